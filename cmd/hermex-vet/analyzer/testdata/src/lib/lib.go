@@ -1,0 +1,24 @@
+package lib
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+var w *wrapper.Wrapper
+
+func Prepare(cmd *exec.Cmd) error {
+	if cmd.Dir == "" {
+		return errors.New("no directory")
+	}
+	return w.Apply(cmd)
+}
+
+func Git(ctx context.Context) (*exec.Cmd, error) { return wrapper.Command(ctx, "git"), nil }
+
+func Debug(cmd *exec.Cmd) { cmd.Env = append(cmd.Env, "DEBUG=1") }
+
+func Start(cmd *exec.Cmd) error { return cmd.Start() }

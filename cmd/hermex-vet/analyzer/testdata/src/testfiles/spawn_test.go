@@ -1,0 +1,5 @@
+package testfiles
+
+import "os/exec"
+
+var _ = exec.Command("x") // want `bypasses`
