@@ -1,0 +1,67 @@
+package main
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+var finding = regexp.MustCompile(`(?m)(\w+\.go:\d+):\d+: (.*?);`)
+
+// TestBinary checks packages that import the real wrapper, under both drivers.
+func TestBinary(t *testing.T) {
+	// Windows needs the suffix, and the other systems ignore it.
+	bin := filepath.Join(t.TempDir(), "hermex-vet.exe")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
+		t.Fatalf("go build: %v\n%s", err, out)
+	}
+
+	drivers := []struct {
+		name    string
+		command []string
+		status  int // with findings
+	}{
+		{"alone", []string{bin}, 3},
+		{"vettool", []string{"go", "vet", "-vettool=" + bin}, 1},
+	}
+	cases := []struct {
+		name string
+		args []string
+		want []string
+	}{
+		{"clean", []string{"./testdata/clean"}, nil},
+		{"tests", []string{"-include-tests", "./testdata/clean"}, []string{
+			"clean_test.go:5 exec.Command bypasses the hermex policy",
+		}},
+		{"forgot", []string{"./testdata/forgot"}, []string{
+			"forgot.go:11 exec.Command bypasses the hermex policy",
+			"forgot.go:14 Env is changed after the hermex policy was applied",
+			"forgot.go:15 Env is changed after the hermex policy was applied",
+		}},
+	}
+	for _, driver := range drivers {
+		for _, tc := range cases {
+			t.Run(driver.name+"/"+tc.name, func(t *testing.T) {
+				cmd := exec.CommandContext(t.Context(), driver.command[0], slices.Concat(driver.command[1:], tc.args)...)
+				out, err := cmd.CombinedOutput()
+				var got []string
+				for _, m := range finding.FindAllStringSubmatch(string(out), -1) {
+					got = append(got, strings.Join(m[1:], " "))
+				}
+				if !slices.Equal(got, tc.want) {
+					t.Errorf("findings = %q, want %q\n%s", got, tc.want, out)
+				}
+				want := 0
+				if tc.want != nil {
+					want = driver.status
+				}
+				if status := cmd.ProcessState.ExitCode(); status != want {
+					t.Errorf("exit status = %d (%v), want %d\n%s", status, err, want, out)
+				}
+			})
+		}
+	}
+}

@@ -1,0 +1,5 @@
+package clean
+
+import "os/exec"
+
+var _ = exec.Command("git")
