@@ -1,0 +1,155 @@
+package manifest
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// A layer is one profile as it was written, or the flags of one launch.
+type layer struct {
+	name    string // empty for the flags and for the top level
+	builtIn bool
+	flags   bool
+	values  map[string]any // by key, each already in the type that its reader returns
+}
+
+func (l *layer) list(key string) []string {
+	list, _ := l.values[key].([]string)
+	return list
+}
+
+// source names the layer in explanations.
+func (l *layer) source() string {
+	if l.flags {
+		return "flag"
+	}
+	return "profile " + l.name
+}
+
+// locate names a key as its author wrote it.
+func (l *layer) locate(key string) string {
+	switch {
+	case l.flags:
+		return "--" + strings.ReplaceAll(key, "_", "-")
+	case l.name == "":
+		return key
+	}
+	return "profiles." + l.name + "." + key
+}
+
+var topKeys = []string{"version", "path", "require", "command", "profiles"}
+
+func (m *Manifest) decode(doc map[string]any) error {
+	// The version comes first: a newer format's keys are unknown here for a reason.
+	if err := checkVersion(doc["version"]); err != nil {
+		return err
+	}
+	top := map[string]any{}
+	for _, key := range sortedKeys(doc) {
+		var err error
+		switch key {
+		case "version":
+		case "path", "require":
+			top[key] = doc[key]
+		case "command":
+			m.Command, err = readCommand(doc[key])
+			err = at(key, err)
+		case "profiles":
+			err = m.decodeProfiles(doc[key])
+		default:
+			if slices.Contains(profileKeys, key) {
+				return fault.New("move it under [profiles.default], or another profile", "%q is a key of a profile, not of the top level", key)
+			}
+			err = unknownKey(key, topKeys)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return m.top.decode(top)
+}
+
+func checkVersion(value any) error {
+	version, ok := value.(int64)
+	switch {
+	case value == nil:
+	case !ok || version < 1:
+		return fault.New("write version = 1", "version: must be a whole number from 1 up")
+	case version > formatVersion:
+		return fault.New("upgrade hermex", "version: this hermex reads manifests up to version %d, not %d", formatVersion, version)
+	}
+	return nil
+}
+
+func (m *Manifest) decodeProfiles(value any) error {
+	const header = "start each profile with [profiles.NAME]"
+	tables, ok := value.(map[string]any)
+	if !ok {
+		return at("profiles", wrongType(value, "a table", header))
+	}
+	m.profiles = make(map[string]*layer, len(tables))
+	for _, name := range sortedKeys(tables) {
+		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isWord(r) && r != '-' && r != '.' }) {
+			return fault.New("use letters, digits, _, - and .", "profiles: %s cannot name a profile", fault.Name(name))
+		}
+		if builtinText(name) != nil {
+			return fault.New(`give yours another name, and build on this one with use = ["`+name+`"]`,
+				"profiles.%s: a manifest cannot redefine a built-in profile", name)
+		}
+		table, ok := tables[name].(map[string]any)
+		if !ok {
+			return at("profiles."+name, wrongType(tables[name], "a table", header))
+		}
+		l := &layer{name: name}
+		if err := l.decode(table); err != nil {
+			return err
+		}
+		m.profiles[name] = l
+	}
+	return nil
+}
+
+func (l *layer) decode(table map[string]any) error {
+	l.values = make(map[string]any, len(table))
+	for _, key := range sortedKeys(table) {
+		value, err := readKey(key, table[key])
+		switch {
+		case errors.Is(err, errUnknownKey) && slices.Contains(topKeys, key) && key != "command":
+			return fault.New("move it above the first [profiles.NAME] line", "%s: this key belongs at the top level", l.locate(key))
+		case errors.Is(err, errUnknownKey):
+			return at("profiles."+l.name, unknownKey(key, profileKeys))
+		case err != nil:
+			return at(l.locate(key), err)
+		}
+		l.values[key] = value
+	}
+	return nil
+}
+
+// at puts the place of an error in front of its cause.
+func at(place string, err error) error {
+	if err == nil {
+		return nil
+	}
+	e := fault.From(err)
+	return fault.New(e.Hint, "%s: %s", place, e.Message)
+}
+
+func unknownKey(key string, known []string) error {
+	return fault.New(suggest(key, known, "keys"), "unknown key %s", fault.Name(key))
+}
+
+// sortedKeys makes the first error of a file the same on every run.
+func sortedKeys[V any](m map[string]V) []string {
+	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
+	slices.Sort(keys)
+	return keys
+}
+
+func isWord(r rune) bool {
+	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
+}

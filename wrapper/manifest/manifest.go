@@ -1,0 +1,86 @@
+// Package manifest reads hermex manifests and resolves their profiles.
+//
+// Most programs use package wrapper, which calls it. The format is described in docs/manifest.md.
+package manifest
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/stub"
+)
+
+// The newest format that this release reads, and the limits of a manifest.
+const (
+	formatVersion = 1
+	maxSize       = 1 << 20
+	maxNesting    = 16
+	maxKeySize    = 1024
+)
+
+// A Manifest is a valid manifest. The zero value has the built-in profiles only.
+type Manifest struct {
+	File    string   // absolute after [Load]; empty for none
+	Command []string // what a wrapper runs; nil in a plain manifest
+
+	top      layer // the top-level path and require
+	profiles map[string]*layer
+}
+
+// Load reads a manifest, or the one inside a wrapper of either kind.
+func Load(file string) (*Manifest, error) {
+	data, err := readAtMost(file, maxSize+1)
+	if err != nil {
+		return nil, fault.New("name a readable file; `hermex init` writes a first manifest",
+			"cannot read the manifest %s: %v", file, fault.Cause(err))
+	}
+	if text, ok := stub.Manifest(data); ok {
+		data = text
+	}
+	m, err := Parse(file, data)
+	if err != nil {
+		return nil, err
+	}
+	if abs, err := filepath.Abs(file); err == nil {
+		m.File = abs
+	}
+	return m, nil
+}
+
+func readAtMost(file string, limit int64) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var data bytes.Buffer
+	_, err = data.ReadFrom(io.LimitReader(f, limit))
+	return data.Bytes(), err
+}
+
+// Parse reads a manifest from memory. The file name is for messages and context variables.
+func Parse(file string, data []byte) (*Manifest, error) {
+	m := &Manifest{File: file}
+	doc, err := parseTOML(data)
+	if err == nil {
+		err = m.decode(doc)
+	}
+	if err == nil {
+		_, err = m.order(m.Names())
+	}
+	if err != nil {
+		e := fault.From(err)
+		return nil, fault.New(e.Hint, "%s: %s", file, e.Message)
+	}
+	return m, nil
+}
+
+// Names lists the manifest's own profiles, sorted.
+func (m *Manifest) Names() []string {
+	return slices.Sorted(maps.Keys(m.profiles))
+}

@@ -1,0 +1,104 @@
+package manifest
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// parseTOML turns a file as an editor saved it into a plain map. Decoding into structs would
+// match keys in any case and drop values of the wrong type without a word.
+func parseTOML(data []byte) (map[string]any, error) {
+	if len(data) > maxSize {
+		return nil, fault.New("check that this is the right file", "it is larger than a manifest's limit of 1 MiB")
+	}
+	text, err := normalize(data)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkNesting(text); err != nil {
+		return nil, err
+	}
+	var doc map[string]any
+	if _, err := toml.Decode(text, &doc); err != nil {
+		return nil, syntaxError(text, err)
+	}
+	return doc, nil
+}
+
+// normalize returns UTF-8 with no byte-order mark and with LF line ends.
+func normalize(data []byte) (string, error) {
+	const saveAs = "save the manifest as UTF-8 text"
+	switch {
+	case bytes.HasPrefix(data, []byte("\xff\xfe")):
+		data = fromUTF16(data, binary.LittleEndian)
+	case bytes.HasPrefix(data, []byte("\xfe\xff")):
+		data = fromUTF16(data, binary.BigEndian)
+	}
+	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+	if strings.Contains(text, "\x00") {
+		return "", fault.New(saveAs, "it holds NUL bytes: a binary file, or UTF-16 without a byte-order mark")
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if !utf8.ValidString(line) {
+			return "", fault.New(saveAs, "line %d is not UTF-8", number)
+		}
+		if strings.Contains(line, "\r") {
+			return "", fault.New("save the manifest with LF or CRLF line ends", "line %d holds a lone carriage return", number)
+		}
+	}
+	return text, nil
+}
+
+// fromUTF16 converts to UTF-8. Damaged input ends in a byte that normalize refuses.
+func fromUTF16(data []byte, order binary.ByteOrder) []byte {
+	var out []byte
+	for ; len(data) >= 2; data = data[2:] {
+		r := rune(order.Uint16(data))
+		if utf16.IsSurrogate(r) {
+			if len(data) < 4 {
+				break
+			}
+			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
+				break
+			}
+			data = data[2:]
+		}
+		out = utf8.AppendRune(out, r)
+	}
+	if len(data) > 0 {
+		out = append(out, 0xff)
+	}
+	return out
+}
+
+// syntaxError says where, and never repeats the parser's message, which can quote a value.
+func syntaxError(text string, err error) error {
+	var parse toml.ParseError
+	if !errors.As(err, &parse) {
+		return fault.New("compare it with what `hermex init` writes", "it is not valid TOML")
+	}
+	lines := strings.Split(text, "\n")
+	line := lines[min(max(parse.Position.Line, 1), len(lines))-1]
+	cause, hint := "invalid TOML", `write key = "text" or key = ["a", "b"], and close every quote and bracket`
+	switch {
+	case strings.Contains(parse.Message, "already"):
+		cause, hint = "a key or table is defined twice", "merge the two"
+	case strings.Contains(parse.Message, "escape") || strings.Contains(parse.Message, "hexadecimal digits"):
+		cause, hint = "invalid escape in a string", "put text that holds backslashes in 'single quotes'"
+	case strings.ContainsAny(line, "“”‘’„"):
+		cause, hint = "typographic quotes", `use straight quotes: "`
+	case strings.ContainsAny(line, "\u00a0\u200b\u202f\u3000\ufeff"):
+		cause, hint = "a non-breaking or invisible space", "retype the line with plain spaces"
+	}
+	return fault.New(hint, "line %d, column %d: %s", parse.Position.Line, parse.Position.Col, cause)
+}
