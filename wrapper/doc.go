@@ -1,0 +1,26 @@
+// Package wrapper starts programs with exactly the environment that was declared for them.
+//
+// With nothing declared, that is PATH and LC_ALL=C. [Command] is a drop-in for exec.CommandContext:
+//
+//	out, err := wrapper.Command(ctx, "btrfs", "filesystem", "show").Output()
+//
+// A manifest pins PATH and defines profiles that let more through. [Load] picks one:
+//
+//	w, err := wrapper.Load("/etc/hermex/manifest.toml", "storage")
+//	cmd := w.Command(ctx, "cryptsetup", "status", "pool")
+//
+// [Wrapper.Apply] does the same to a Cmd that other code has built.
+//
+// [Wrapper.Run] also supervises. It bounds time and output, ends the child's whole tree, puts a
+// [Secret] on standard input, takes variables from an untrusted caller, and raises the shield,
+// which keeps the child from reading this process through /proc:
+//
+//	w, err := wrapper.Load("", "agent")
+//	res, err := w.Run(ctx, wrapper.Request{Argv: argv, Env: fromModel, Timeout: time.Minute})
+//
+// A failure to start is an [*Error] with a cause and a hint. No error, log or explanation holds
+// a variable's value.
+//
+// [Open], [Wrapper.Exec], [Wrapper.Explain] and [Wrapper.Wrap] are for programs that are
+// launchers themselves, as the hermex command is.
+package wrapper

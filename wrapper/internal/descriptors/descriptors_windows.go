@@ -1,0 +1,8 @@
+// Package descriptors has nothing to do on Windows, where a child gets only the handles that it is given.
+package descriptors
+
+// Inheritable is always false.
+func Inheritable(int) bool { return false }
+
+// Leaking is always empty.
+func Leaking() []int { return nil }

@@ -1,0 +1,142 @@
+// Package lookup finds a program on the child's PATH. exec.LookPath searches the parent's, and
+// cannot tell "not runnable" from "not found".
+package lookup
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/stub"
+)
+
+// A Search is where to look.
+type Search struct {
+	Path       string // the child's PATH
+	Extensions string // the child's PATHEXT, on Windows
+	Dir        string // what a name such as ./tool is relative to; empty for the working directory
+	Self       string // the wrapper that is asking, if one is
+	Hint       string // how to put a program on this PATH
+}
+
+// IsPath reports whether name is used as it stands, without a search.
+func IsPath(name string) bool { return strings.ContainsAny(name, separators) }
+
+// Candidates lists where name may be, in order. Empty and relative PATH entries never count.
+func (s *Search) Candidates(name string) []string {
+	if IsPath(name) {
+		if !filepath.IsAbs(name) && s.Dir != "" {
+			name = s.Dir + string(filepath.Separator) + name
+		}
+		return s.spell(nil, name)
+	}
+	dirs := filepath.SplitList(s.Path)
+	candidates := make([]string, 0, len(dirs))
+	for _, dir := range dirs {
+		if filepath.IsAbs(dir) {
+			// Not Join: cleaning a/../b would be wrong where a is a link.
+			candidates = s.spell(candidates, strings.TrimRight(dir, separators)+string(filepath.Separator)+name)
+		}
+	}
+	return candidates
+}
+
+// Find returns the first candidate that can be executed. Its error has status 126 or 127.
+func (s *Search) Find(name string) (string, error) {
+	candidates := s.Candidates(name)
+	if s.Self != "" {
+		candidates = withoutSelf(candidates, s.Self)
+	}
+	var unusable *fault.Error
+	for _, path := range candidates {
+		info, err := os.Stat(path)
+		switch {
+		case err != nil:
+		case !info.IsDir() && executable(path, info):
+			return path, nil
+		case unusable != nil:
+		case info.IsDir():
+			unusable = fault.New("name a program", "%s is a folder", fault.Name(path))
+		default:
+			unusable = fault.New("chmod +x it, or check that its file system is not mounted noexec", "%s is not executable", fault.Name(path))
+		}
+	}
+	if unusable != nil {
+		return "", unusable.WithStatus(fault.NotRunnable)
+	}
+	return "", s.NotFound(name)
+}
+
+// NotFound is the error for a name that no candidate has.
+func (s *Search) NotFound(name string) *fault.Error {
+	hint, cause := s.Hint, "is not on the profile's PATH"
+	switch before, _, assigns := strings.Cut(name, "="); {
+	case assigns && !IsPath(before):
+		hint, cause = "to set a variable, put --set in front of it", "is not a program"
+	case strings.Contains(name, " "):
+		hint, cause = "give each argument on its own, or use --sh for a shell command", "is not a program"
+		name, _, _ = strings.Cut(name, " ") // the rest is arguments, which may be secret
+		name += " …"
+	case IsPath(name):
+		hint, cause = "check the path; a wrapper does not count as its own program", "does not exist"
+	case s.Path == "":
+		hint, cause = "give the program's full path, or a manifest with a path", "cannot be looked up: the child has no PATH"
+	}
+	return fault.New(hint, "%s %s", fault.Name(name), cause).WithStatus(fault.NotFound)
+}
+
+// withoutSelf drops the wrapper, and the wrappers before it: they may be what launched it.
+func withoutSelf(candidates []string, self string) []string {
+	own, err := os.Stat(self)
+	if err != nil {
+		return candidates
+	}
+	var kept []string
+	for _, path := range candidates {
+		if info, err := os.Stat(path); err == nil && os.SameFile(info, own) {
+			kept = slices.DeleteFunc(kept, IsWrapper)
+		} else {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
+
+// IsWrapper reports whether path is a wrapper of either kind.
+func IsWrapper(path string) bool {
+	head := readHead(path)
+	if _, static := stub.Manifest(head); static {
+		return true
+	}
+	line, _, _ := bytes.Cut(head, []byte("\n"))
+	return bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(bytes.TrimSpace(line), []byte(" launch"))
+}
+
+// Interpreter returns the program on a script's #! line, or "". A carriage return stays in, as it does for the kernel.
+func Interpreter(path string) string {
+	line, _, _ := strings.Cut(string(readHead(path)), "\n")
+	line, ok := strings.CutPrefix(line, "#!")
+	words := strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || r == '\t' })
+	if !ok || len(words) == 0 {
+		return ""
+	}
+	return words[0]
+}
+
+func readHead(path string) []byte {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	head := make([]byte, 256)
+	n, _ := io.ReadFull(f, head)
+	return head[:n]
+}

@@ -1,0 +1,25 @@
+package lookup
+
+import (
+	"cmp"
+	"io/fs"
+	"path/filepath"
+	"strings"
+)
+
+const separators = `/\:`
+
+// spell adds path as it is if it has an extension, then with each one of PATHEXT.
+func (s *Search) spell(candidates []string, path string) []string {
+	if filepath.Ext(path) != "" {
+		candidates = append(candidates, path)
+	}
+	for extension := range strings.SplitSeq(cmp.Or(s.Extensions, ".COM;.EXE;.BAT;.CMD"), ";") {
+		if extension != "" {
+			candidates = append(candidates, path+strings.ToLower(extension))
+		}
+	}
+	return candidates
+}
+
+func executable(string, fs.FileInfo) bool { return true }

@@ -1,0 +1,85 @@
+// Package scratch makes and removes a child's private HOME and TMPDIR.
+package scratch
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// A Dir holds a scratch home and a scratch temp folder.
+type Dir string
+
+// New makes a Dir under parent, for this user alone.
+func New(parent string) (Dir, error) {
+	path, err := filepath.EvalSymlinks(parent) // as the mount table spells it
+	if err == nil {
+		path, err = os.MkdirTemp(path, "hermex-")
+	}
+	d := Dir(path)
+	if err == nil {
+		if err = os.Mkdir(d.Home(), 0o700); err == nil {
+			err = os.Mkdir(d.Temp(), 0o700)
+		}
+		if err != nil {
+			_ = os.RemoveAll(path)
+		}
+	}
+	if err != nil {
+		return "", fault.New("set TMPDIR to a folder that you can write to", "cannot make a scratch home: %v", fault.Cause(err))
+	}
+	return d, nil
+}
+
+// Home is the child's HOME.
+func (d Dir) Home() string { return filepath.Join(string(d), "home") }
+
+// Temp is the child's TMPDIR.
+func (d Dir) Temp() string { return filepath.Join(string(d), "tmp") }
+
+// Remove deletes it all, read-only folders too. It follows no link and enters no mount.
+func (d Dir) Remove() error {
+	if d.holdsMount() {
+		return fault.New("unmount it, then remove the folder", "the scratch home %s is kept, since something is mounted in it", d)
+	}
+	if os.RemoveAll(string(d)) == nil {
+		return nil
+	}
+	d.unlock()
+	if err := os.RemoveAll(string(d)); err != nil {
+		return fault.New("remove it by hand", "cannot remove the scratch home %s: %v", d, fault.Cause(err))
+	}
+	return nil
+}
+
+// unlock makes every folder writable. What it cannot mend, the removal reports.
+func (d Dir) unlock() {
+	if info, err := os.Lstat(string(d)); err != nil || !info.IsDir() || os.Chmod(string(d), 0o700) != nil {
+		return
+	}
+	if root, err := os.OpenRoot(string(d)); err == nil {
+		unlockBelow(root)
+	}
+}
+
+// unlockBelow walks by hand, since io/fs refuses names that are not UTF-8. It closes root.
+func unlockBelow(root *os.Root) {
+	defer root.Close()
+	entries, _ := fs.ReadDir(root.FS(), ".")
+	for _, entry := range entries {
+		if entry.IsDir() && root.Chmod(entry.Name(), 0o700) == nil {
+			if below, err := root.OpenRoot(entry.Name()); err == nil {
+				unlockBelow(below)
+			}
+		}
+	}
+}
+
+func (d Dir) holdsMount() bool {
+	table, _ := os.ReadFile("/proc/self/mounts") // only Linux has it
+	escaped := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(string(d))
+	return strings.Contains(string(table), " "+escaped+"/") || strings.Contains(string(table), " "+escaped+" ")
+}

@@ -1,0 +1,133 @@
+package supervise
+
+import (
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/keeper"
+)
+
+// forwarded leaves out the signals that concern this process alone, and URG, which Go uses to preempt.
+func forwarded() []os.Signal {
+	list := []os.Signal{
+		unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGABRT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGTERM,
+	}
+	if NoKeeper() != "" {
+		return list // nobody would report the child's stops
+	}
+	list = append(list, unix.SIGCONT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU, unix.SIGWINCH, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR)
+	for realTime := syscall.Signal(34); realTime <= 64; realTime++ {
+		list = append(list, realTime)
+	}
+	return list
+}
+
+// The witnessed keeper needs os/signal, so it takes over here and not in the keeper's own init.
+func init() {
+	if role, fd := keeper.Role(); role == keeper.Witnessed {
+		keeper.Run(fd, watch())
+	}
+}
+
+// watch makes a signal arrive once. A terminal signals a process group, and systemd a whole unit,
+// so the child already has what the supervisor is about to forward. The sender cannot be asked,
+// but the keeper stands beside the child: what reached the keeper reached the child.
+func watch() keeper.Witness {
+	const (
+		wait   = 100 * time.Millisecond // systemd signals the main process first, then the rest
+		memory = time.Second
+	)
+	var mu sync.Mutex
+	seen := map[os.Signal][]time.Time{}
+	arrived := make(chan os.Signal, 128)
+	signal.Notify(arrived, forwarded()...)
+	go func() {
+		for sig := range arrived {
+			mu.Lock()
+			seen[sig] = append(recent(seen[sig], memory), time.Now())
+			mu.Unlock()
+		}
+	}()
+
+	queue := make(chan func(), 1024) // keeps the order: TSTP before CONT
+	go func() {
+		for decide := range queue {
+			decide()
+		}
+	}()
+	return func(sig syscall.Signal, deliver func()) {
+		due := time.Now().Add(wait)
+		queue <- func() {
+			time.Sleep(time.Until(due))
+			mu.Lock()
+			defer mu.Unlock()
+			if times := recent(seen[sig], memory); len(times) > 0 {
+				seen[sig] = times[1:]
+			} else {
+				deliver()
+			}
+		}
+	}
+}
+
+func recent(times []time.Time, within time.Duration) []time.Time {
+	for len(times) > 0 && time.Since(times[0]) > within {
+		times = times[1:]
+	}
+	return times
+}
+
+// A mirror stops this process when job control stops the child, so that the shell notices.
+type mirror struct {
+	child     int
+	asked     bool           // TSTP came, and no CONT since
+	stoppedBy syscall.Signal // 0 while the child runs
+}
+
+func (m *mirror) signalled(sig syscall.Signal) {
+	if sig == unix.SIGTSTP || sig == unix.SIGCONT {
+		m.asked = sig == unix.SIGTSTP
+		m.follow()
+	}
+}
+
+func (m *mirror) stopped(by syscall.Signal) {
+	m.stoppedBy = by
+	m.follow()
+}
+
+// follow leaves a plain STOP alone, since whoever sent it will continue only the child.
+// After TSTP it is the child's own way to suspend.
+func (m *mirror) follow() {
+	if m.stoppedBy == 0 || m.stoppedBy == unix.SIGSTOP && !m.asked {
+		return
+	}
+	if keeper.StatField("/proc", m.child, keeper.StateField) == "T" {
+		raise(m.stoppedBy)
+		m.asked = false
+	}
+	m.stoppedBy = 0
+}
+
+// raise takes a signal's default action now, whatever the Go runtime would do with it.
+func raise(sig syscall.Signal) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer child.Swap(sig, child.Swap(sig, child.Action{}))
+	_ = unix.PthreadSigmask(unix.SIG_SETMASK, &unix.Sigset_t{}, nil)
+	_ = unix.Tgkill(unix.Getpid(), unix.Gettid(), sig)
+}
+
+// Die ends this process with the signal that killed the child.
+func Die(sig syscall.Signal) {
+	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0) // the core that matters is the child's
+	raise(sig)
+	os.Exit(128 + int(sig)) // pid 1 cannot signal itself
+}
