@@ -1,0 +1,88 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+func explainCommand() *cobra.Command {
+	var flags cli.Flags
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "explain [flags] [-- COMMAND [ARG...]]",
+		Short: "Show what happens to each variable, and why",
+		Long: `Show what run would do with each variable, by which rule, and how to change it.
+With a COMMAND, also show which file would run. Nothing starts, and no value is
+printed but PATH and the locale. To explain a wrapper, give it to --manifest.
+
+The exit status is 1 if run would refuse.`,
+		Example: `  hermex explain -p agent
+  hermex explain -m ~/bin/smartctl`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, untrusted, err := flags.Options()
+			if err != nil {
+				return err
+			}
+			w, err := wrapper.Open(options)
+			if err != nil {
+				return err
+			}
+			if len(args) == 0 {
+				args = options.Manifest.Command
+			}
+			e, refusal := w.Explain(wrapper.Request{Argv: args, Env: untrusted})
+			if asJSON {
+				err = printJSON(cmd, struct {
+					*wrapper.Explanation
+					Error *problem `json:"error,omitempty"`
+				}{e, newProblem(refusal)})
+			} else {
+				printExplanation(cmd, e)
+				cli.Report(cmd.ErrOrStderr(), refusal)
+			}
+			return cmp.Or(err, finding(refusal != nil))
+		},
+	}
+	flags.AddPolicy(cmd)
+	flags.AddProcess()
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+var actionColours = map[policy.Action]colour{policy.Refused: red, policy.Set: cyan, policy.Kept: green, policy.Dropped: dim}
+
+func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
+	head := newTable(cmd)
+	head.add(plain, "manifest", cmp.Or(e.Manifest, "none"))
+	head.add(plain, "profile", e.Profile)
+	head.add(plain, "PATH", cmp.Or(strings.Join(e.Path, string(filepath.ListSeparator)), "none"))
+	head.add(plain, "LC_ALL", cmp.Or(e.Locale, "none"))
+	head.add(plain, "shield", e.Shield)
+	if e.Program != "" {
+		head.add(plain, "program", e.Program)
+	}
+	head.print()
+	fmt.Fprintln(cmd.OutOrStdout())
+
+	// What reaches the child comes first: that is the short list.
+	order := []policy.Action{policy.Refused, policy.Set, policy.Kept, policy.Dropped}
+	slices.SortStableFunc(e.Variables, func(a, b policy.Decision) int {
+		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
+	})
+	rows := newTable(cmd)
+	rows.add(bold, "ACTION", "NAME", "RULE", "TO CHANGE IT")
+	for _, d := range e.Variables {
+		rows.add(actionColours[d.Action], string(d.Action), d.Name, d.Rule, d.Hint)
+	}
+	rows.print()
+}

@@ -1,0 +1,85 @@
+// Command hermex starts a program with exactly the environment that was declared for it.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+func main() {
+	os.Exit(cli.Report(os.Stderr, execute(os.Args[1:])))
+}
+
+// execute builds no more than it needs for the two commands that every launch pays for.
+func execute(args []string) error {
+	if len(args) > 1 && args[0] == "launch" && args[1] != "-h" && args[1] != "--help" {
+		return launch(args[1], args[2:])
+	}
+	var root *cobra.Command
+	if len(args) > 0 && args[0] == "run" {
+		root = newRoot(runCommand())
+	} else {
+		root = fullRoot()
+	}
+	root.SetArgs(args)
+	return root.Execute()
+}
+
+func fullRoot() *cobra.Command {
+	root := newRoot(runCommand(), explainCommand(), checkCommand(), profilesCommand(), wrapCommand(), launchCommand(),
+		initCommand(), completionCommand(), versionCommand())
+	root.Version = cli.Version()
+	root.SetVersionTemplate("hermex {{.Version}}\n")
+	root.Flags().Bool("version", false, "print the version") // declared here, or cobra would take -v for it
+	return root
+}
+
+func newRoot(commands ...*cobra.Command) *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use:   "hermex",
+		Short: "Start a program with exactly the environment declared for it",
+		Long: `hermex starts a program with exactly the environment that was declared for it.
+With nothing declared, that is PATH and LC_ALL=C. A manifest pins PATH, and
+profiles let more through on purpose.`,
+		Example: `  hermex run env
+  hermex explain -p agent`,
+		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true, SuggestionsMinimumDistance: 2,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		Args:              cobra.ArbitraryArgs,
+		RunE:              unknownCommand,
+	}
+	root.Flags().SetInterspersed(false)
+	root.SetFlagErrorFunc(cli.FlagError)
+	root.AddCommand(commands...)
+	return root
+}
+
+func unknownCommand(root *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		root.SetOut(root.ErrOrStderr())
+		_ = root.Help()
+		return cli.Errorf("", "name a command")
+	}
+	hint := "to start a program, put `hermex run` in front of it; `hermex --help` lists the commands"
+	if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+		hint = "did you mean " + cli.Word(near[0]) + "?"
+	}
+	return cli.Errorf(hint, "unknown command %s", cli.Word(args[0]))
+}
+
+// takes checks the number of arguments. cobra's own checks repeat them, and one may hold a value.
+func takes(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch usage := "usage: hermex " + cmd.Use; {
+		case len(args) < least:
+			return cli.Errorf(usage, "%s needs an argument", cmd.Name())
+		case most >= 0 && len(args) > most:
+			return cli.Errorf(usage, "too many arguments for %s", cmd.Name())
+		}
+		return nil
+	}
+}

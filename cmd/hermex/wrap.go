@@ -1,0 +1,55 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+func wrapCommand() *cobra.Command {
+	var flags cli.Flags
+	var options wrapper.WrapOptions
+	var output string
+	cmd := &cobra.Command{
+		Use:   "wrap [flags] [--static] -o FILE -- COMMAND [ARG...]",
+		Short: "Write an executable that runs a command under a profile",
+		Long: `Write a wrapper: one executable file that holds the resolved profile and the
+command, and passes its own arguments on. It replaces only another wrapper.
+
+With --static it is a tiny Linux executable that needs no hermex and starts
+faster than env -i. That takes a constant profile: a path, nothing inherited,
+no context variables, no secret, no supervision and no shield.`,
+		Example: `  hermex wrap -p tls --allow HOME -o ~/bin/restic -- restic
+  hermex wrap -m tools.toml --static -o ~/bin/smartctl -- smartctl`,
+		Args: takes(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case output == "":
+				return cli.Errorf("add -o FILE before the command", "wrap needs a file to write")
+			case options.Static && options.Launcher != "", !options.Static && options.Arch != "":
+				return cli.Errorf("leave one flag out", "--arch goes with --static, and --launcher without it")
+			}
+			w, untrusted, err := flags.Open()
+			if err != nil {
+				return err
+			}
+			options.Command, options.Env = args, untrusted
+			if err := w.Wrap(output, options); err != nil {
+				return err
+			}
+			if _, err := w.Explain(wrapper.Request{Argv: args}); err != nil && cli.AsError(err).Status != cli.Failed {
+				cli.Report(cmd.ErrOrStderr(), cli.Errorf(cli.AsError(err).Hint, "warning: %s", cli.AsError(err).Message))
+			}
+			return nil
+		},
+	}
+	flags.AddPolicy(cmd)
+	flags.AddProcess()
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the wrapper to `FILE`")
+	cmd.Flags().BoolVar(&options.Static, "static", false, "write a static executable in place of a script")
+	cmd.Flags().StringVar(&options.Arch, "arch", "", "build the static executable for `amd64|arm64` (default this machine's)")
+	cmd.Flags().StringVar(&options.Launcher, "launcher", "", "name the hermex at `PATH` on the #! line (default this one)")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}

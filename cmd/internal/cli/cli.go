@@ -1,0 +1,128 @@
+// Package cli holds what the hermex commands share: flags, the choice of manifest, and how errors are shown.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/systemd"
+)
+
+// Set by the linker, for packages and tests.
+var (
+	version          string
+	systemManifest   = "/etc/hermex/manifest.toml"
+	packagedManifest string
+)
+
+// Exit statuses of the commands themselves.
+const (
+	Finding = 1
+	Failed  = 125
+)
+
+// ErrFinding ends a command with status 1 after it has printed what it found.
+var ErrFinding = errors.New("finding")
+
+// Version is the release, or what Go recorded of the build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" && info.Main.Version != "" {
+		return strings.TrimPrefix(info.Main.Version, "v")
+	}
+	if version == "" {
+		return "devel"
+	}
+	return version
+}
+
+// Errorf returns a cause and its fix, with status 125.
+func Errorf(hint, format string, args ...any) *wrapper.Error {
+	return &wrapper.Error{Message: fmt.Sprintf(format, args...), Hint: hint, Status: Failed}
+}
+
+// AsError returns err as a cause and a fix.
+func AsError(err error) *wrapper.Error {
+	var e *wrapper.Error
+	if errors.As(err, &e) {
+		return e
+	}
+	return Errorf("", "%v", err)
+}
+
+// Report prints an error and returns the status to exit with.
+func Report(w io.Writer, err error) int {
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, ErrFinding):
+		return Finding
+	}
+	e := AsError(err)
+	fmt.Fprintln(w, "hermex:", e.Message)
+	if e.Hint != "" {
+		fmt.Fprintln(w, "hermex: hint:", e.Hint)
+	}
+	return e.Status
+}
+
+// Word makes something that a user typed safe to repeat: what follows an = may be a value.
+func Word(text string) string {
+	if before, _, found := strings.Cut(text, "="); found {
+		text = before + "=…"
+	}
+	return strconv.Quote(text)
+}
+
+// Printable quotes a name that could disturb a terminal or a table.
+func Printable(text string) string {
+	if quoted := strconv.Quote(text); strings.Count(quoted, `\`) > 2*strings.Count(text, `\`)+strings.Count(text, `"`) {
+		return quoted
+	}
+	return text
+}
+
+// ManifestPath returns the manifest in force: the flag's, the system's, the packaged one, or "".
+func ManifestPath(flag string) string {
+	if flag != "" {
+		return flag
+	}
+	// A system manifest that is there but cannot be read must fail, not give way to a looser one.
+	// On Windows this path would be a folder that any user can create.
+	if _, err := os.Lstat(systemManifest); !errors.Is(err, fs.ErrNotExist) && runtime.GOOS != "windows" {
+		return systemManifest
+	}
+	return packagedManifest
+}
+
+// LoadManifest loads the manifest in force, which may be the empty one.
+func LoadManifest(flag string) (*manifest.Manifest, error) {
+	if path := ManifestPath(flag); path != "" {
+		return manifest.Load(path)
+	}
+	return new(manifest.Manifest), nil
+}
+
+// Logger logs to the journal when standard error is the journal, and else to standard error.
+func Logger() *slog.Logger {
+	if journal := systemd.Journal(); journal != nil {
+		return slog.New(journal)
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{
+		ReplaceAttr: func(_ []string, attr slog.Attr) slog.Attr {
+			if attr.Key == slog.TimeKey {
+				return slog.Attr{}
+			}
+			return attr
+		},
+	}))
+}

@@ -1,0 +1,189 @@
+package cli
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// Flags are the policy flags, and whichever process flags a command takes. All are plain
+// strings here, so that the manifest's own code checks them and no parser repeats a value.
+type Flags struct {
+	Manifest string
+	Profiles []string
+	Verbose  bool
+
+	set, untrusted []string
+	flags          *pflag.FlagSet
+}
+
+// A flag that stands for the profile key of the same name.
+type keyFlag struct {
+	name, short, usage string
+	list               bool
+}
+
+var (
+	allowFlag    = keyFlag{"allow", "", "take `NAME` from the caller; * is a wildcard that skips risky names", true}
+	processFlags = []keyFlag{
+		{"dir", "C", "work in `DIR`", false},
+		{"keep-fd", "", "leave descriptor `N` open", true},
+		{"stdin-file", "", "put the secret in `FILE` on standard input", false},
+		{"stdin-credential", "", "put the systemd credential `NAME` on standard input", false},
+		{"timeout", "", "end the whole tree after `D`, such as 30s, with status 124", false},
+		{"kill-after", "", "wait `D` between TERM and KILL (default 5s)", false},
+		{"ignore-signal", "", "start the child with signal `NAME` ignored, such as PIPE", true},
+		{"inhibit", "", "hold a logind lock on `WHAT`, such as sleep", false},
+		{"home", "", "with `scratch`, a private HOME and TMPDIR that are removed afterwards", false},
+		{"shield", "", "keep the child from reading other processes: `off|auto|required`", false},
+		{"runner", "", "start the child by itself or in a transient scope: `direct|systemd`", false},
+		{"limit", "", "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", true},
+	}
+)
+
+func (k keyFlag) add(flags *pflag.FlagSet) {
+	if k.list {
+		flags.StringArrayP(k.name, k.short, nil, k.usage)
+	} else {
+		flags.StringP(k.name, k.short, "", k.usage)
+	}
+}
+
+// AddManifest adds --manifest alone.
+func (f *Flags) AddManifest(cmd *cobra.Command) {
+	f.flags = cmd.Flags()
+	f.flags.SortFlags = false
+	f.flags.StringVarP(&f.Manifest, "manifest", "m", "", "read the manifest `FILE` (default /etc/hermex/manifest.toml, if it exists)")
+}
+
+// AddPolicy adds the policy flags.
+func (f *Flags) AddPolicy(cmd *cobra.Command) {
+	f.AddManifest(cmd)
+	f.flags.StringArrayVarP(&f.Profiles, "profile", "p", nil, "apply profile `NAME`; repeat it to apply several in order")
+	allowFlag.add(f.flags)
+	f.flags.StringArrayVar(&f.set, "set", nil, "set `NAME=VALUE` as the operator")
+	f.flags.StringArrayVar(&f.untrusted, "untrusted", nil, "set `NAME=VALUE` for an untrusted caller, if settable grants it")
+	f.flags.BoolVarP(&f.Verbose, "verbose", "v", false, "log the names passed and dropped")
+	_ = cmd.RegisterFlagCompletionFunc("profile", f.CompleteProfiles) // the flag exists
+}
+
+// AddProcess adds the named process flags, or all of them. It follows AddPolicy.
+func (f *Flags) AddProcess(names ...string) {
+	for _, k := range processFlags {
+		if len(names) == 0 || slices.Contains(names, k.name) {
+			k.add(f.flags)
+		}
+	}
+}
+
+// CompleteProfiles offers the profiles of the manifest in force, then the built-in ones.
+func (f *Flags) CompleteProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var names []cobra.Completion
+	if m, err := LoadManifest(f.Manifest); err == nil {
+		names = m.Names()
+	}
+	for _, name := range manifest.BuiltIn() {
+		names = append(names, cobra.CompletionWithDesc(name, manifest.Summary(name)))
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+// LoadManifest loads the manifest in force.
+func (f *Flags) LoadManifest() (*manifest.Manifest, error) {
+	if err := f.Check(); err != nil {
+		return nil, err
+	}
+	return LoadManifest(f.Manifest)
+}
+
+// Check refuses an empty manifest or profile. It is usually a shell variable that was not set,
+// and going on would apply some other policy.
+func (f *Flags) Check() error {
+	if f.Manifest == "" && f.flags.Changed("manifest") || slices.Contains(f.Profiles, "") {
+		return Errorf("name one, or leave the flag out", "--manifest or --profile is empty")
+	}
+	return nil
+}
+
+// Options turns the flags into the library's options and the untrusted layer.
+func (f *Flags) Options() (options wrapper.Options, untrusted map[string]string, err error) {
+	options = wrapper.Options{Profiles: f.Profiles, Keys: map[string]any{}}
+	if options.Manifest, err = f.LoadManifest(); err != nil {
+		return options, nil, err
+	}
+	f.flags.Visit(func(flag *pflag.Flag) {
+		if flag.Name == allowFlag.name || slices.ContainsFunc(processFlags, func(k keyFlag) bool { return k.name == flag.Name }) {
+			options.Keys[strings.ReplaceAll(flag.Name, "-", "_")] = keyValue(flag)
+		}
+	})
+	if options.Keys["set"], err = assignments("--set", f.set); err != nil {
+		return options, nil, err
+	}
+	if f.Verbose {
+		options.Logger = Logger()
+	}
+	untrusted, err = assignments("--untrusted", f.untrusted)
+	return options, untrusted, err
+}
+
+// Open is Options, opened.
+func (f *Flags) Open() (*wrapper.Wrapper, map[string]string, error) {
+	options, untrusted, err := f.Options()
+	if err != nil {
+		return nil, nil, err
+	}
+	w, err := wrapper.Open(options)
+	return w, untrusted, err
+}
+
+func keyValue(flag *pflag.Flag) any {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	text := flag.Value.String()
+	if text != "" && (flag.Name == "dir" || flag.Name == "stdin-file") {
+		if abs, err := filepath.Abs(text); err == nil {
+			return abs
+		}
+	}
+	return text
+}
+
+func assignments(flag string, list []string) (map[string]string, error) {
+	values := make(map[string]string, len(list))
+	for _, assignment := range list {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok {
+			// The word is not repeated: it may be a value that lost its name.
+			return nil, Errorf("write "+flag+" NAME=VALUE; --allow NAME takes the caller's value", "%s: an entry has no =", flag)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// FlagError is for cobra's SetFlagErrorFunc. pflag's own messages can repeat a value.
+func FlagError(cmd *cobra.Command, err error) error {
+	hint := "`" + cmd.CommandPath() + " --help` lists the flags"
+	var unknown *pflag.NotExistError
+	var missing *pflag.ValueRequiredError
+	var invalid *pflag.InvalidValueError
+	switch {
+	case errors.As(err, &unknown) && unknown.GetSpecifiedShortnames() != "":
+		return Errorf(hint, "unknown flag -%s", Printable(unknown.GetSpecifiedName()))
+	case errors.As(err, &unknown):
+		return Errorf(hint, "unknown flag --%s", Printable(unknown.GetSpecifiedName()))
+	case errors.As(err, &missing):
+		return Errorf(hint, "--%s needs a value", missing.GetFlag().Name)
+	case errors.As(err, &invalid):
+		return Errorf(hint, "--%s takes a value of type %s", invalid.GetFlag().Name, invalid.GetFlag().Value.Type())
+	}
+	return Errorf(hint, "a flag is malformed")
+}
