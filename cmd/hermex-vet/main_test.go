@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -13,6 +14,13 @@ var finding = regexp.MustCompile(`(?m)(\w+\.go:\d+):\d+: (.*?);`)
 
 // TestBinary checks packages that import the real wrapper, under both drivers.
 func TestBinary(t *testing.T) {
+	// Only children read these, so go test would otherwise keep a stale result.
+	for _, dir := range []string{".", "../../wrapper", "testdata/clean", "testdata/forgot", "testdata/prepare"} {
+		if _, err := os.ReadDir(dir); err != nil {
+			t.Fatal(err)
+		}
+	}
+
 	// Windows needs the suffix, and the other systems ignore it.
 	bin := filepath.Join(t.TempDir(), "hermex-vet.exe")
 	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
