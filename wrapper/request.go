@@ -53,7 +53,7 @@ func (r *Result) Err() error {
 	case r.TimedOut:
 		return errors.New("timed out")
 	case r.Signal != 0:
-		return fmt.Errorf("killed by signal: %v", r.Signal)
+		return fmt.Errorf("killed by %s", r.SignalName())
 	case r.ExitCode != 0:
 		return fmt.Errorf("exit status %d", r.ExitCode)
 	}

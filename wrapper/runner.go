@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/signals"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/systemd"
 )
@@ -43,6 +44,14 @@ type Exit struct {
 	ExitCode int            // -1 if a signal killed it
 	Signal   syscall.Signal // 0 if it exited
 	Shielded bool           // it ran behind the shield
+}
+
+// SignalName is a name such as SIGTERM, or "" if the child exited.
+func (e Exit) SignalName() string {
+	if e.Signal == 0 {
+		return ""
+	}
+	return signals.Name(e.Signal)
 }
 
 // Local is the default [Runner]. It runs the child on this machine, in a systemd scope if the profile says so.
