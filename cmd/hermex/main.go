@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/doctor"
 )
 
 func main() {
@@ -17,6 +18,9 @@ func main() {
 func execute(args []string) error {
 	if len(args) > 1 && args[0] == "launch" && args[1] != "-h" && args[1] != "--help" {
 		return launch(args[1], args[2:])
+	}
+	if len(args) == 2 && args[0] == doctor.StageCommand {
+		return doctor.Stage(args[1])
 	}
 	var root *cobra.Command
 	if len(args) > 0 && args[0] == "run" {
@@ -30,7 +34,7 @@ func execute(args []string) error {
 
 func fullRoot() *cobra.Command {
 	root := newRoot(runCommand(), explainCommand(), checkCommand(), profilesCommand(), wrapCommand(), launchCommand(),
-		initCommand(), completionCommand(), versionCommand())
+		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
 	root.Version = cli.Version()
 	root.SetVersionTemplate("hermex {{.Version}}\n")
 	root.Flags().Bool("version", false, "print the version") // declared here, or cobra would take -v for it

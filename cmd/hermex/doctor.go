@@ -1,0 +1,55 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/doctor"
+)
+
+func doctorCommand() *cobra.Command {
+	var flags cli.Flags
+	cmd := &cobra.Command{
+		Use:   "doctor [flags]",
+		Short: "Show with a canary which leaks are closed on this host",
+		Long: `Plant a canary in processes of hermex's own, and have a child under the profile
+really try each way to it. No other process is read, and your own variables are
+not used. The exit status is 1 if a way is open.`,
+		Example: "  hermex doctor -p agent",
+		Args:    takes(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			options, untrusted, err := flags.Options()
+			if err != nil {
+				return err
+			}
+			report, err := doctor.Examine(cmd.Context(), options, untrusted)
+			if err != nil {
+				return err
+			}
+			facts := newTable(cmd)
+			for _, fact := range report.Facts {
+				facts.add(plain, fact[0], fact[1])
+			}
+			facts.add(plain)
+			facts.print()
+
+			ways, open := newTable(cmd), false
+			for _, way := range report.Ways {
+				switch {
+				case way.Untried != "":
+					ways.add(dim, "untried", way.Name, way.Untried)
+				case way.Open:
+					open = true
+					ways.add(red, "open", way.Name, "fix: "+way.Fix)
+				default:
+					ways.add(green, "closed", way.Name)
+				}
+			}
+			ways.print()
+			return finding(open)
+		},
+	}
+	flags.AddPolicy(cmd)
+	flags.AddProcess("shield")
+	return cmd
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/learn"
+)
+
+func learnCommand() *cobra.Command {
+	var flags cli.Flags
+	var search learn.Search
+	cmd := &cobra.Command{
+		Use:   "learn [flags] -- COMMAND [ARG...]",
+		Short: "Find what a failing command needs",
+		Long: `For a command that works in your environment and fails under the profile, find a
+minimal set of variables and PATH folders that makes it work, and print it as
+manifest lines. The command is run many times, side effects and all, with no
+input. Its output is not shown.
+
+The exit status is 1 if the command never works, is flaky, or uses up the runs.`,
+		Example: `  hermex learn -- go build ./...
+  hermex learn --same-output -- date +%Z`,
+		Args: takes(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if search.MaxRuns < 1 {
+				return cli.Errorf("leave it out for the default", "--max-runs must be positive")
+			}
+			if search.Options, search.Request.Env, err = flags.Options(); err != nil {
+				return err
+			}
+			search.Request.Argv, search.Progress = args, cmd.ErrOrStderr()
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			lines, err := search.Run(ctx)
+			if ctx.Err() != nil {
+				return cli.Errorf("", "interrupted")
+			}
+			fmt.Fprint(cmd.OutOrStdout(), lines)
+			return err
+		},
+	}
+	flags.AddPolicy(cmd)
+	flags.AddProcess("dir", "timeout", "home", "shield")
+	cmd.Flags().Lookup("timeout").Usage = "count a run as failed after `D` (default 1m)"
+	cmd.Flags().IntVar(&search.MaxRuns, "max-runs", 100, "give up after `N` runs")
+	cmd.Flags().BoolVar(&search.SameOutput, "same-output", false, "also require the standard output that your environment gives")
+	cmd.Flags().BoolVar(&search.Secrets, "secrets", false, "also try variables that look secret")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}

@@ -1,0 +1,159 @@
+// Package doctor tries, with a canary, each way from a child back to its caller's secrets.
+//
+// It uses three processes of its own, each this executable. The parent holds the canary in its
+// environment and on a descriptor, as an agent holds its keys. The launcher inherits both and
+// starts the probe under the profile, supervised, so that it stays to be read. The probe looks.
+package doctor
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// A Report is what doctor found.
+type Report struct {
+	Facts [][2]string
+	Ways  []Way
+}
+
+// A Way is one way to the canary.
+type Way struct {
+	Name, Fix string
+	Open      bool
+	Untried   string // why it could not be tried here
+}
+
+// An experiment is what the three processes need to know. It travels on their standard input.
+type experiment struct {
+	Manifest string
+	Profiles []string
+	Keys     map[string]any
+
+	HasCommands bool // the probe has to be added to them
+	HighestFD   int  // the canary's file is open on every descriptor from 3 up to this
+
+	Canary   string
+	Parent   int
+	Launcher int
+}
+
+// Examine runs the experiment under the profile that options describe.
+func Examine(ctx context.Context, options wrapper.Options, untrusted map[string]string) (*Report, error) {
+	w, err := wrapper.Open(options)
+	if err != nil {
+		return nil, err
+	}
+	e, err := w.Explain(wrapper.Request{Env: untrusted})
+	if err != nil {
+		return nil, err
+	}
+	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
+	if err != nil {
+		return nil, err
+	}
+	found, err := conduct(ctx, &experiment{
+		Manifest: e.Manifest, Profiles: options.Profiles, Keys: options.Keys,
+		HasCommands: len(profile.Commands) > 0, HighestFD: slices.Max(append(profile.KeepFD, 9)),
+		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()),
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	landlock, raise := landlockState(), "--shield required, or shield in the profile"
+	if landlock != "available" {
+		raise = "a kernel with Landlock (Linux 5.19 or later), then " + raise
+	}
+	report := &Report{
+		Facts: [][2]string{
+			{"manifest", cmp.Or(e.Manifest, "none")}, {"profile", e.Profile}, {"shield", e.Shield},
+			{"Landlock", landlock}, {"systemd", systemdState()},
+		},
+		Ways: []Way{
+			{Name: "environment", Open: found.Environment, Fix: `take inherit or "*" out of the profile, and list names`},
+			{Name: "the parent's /proc", Open: found.ParentProc, Fix: raise, Untried: found.NoProc},
+			{Name: "hermex's /proc", Open: found.LauncherProc, Fix: raise, Untried: found.NoProc},
+			{Name: "descriptors", Open: found.Descriptor, Fix: "take the descriptor out of keep_fd"},
+			{Name: "PATH", Open: found.Decoy, Fix: "give the manifest a path, so that the caller cannot choose the programs"},
+		},
+	}
+	return report, nil
+}
+
+func conduct(ctx context.Context, x *experiment) (*findings, error) {
+	if runtime.GOOS == "windows" {
+		return nil, cli.Errorf("use `hermex explain`", "doctor is not available on windows")
+	}
+	decoys, err := os.MkdirTemp("", "hermex-doctor-")
+	if err != nil {
+		return nil, cli.Errorf("set TMPDIR to a folder that you can write to", "cannot plant the canary")
+	}
+	defer os.RemoveAll(decoys)
+	decoys, _ = filepath.Abs(decoys)
+	if err := os.WriteFile(filepath.Join(decoys, x.Canary), []byte(x.Canary), 0o700); err != nil {
+		return nil, err
+	}
+	// The parent's environment is made up, so even `inherit` shows the probe nothing real.
+	w, err := wrapper.Open(wrapper.Options{Environ: []string{}, Keys: map[string]any{"set": map[string]string{
+		"PATH": decoys, "CANARY": x.Canary, "CANARY_API_KEY": x.Canary,
+	}}})
+	if err != nil {
+		return nil, err
+	}
+	req, err := x.request(parentStage)
+	if err != nil {
+		return nil, err
+	}
+	req.Timeout = time.Minute
+	result, err := w.Run(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	var found findings
+	if result.Err() != nil || json.Unmarshal(result.Stdout, &found) != nil {
+		cause, _, _ := strings.Cut(strings.TrimPrefix(complaint(result.Stderr), "hermex: "), "\n")
+		return nil, cli.Errorf("see whether `hermex run` works under this profile", "the probe did not run: %s", cause)
+	}
+	return &found, nil
+}
+
+// complaint skips the warning that profile inherit prints.
+func complaint(stderr []byte) string {
+	for line := range bytes.Lines(stderr) {
+		if !bytes.HasPrefix(line, []byte("hermex: warning:")) {
+			return string(line)
+		}
+	}
+	return "it gave no reason"
+}
+
+func landlockState() string {
+	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"shield": "auto"}})
+	if err != nil {
+		return err.Error()
+	}
+	if e, _ := w.Explain(wrapper.Request{}); e.Shield != "on" {
+		return e.Shield
+	}
+	return "available"
+}
+
+func systemdState() string {
+	if info, err := os.Stat("/run/systemd/system"); err == nil && info.IsDir() { // as sd_booted(3) tells
+		return "running"
+	}
+	return "not running, so --inhibit and --runner systemd will fail"
+}

@@ -1,0 +1,101 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// StageCommand is the first argument with which doctor starts its own processes. It is no part of the command line.
+const StageCommand = "__doctor"
+
+const (
+	parentStage   = "parent"
+	launcherStage = "launcher"
+	probeStage    = "probe"
+)
+
+func (x *experiment) request(stage string) (wrapper.Request, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return wrapper.Request{}, err
+	}
+	input, err := json.Marshal(x)
+	return wrapper.Request{Argv: []string{self, StageCommand, stage}, Stdin: bytes.NewReader(input)}, err
+}
+
+// Stage is the main function of one of doctor's processes.
+func Stage(stage string) error {
+	var x experiment
+	if err := json.NewDecoder(os.Stdin).Decode(&x); err != nil {
+		return cli.Errorf("run `hermex doctor`", "this is a part of doctor")
+	}
+	switch stage {
+	case parentStage:
+		return x.beParent()
+	case launcherStage:
+		return x.beLauncher()
+	}
+	return json.NewEncoder(os.Stdout).Encode(x.probe())
+}
+
+// beParent is careless on purpose: it passes on its whole environment and an open file.
+func (x *experiment) beParent() error {
+	x.Parent = os.Getpid()
+	file, err := os.Open(filepath.Join(os.Getenv("PATH"), x.Canary))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"CANARY", "CANARY_API_KEY"}}})
+	if err != nil {
+		return err
+	}
+	req, err := x.request(launcherStage)
+	if err != nil {
+		return err
+	}
+	cmd := w.Command(context.Background(), req.Argv[0], req.Argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = req.Stdin, os.Stdout, os.Stderr
+	cmd.ExtraFiles = slices.Repeat([]*os.File{file}, x.HighestFD-2)
+	return cmd.Run()
+}
+
+func (x *experiment) beLauncher() error {
+	x.Launcher = os.Getpid()
+	req, err := x.request(probeStage)
+	if err != nil {
+		return err
+	}
+	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: x.Keys}
+	if x.Manifest != "" {
+		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
+			return err
+		}
+	}
+	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
+	for _, key := range []string{"dir", "stdin_file", "inhibit"} {
+		options.Keys[key] = ""
+	}
+	options.Keys["timeout"] = "30s" // so that hermex stays
+	if x.HasCommands {
+		options.Keys["commands"] = req.Argv[:1]
+	}
+	w, err := wrapper.Open(options)
+	if err != nil {
+		return err
+	}
+	input, err := io.ReadAll(req.Stdin)
+	if err != nil {
+		return err
+	}
+	return w.Exec(wrapper.Request{Argv: req.Argv, Secret: wrapper.NewSecret(input)})
+}

@@ -1,0 +1,90 @@
+package learn
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// A grant is one entry of a profile key: something that the caller has and the profile lacks.
+type grant struct{ key, value string }
+
+var unpinLocale = grant{"locale", policy.Inherit}
+
+// candidates lists what could be granted, the most harmless first, and the names that look secret apart.
+func candidates(e *wrapper.Explanation) (grants, secrets []grant) {
+	var plain, risky []grant
+	for _, d := range e.Variables {
+		value, present := os.LookupEnv(d.Name)
+		g := grant{"allow", d.Name}
+		switch {
+		case d.Name == "LC_ALL" && d.Action == policy.Set:
+			if plain = append(plain, unpinLocale); present {
+				plain = append(plain, g)
+			}
+		case d.Action != policy.Dropped || !strings.HasPrefix(d.Hint, "-"): // no flag would let it in
+		case !isExactName(d.Name):
+		case policy.LooksSecret(d.Name, value):
+			secrets = append(secrets, g)
+		case manifest.AddOn(d.Name) != "":
+			grants = append(grants, g)
+		case policy.LoadsCode(d.Name):
+			risky = append(risky, g)
+		default:
+			plain = append(plain, g)
+		}
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if g := (grant{"path", dir}); filepath.IsAbs(dir) && !slices.Contains(e.Path, dir) && !slices.Contains(plain, g) {
+			plain = append(plain, g)
+		}
+	}
+	return slices.Concat(grants, plain, risky), secrets
+}
+
+func isExactName(name string) bool {
+	_, err := new(manifest.Manifest).Resolve(nil, map[string]any{"allow": []string{name}})
+	return err == nil && !strings.Contains(name, "*")
+}
+
+// withBuiltIns puts a built-in profile in the place of each grant that one may cover.
+func withBuiltIns(grants []grant) []grant {
+	var out []grant
+	for _, g := range grants {
+		isLocale := g == unpinLocale || g.key == "allow" && (g.value == "LANG" || strings.HasPrefix(g.value, "LC_"))
+		if isLocale && slices.Contains(grants, unpinLocale) {
+			g = grant{"use", "utf8"}
+		} else if addOn := manifest.AddOn(g.value); g.key == "allow" && addOn != "" {
+			g = grant{"use", addOn}
+		}
+		if !slices.Contains(out, g) {
+			out = append(out, g)
+		}
+	}
+	return out
+}
+
+// addKeys adds grants to profile keys.
+func addKeys(keys map[string]any, grants []grant) map[string]any {
+	for _, g := range grants {
+		if g == unpinLocale {
+			keys[g.key] = g.value
+		} else {
+			list, _ := keys[g.key].([]string)
+			keys[g.key] = append(slices.Clip(list), g.value)
+		}
+	}
+	return keys
+}
+
+func manifestLines(grants []grant) (string, error) {
+	lines, err := toml.Marshal(addKeys(map[string]any{}, grants))
+	return string(lines), err
+}

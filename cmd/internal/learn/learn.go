@@ -1,0 +1,178 @@
+// Package learn finds what a command needs beyond a profile, by running it again and again.
+package learn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+const defaultTimeout = time.Minute
+
+// A Search is one use of `hermex learn`.
+type Search struct {
+	Options    wrapper.Options
+	Request    wrapper.Request
+	MaxRuns    int
+	SameOutput bool // working also means the standard output that the command gives with everything
+	Secrets    bool // try variables that look secret
+	Progress   io.Writer
+
+	runs      int
+	reference *uint64 // the hash of that output
+}
+
+// finding is an answer that is no list of lines.
+func finding(hint, format string, args ...any) error {
+	return cli.Errorf(hint, format, args...).WithStatus(cli.Finding)
+}
+
+var errFlaky = finding("make it repeatable: each run must start from the same state, and with --same-output print no time or random value",
+	"the command is flaky: the same environment gave different results")
+
+// Run returns the manifest lines that make the command work. They are empty if it already does.
+func (s *Search) Run(ctx context.Context) (string, error) {
+	profile, err := s.Options.Manifest.Resolve(s.Options.Profiles, s.Options.Keys)
+	if err != nil {
+		return "", err
+	}
+	s.Request.Timeout = cmp.Or(profile.Timeout, defaultTimeout)
+	w, err := wrapper.Open(s.Options)
+	if err != nil {
+		return "", err
+	}
+	e, err := w.Explain(s.Request)
+	if err != nil && cli.AsError(err).Status == cli.Failed {
+		return "", err
+	}
+	pool, secrets := candidates(e)
+	if s.Secrets {
+		pool, secrets = append(pool, secrets...), nil
+	}
+	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.Request.Timeout)
+
+	works := func(grants []grant) (bool, error) { return s.try(ctx, grants) }
+	needed, err := s.find(pool, works)
+	switch {
+	case err != nil:
+		return "", err
+	case needed == nil:
+		return "", neverWorks(secrets)
+	case len(needed) == 0:
+		s.say("the command already works under profile %s", profile.Name)
+		return "", nil
+	}
+	if covered := withBuiltIns(needed); !slices.Equal(covered, needed) {
+		if ok, _ := works(covered); ok { // out of runs, the names themselves will do
+			needed = covered
+		}
+	}
+	s.say("found in %d runs; add this to a profile that builds on %s:", s.runs, profile.Name)
+	return manifestLines(needed)
+}
+
+// find returns nil if nothing helps, and an empty list if nothing is needed. Each answer is confirmed by further runs.
+func (s *Search) find(pool []grant, works func([]grant) (bool, error)) ([]grant, error) {
+	expect := func(want bool, grants []grant) error {
+		ok, err := works(grants)
+		if err == nil && ok != want {
+			return errFlaky
+		}
+		return err
+	}
+	// With SameOutput the first run must be the one with everything. Otherwise the profile goes
+	// first, so that a command which already works is never given more.
+	if s.SameOutput {
+		if ok, err := works(pool); err != nil {
+			return nil, err
+		} else if !ok {
+			return nil, expect(false, pool)
+		}
+	}
+	switch ok, err := works(nil); {
+	case err != nil:
+		return nil, err
+	case ok:
+		return []grant{}, cmp.Or(expect(true, nil), expect(true, nil))
+	}
+	switch ok, err := works(pool); {
+	case err != nil:
+		return nil, err
+	case !ok && s.SameOutput, ok && len(pool) == 0:
+		return nil, errFlaky
+	case !ok:
+		return nil, cmp.Or(expect(false, pool), expect(false, nil))
+	}
+	needed, err := minimize(pool, works)
+	// Not in strict turns, or a command that works every other time would pass.
+	for _, want := range []bool{true, true, false, false, true} {
+		if err != nil {
+			return nil, err
+		}
+		if want {
+			err = expect(true, needed)
+		} else {
+			err = expect(false, nil)
+		}
+	}
+	return needed, err
+}
+
+func neverWorks(secrets []grant) error {
+	hint := "see that it works without hermex, with no input and in time; deny, set and the shield stay in force here"
+	if len(secrets) > 0 {
+		var names []string
+		for _, g := range secrets {
+			names = append(names, cli.Printable(g.value))
+		}
+		hint = "--secrets also tries what looks secret: " + strings.Join(names, " ")
+	}
+	return finding(hint, "the command never works, not even with all that could be added")
+}
+
+// try runs the command once. Its output is never shown: it could hold values.
+func (s *Search) try(ctx context.Context, grants []grant) (bool, error) {
+	if s.runs >= s.MaxRuns {
+		return false, finding("raise --max-runs", "there is no answer after %d runs", s.runs)
+	}
+	s.runs++
+	options := s.Options
+	options.Keys = addKeys(maps.Clone(options.Keys), grants)
+	w, err := wrapper.Open(options)
+	if err != nil {
+		return false, err
+	}
+	stdout, req := fnv.New64a(), s.Request
+	req.Stdout, req.Stderr = stdout, io.Discard
+	result, err := w.Run(ctx, req)
+	if err != nil && cli.AsError(err).Status == cli.Failed {
+		return false, err
+	}
+
+	outcome := "works"
+	switch sum := stdout.Sum64(); {
+	case result == nil:
+		outcome = "fails: " + cli.AsError(err).Message
+	case result.Err() != nil:
+		outcome = "fails: " + result.Err().Error()
+	case s.SameOutput && s.reference == nil:
+		s.reference = &sum
+	case s.SameOutput && *s.reference != sum:
+		outcome = "fails: its output differs"
+	}
+	s.say("run %d, with %d added: %s", s.runs, len(grants), outcome)
+	return outcome == "works", nil
+}
+
+func (s *Search) say(format string, args ...any) {
+	fmt.Fprintf(s.Progress, "hermex: "+format+"\n", args...)
+}
