@@ -1,0 +1,9 @@
+# What services.hermex.packages starts with.
+pkgs: {
+  inherit (pkgs)
+    btrfs-progs
+    coreutils
+    cryptsetup
+    util-linux
+    ;
+}

@@ -1,0 +1,89 @@
+{
+  btrfs-progs,
+  buildGoModule,
+  buildPackages,
+  coreutils,
+  cryptsetup,
+  installShellFiles,
+  stdenv,
+  util-linux,
+  writeText,
+}:
+let
+  version = "0.1.0";
+  cli = "github.com/hermex-dev/hermex/cmd/internal/cli";
+
+  sources = "go\\.(mod|sum)|(cmd|wrapper|docs/man|nixos-tests/probe)(/.*)?|docs|nixos-tests";
+  relative = builtins.substring (builtins.stringLength (toString ../.) + 1) (-1);
+
+  # What applies when neither --manifest nor /etc/hermex/manifest.toml does.
+  manifest = writeText "hermex-packaged.toml" (
+    (import ./manifest.nix).toText {
+      packages = [
+        btrfs-progs
+        coreutils
+        cryptsetup
+        util-linux
+      ];
+      require = [
+        "btrfs"
+        "cryptsetup"
+        "env"
+        "mount"
+      ];
+    }
+  );
+
+  runnable =
+    if stdenv.buildPlatform.system == stdenv.hostPlatform.system then
+      "$out"
+    else
+      buildPackages.callPackage ./package.nix { };
+in
+buildGoModule {
+  pname = "hermex";
+  inherit version;
+
+  src = builtins.path {
+    name = "source";
+    path = ../.;
+    filter = path: _: builtins.match sources (relative path) != null;
+  };
+  vendorHash = "sha256-SF7kFiin2GweKkDEBCRuaxA5k/wM0BJsGvDevZMA2Gc=";
+
+  subPackages = [
+    "cmd/hermex"
+    "cmd/hermex-mcp"
+    "cmd/hermex-vet"
+  ];
+  env.CGO_ENABLED = 0;
+  ldflags = [
+    "-s"
+    "-w"
+    "-X ${cli}.version=${version}"
+    "-X ${cli}.packagedManifest=${manifest}"
+  ];
+
+  nativeBuildInputs = [ installShellFiles ];
+
+  # The other tests start programs from /usr/bin, which a build does not have.
+  checkPhase = ''
+    runHook preCheck
+    go test ./wrapper/policy/... ./wrapper/manifest/...
+    runHook postCheck
+  '';
+
+  postInstall = ''
+    ${runnable}/bin/hermex check --manifest ${manifest}
+    installManPage docs/man/*.[15]
+    installShellCompletion --cmd hermex \
+      --bash <(${runnable}/bin/hermex completion bash) \
+      --fish <(${runnable}/bin/hermex completion fish) \
+      --zsh <(${runnable}/bin/hermex completion zsh)
+  '';
+
+  meta = {
+    description = "Start a program with exactly the environment declared for it";
+    mainProgram = "hermex";
+  };
+}

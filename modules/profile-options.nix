@@ -1,0 +1,98 @@
+# The options of services.hermex.profiles.<name>: a profile's manifest keys,
+# spelled as in the manifest, and two that only Nix has.
+{ lib, ... }:
+let
+  inherit (lib) mkOption types;
+
+  list =
+    type: example: description:
+    mkOption {
+      type = types.listOf type;
+      default = [ ];
+      inherit example description;
+    };
+  strings = list types.str;
+  optional =
+    type: example: description:
+    mkOption {
+      type = types.nullOr type;
+      default = null;
+      inherit example description;
+    };
+  string = optional types.str;
+in
+{
+  options = {
+    packages = list types.package (lib.literalExpression "[ pkgs.restic ]") ''
+      Packages whose `bin` and `sbin` go on this profile's PATH, in order, after
+      `path` and before {option}`services.hermex.packages`.
+    '';
+    setuidWrappers = mkOption {
+      type = types.bool;
+      default = false;
+      description = ''
+        Whether {file}`/run/wrappers/bin`, which holds the setuid programs, comes
+        first on the PATH of this profile and of those that use it.
+      '';
+    };
+
+    use = strings [ "utf8" "tls" ] "Other profiles, applied first, in order.";
+    path = strings [ "/opt/vendor/bin" ] "Absolute folders to put on PATH.";
+    require = strings [ "btrfs" ] "Programs that must be on PATH, or the system does not build.";
+    allow = strings [ "HOME" "RESTIC_*" ] "Names or patterns of variables taken from the caller.";
+    deny = strings [ "RESTIC_CACHE_DIR" ] "Names or patterns never taken from the caller.";
+    settable = strings [ "RUST_LOG" ] "Names or patterns that an untrusted caller may set.";
+    set = mkOption {
+      type = types.attrsOf (
+        types.oneOf [
+          types.str
+          types.int
+          types.bool
+        ]
+      );
+      default = { };
+      example.TZ = "UTC";
+      description = "Variables to set. They go into the world-readable Nix store: no secrets.";
+    };
+    locale = string "C.UTF-8" "The value of `LC_ALL`; `inherit` pins none.";
+    ignore_case = optional types.bool true "Whether names of variables match in any case.";
+    commands = optional (types.nonEmptyListOf types.str) [
+      "restic"
+    ] "The only programs that may be started.";
+
+    dir = string "/srv" "The program's working directory.";
+    keep_fd = list types.ints.unsigned [ 7 ] "Descriptors to leave open, besides the standard three.";
+    stdin_file = string "/run/keys/pool" "A file to give the program as its standard input.";
+    stdin_credential = string "pool-key" "A systemd credential to give as standard input.";
+    timeout = string "2h" "How long the program may run.";
+    kill_after = string "10s" "How long after SIGTERM a time-out sends SIGKILL.";
+    ignore_signal = strings [ "PIPE" ] "Signals that the program starts with ignored.";
+    inhibit = string "sleep:idle" "What logind holds off while the program runs.";
+    home = optional (types.enum [
+      "scratch"
+    ]) "scratch" "`scratch` gives the program a private HOME and TMPDIR, removed afterwards.";
+    shield = optional (types.enum [
+      "off"
+      "auto"
+      "required"
+    ]) "required" "Whether the program is kept from reading other processes through {file}`/proc`.";
+    runner = optional (types.enum [
+      "direct"
+      "systemd"
+    ]) "systemd" "`systemd` runs the program in a transient scope, which `limit` needs.";
+
+    limit = {
+      memory = string "1G" "The most memory that the program's scope may use.";
+      tasks = optional types.ints.positive 64 "The most processes and threads in the scope.";
+      cpu = string "50%" "The scope's share of one processor.";
+    };
+
+    context = {
+      prefix = string "HERMEX" "The prefix of the context variables.";
+      home = string "/var/lib/agent" "Overrides the context variable `HOME`.";
+      config = string "/etc/agent.toml" "Overrides the context variable `CONFIG`.";
+      workspace = string "/srv/work" "Overrides the context variable `AGENT_WORKSPACE`.";
+      service_name = string "agent" "Overrides the context variable `SERVICE_NAME`.";
+    };
+  };
+}
