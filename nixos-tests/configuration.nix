@@ -1,0 +1,211 @@
+# The system that the scenarios expect, on NixOS and in the Debian guest. Plain
+# attributes, so that it can also be rendered without the module system.
+{ pkgs, hermex }:
+let
+  inherit (builtins) attrValues concatStringsSep mapAttrs;
+
+  state = "/run/hermex-test";
+
+  helpers = pkgs.buildGoModule {
+    pname = "hermex-test-helpers";
+    inherit (hermex) src vendorHash version;
+    subPackages = [
+      "nixos-tests/probe"
+      "wrapper/example/pool"
+    ];
+    env.CGO_ENABLED = 0;
+    doCheck = false;
+  };
+
+  scripts =
+    name: programs: line:
+    pkgs.runCommand name { inherit programs line; } ''
+      mkdir -p $out/bin
+      for program in $programs; do
+        printf '#!/bin/sh\n%s\n' "$line" >$out/bin/$program
+        chmod +x $out/bin/$program
+      done
+    '';
+
+  decoys =
+    scripts "decoys"
+      "btrfs cat cryptsetup env ethtool findmnt mkfs.btrfs mount smartctl systemctl umount upsc"
+      ''echo "$0" >>${state}/decoy; exit 99'';
+
+  hostile = {
+    AWS_SECRET_ACCESS_KEY = "canary-aws";
+    CANARY_API_KEY = "canary-api";
+    LANG = "de_DE.UTF-8";
+    LANGUAGE = "de";
+    LC_ALL = "de_DE.UTF-8";
+    LD_PRELOAD = "/nonexistent/canary-preload.so";
+    PATH = "${decoys}/bin";
+  };
+
+  # scenarios/environment.sh holds the same text.
+  awkward = "100% %n $HOME \${HOME} \"double\" 'single' back\\slash\ttab\nnewline é ;";
+
+  key = file: {
+    name = "pool-key";
+    path = "${state}/${file}";
+  };
+  words = text: builtins.filter builtins.isString (builtins.split " " text);
+  unit = profile: command: {
+    inherit profile;
+    command = words command;
+  };
+  cryptsetup =
+    keyFile: arguments:
+    unit "storage" "cryptsetup --key-file=- ${arguments}" // { stdinCredential = key keyFile; };
+
+  # Units that run to their end, and those that keep running.
+  jobs = {
+    show-env = unit "clean" "env";
+    show-allowed = unit "allowing" "env --null";
+    show-args.command = [
+      "printf"
+      "[%s]"
+      awkward
+      ""
+      ";"
+    ];
+    show-signals = unit "clean" "cat /proc/self/status";
+    show-signals-supervised = unit "timed" "cat /proc/self/status";
+    show-signals-default = unit "clean" "cat /proc/self/status";
+    show-secret = unit "clean" "cat" // {
+      stdinCredential = key "bytes";
+    };
+    show-secret-supervised = unit "timed" "cat" // {
+      stdinCredential = key "bytes";
+    };
+    show-version = unit "storage" "cryptsetup --version";
+    tick = unit "clean" "env" // {
+      startAt = [ "*:*:0/30" ];
+    };
+    vault-format = cryptsetup "key" "luksFormat -q --pbkdf=pbkdf2 --pbkdf-force-iterations=1000 /dev/vdb";
+    vault-wrong-key = cryptsetup "wrong-key" "open /dev/vdb vault";
+    vault-open = cryptsetup "key" "open /dev/vdb vault" // {
+      inhibit = "sleep";
+      stopCommand = words "cryptsetup close vault";
+    };
+  };
+  daemons = {
+    alert = unit "clean" "sleep infinity";
+    awake = unit "clean" "sleep infinity" // {
+      inhibit = "sleep";
+    };
+    tuned = unit "tuned" "sleep infinity";
+    probe-direct = unit "service" "probe";
+    probe-supervised = unit "timed-service" "probe";
+    ups-driver = unit "ups" "dummy-ups -F -u root -a dummy";
+    ups-server = unit "ups" "upsd -F -u root";
+  };
+
+  probe = {
+    Type = "notify";
+    NotifyAccess = "main";
+    WatchdogSec = 20;
+    LimitCORE = 0;
+  };
+  serviceConfigs = {
+    probe-direct = probe;
+    probe-supervised = probe;
+    show-signals-default.IgnoreSIGPIPE = false;
+    vault-open.RemainAfterExit = true;
+  };
+  service = type: name: _: {
+    serviceConfig = {
+      Type = type;
+      StandardOutput = "truncate:${state}-${name}.out";
+      StandardError = "journal";
+    }
+    // serviceConfigs.${name} or { };
+  };
+
+  lines = name: list: { source = pkgs.writeText name (concatStringsSep "\n" list + "\n"); };
+in
+{
+  base = {
+    services.hermex = {
+      enable = true;
+      package = hermex;
+      profiles = {
+        clean = { };
+        allowing.allow = [ "UNIT_ONLY" ];
+        timed.timeout = "1h";
+        tuned.set.TEXT = awkward;
+        service = {
+          use = [ "systemd" ];
+          packages = [ helpers ];
+        };
+        timed-service.use = [
+          "service"
+          "timed"
+        ];
+        storage = {
+          packages = [ pkgs.systemd ];
+          require = words "btrfs cryptsetup findmnt mkfs.btrfs mount systemctl umount";
+        };
+        hardware.packages = [
+          pkgs.ethtool
+          pkgs.smartmontools
+        ];
+        ups = {
+          packages = [ pkgs.nut ];
+          set.NUT_CONFPATH = "${state}/nut";
+          set.NUT_STATEPATH = "${state}/nut";
+        };
+      };
+      wrappers = {
+        smartctl.profile = "hardware";
+        constant-env = unit "clean" "env";
+        allowing-env = unit "allowing" "env --null";
+        wrapped-version = unit "storage" "cryptsetup --version";
+      };
+      units = mapAttrs (_: unit: unit // { environment = hostile // { UNIT_ONLY = awkward; }; }) (
+        jobs // daemons
+      );
+    };
+
+    systemd = {
+      services = mapAttrs (service "oneshot") jobs // mapAttrs (service "exec") daemons;
+      sockets = {
+        probe-direct.socketConfig.ListenStream = "/run/probe-direct.sock";
+        probe-supervised.socketConfig.ListenStream = "/run/probe-supervised.sock";
+      };
+      timers.tick.timerConfig.AccuracySec = "1s";
+    };
+
+    environment.systemPackages = [
+      helpers
+      pkgs.jq
+      pkgs.socat
+    ];
+    environment.etc = {
+      "hermex-test/hostile" = lines "hostile" (
+        attrValues (mapAttrs (name: value: "${name}=${value}") hostile)
+      );
+      # The PATH to expect, spelled out rather than taken from the code under test.
+      "hermex-test/path" = lines "path" [
+        (concatStringsSep ":" (
+          map (output: "${output}/bin:${output}/sbin") [
+            pkgs.btrfs-progs
+            pkgs.coreutils
+            pkgs.cryptsetup.bin
+            pkgs.util-linux.bin
+          ]
+        ))
+      ];
+    };
+  };
+
+  # Specialisations, by the scenario that switches to each.
+  variants = {
+    control.services.hermex.profiles.clean.use = [ "inherit" ];
+    manual = import ./examples/pool.nix;
+    override.services.hermex.packages.cryptsetup =
+      scripts "other-cryptsetup" "cryptsetup"
+        "echo the other cryptsetup";
+    switch.services.hermex.profiles.tuned.set.LEVEL = 2;
+  };
+}

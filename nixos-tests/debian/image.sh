@@ -1,0 +1,84 @@
+#!/usr/bin/env bash
+# Builds the Debian 13 guest image, unless it is cached, and prints its folder.
+# The image holds only Debian's packages and the boot unit: what is under test
+# reaches the guest through a share, so the image seldom needs rebuilding.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/hermex
+key=$(cat "$here/image.sh" "$here/scenarios.service" | sha256sum | cut -c1-12)
+image=$cache/guest-$key
+
+packages=(
+  systemd-sysv dbus dbus-user-session libpam-systemd polkitd udev kmod
+  linux-image-amd64 initramfs-tools fdisk
+  cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool jq socat
+)
+# These would only compete with the scenarios for an emulated processor.
+masked=(
+  getty.target serial-getty@.service nut.target nut-server.service nut-monitor.service
+  nut-driver.target nut-driver-enumerator.path nut-driver-enumerator.service
+  smartmontools.service apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer
+  e2scrub_all.timer e2scrub_reap.service fstrim.timer
+)
+
+# The archive that the host's apt takes Debian from.
+host_mirror() {
+  # shellcheck disable=SC2016 # apt expands the field
+  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
+}
+
+build() {
+  local mirror root unit
+  if [ "$(id -u)" != 0 ]; then
+    echo "image.sh: building the guest image needs root" >&2
+    exit 1
+  fi
+  [ -n "$(host_mirror)" ] || apt-get -qq update >&2
+  mirror=$(host_mirror)
+  if [ -z "$mirror" ]; then
+    echo "image.sh: the host's apt knows no Debian archive" >&2
+    exit 1
+  fi
+
+  mkdir -p "$cache"
+  work=$(mktemp -d "$cache/build.XXXXXX")
+  trap 'rm -rf --one-file-system "$work"' EXIT
+  root=$work/root
+  mkdir "$work/image"
+  apt-config dump Acquire::http Acquire::https Acquire::Retries \
+    Acquire::Check-Date Acquire::Check-Valid-Until >"$work/apt.conf"
+
+  echo "guest: building the Debian 13 image (once; kept in $image)" >&2
+  if ! mmdebstrap --mode=root --variant=apt --architectures=amd64 \
+    --aptopt="$work/apt.conf" --include="${packages[*]}" \
+    --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
+    trixie "$root" "deb $mirror trixie main" >"$work/log" 2>&1; then
+    tail -n 40 "$work/log" >&2
+    exit 1
+  fi
+
+  rm -f "$root/etc/apt/apt.conf.d/99mmdebstrap" "$root/etc/resolv.conf"
+  echo guest >"$root/etc/hostname"
+  echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
+  echo 'share /share 9p trans=virtio,version=9p2000.L,msize=512000,ro 0 0' >"$root/etc/fstab"
+  mkdir "$root/share"
+  chroot "$root" useradd --create-home --uid 1000 alice
+  cp "$here/scenarios.service" "$root/etc/systemd/system/"
+  mkdir -p "$root/etc/systemd/system/multi-user.target.wants"
+  ln -s ../scenarios.service "$root/etc/systemd/system/multi-user.target.wants/"
+  for unit in "${masked[@]}"; do
+    ln -sfn /dev/null "$root/etc/systemd/system/$unit"
+  done
+
+  # The stand-in for nixpkgs makes its packages from these.
+  mkdir "$work/image/programs"
+  (cd "$root" && cp -a --parents usr/bin usr/sbin usr/lib/nut "$work/image/programs")
+  mv "$root"/boot/vmlinuz-* "$work/image/kernel"
+  mv "$root"/boot/initrd.img-* "$work/image/initrd"
+  mkfs.ext4 -q -d "$root" "$work/image/root.img" 2G >&2
+  mv -T "$work/image" "$image"
+}
+
+[ -d "$image" ] || build
+echo "$image"

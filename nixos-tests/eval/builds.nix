@@ -1,0 +1,71 @@
+# What .ci/nix builds on the stand-in, beyond the flake's checks.
+{ standIn }:
+let
+  inherit (import ../../modules/lib.nix) manifest wrap;
+
+  pkgs = import (standIn + "/pkgs.nix") { };
+  cross = import (standIn + "/pkgs.nix") {
+    system = "aarch64-linux";
+    buildSystem = "x86_64-linux";
+  };
+
+  system =
+    module:
+    (pkgs.nixos {
+      imports = [
+        ../../modules/nixos.nix
+        module
+      ];
+      services.hermex.enable = true;
+    }).toplevel;
+in
+{
+  package = pkgs.callPackage ../../modules/package.nix { };
+  library = import ./library.nix { inherit pkgs; };
+  libraryExample = import ../examples/wrapped.nix {
+    inherit pkgs;
+    hermex.lib = import ../../modules/lib.nix;
+  };
+
+  crossStatic = wrap cross { package = cross.coreutils; };
+  crossScript = wrap cross {
+    package = cross.coreutils;
+    profile.allow = [ "HOME" ];
+  };
+
+  missingRequire = manifest pkgs {
+    packages = [ pkgs.coreutils ];
+    require = [ "sed" ];
+  };
+  misspelledKey = manifest pkgs { profiles.a.alow = [ "HOME" ]; };
+  missingProgram = wrap pkgs {
+    package = pkgs.coreutils;
+    programs = [ "sed" ];
+  };
+
+  # The rest need nixpkgs' lib.
+  missingUnitCommand = system { services.hermex.units.alert.command = [ "sed" ]; };
+  missingProfileRequire = system { services.hermex.profiles.alerts.require = [ "sed" ]; };
+
+  setuidWrapper = system {
+    services.hermex.profiles.default.setuidWrappers = true;
+    services.hermex.wrappers.mount = { };
+  };
+
+  # A profile for each option's own example, so that hermex checks them all.
+  everyKey =
+    let
+      inherit (pkgs) lib;
+      inherit (import ../../modules/profile-options.nix { inherit lib; }) options;
+      keys = removeAttrs options [
+        "packages"
+        "setuidWrappers"
+      ];
+      example = option: option.example or (lib.mapAttrs (_: example) option);
+    in
+    system {
+      services.hermex.profiles = lib.mapAttrs (
+        key: option: { runner = "systemd"; } // { ${key} = example option; }
+      ) keys;
+    };
+}

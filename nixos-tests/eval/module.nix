@@ -1,0 +1,135 @@
+# Tests of services.hermex that need only evaluation.
+{ pkgs }:
+let
+  inherit (pkgs) lib;
+
+  evaluate =
+    module:
+    pkgs.nixos {
+      imports = [
+        ../../modules/nixos.nix
+        module
+      ];
+    };
+  configure = settings: (evaluate { services.hermex = settings // { enable = true; }; }).config;
+  case = got: want: { inherit got want; };
+
+  # The command line with its store paths cut down to their names.
+  short =
+    lines:
+    lib.concatMapStrings (part: if lib.isList part then "" else part) (
+      builtins.split "${builtins.storeDir}/([a-z0-9]{32}-hermex-[0-9.]+/bin/|[a-z0-9]{32}-)|\"" (
+        toString lines
+      )
+    );
+
+  blamed =
+    config:
+    map (failed: lib.head (lib.splitString ":" failed.message)) (
+      lib.filter (
+        check: !check.assertion && lib.hasPrefix "services.hermex." check.message
+      ) config.assertions
+    );
+  blames = settings: option: case (blamed (configure settings)) [ "services.hermex.${option}" ];
+  refusesType =
+    settings: get:
+    case (builtins.tryEval (lib.deepSeq (get (configure settings).services.hermex) true)).success false;
+
+  job = {
+    command = [ "env" ];
+  };
+  serviceOf = settings: (configure settings).systemd.services.job.serviceConfig;
+  withSecret = path: {
+    units.job = job // {
+      stdinCredential = {
+        name = "key";
+        inherit path;
+      };
+    };
+  };
+  restarts =
+    change:
+    let
+      line =
+        module:
+        (evaluate {
+          imports = [ module ];
+          services.hermex = {
+            enable = true;
+            profiles.own.use = [ "used" ];
+            profiles.used = { };
+            units.job = job // {
+              profile = "own";
+            };
+          };
+        }).config.systemd.services.job.serviceConfig.ExecStart;
+    in
+    line { } != line { services.hermex = change; };
+
+  options = lib.optionAttrSetToDocList (evaluate { }).options.services.hermex;
+in
+import ./expect.nix {
+  "disabled, it adds nothing" =
+    let
+      inherit (evaluate { services.hermex.units.job = job; }) config;
+    in
+    case (config.systemd.services ? job || config.environment.etc ? "hermex/manifest.toml") false;
+
+  "a unit's command line" =
+    case (short (serviceOf { units.job = job; }).ExecStart)
+      "hermex run --manifest hermex-job.toml --ignore-signal PIPE -- env";
+  "IgnoreSIGPIPE is followed" =
+    case
+      (short
+        (evaluate {
+          services.hermex.enable = true;
+          services.hermex.units.job = job;
+          systemd.services.job.serviceConfig.IgnoreSIGPIPE = "no";
+        }).config.systemd.services.job.serviceConfig.ExecStart
+      )
+      "hermex run --manifest hermex-job.toml -- env";
+  "a unit's environment is literal, and may replace PATH" =
+    case
+      (lib.getAttrs [ "PATH" "RATE" ]
+        (configure {
+          units.job = job // {
+            environment.PATH = "/own";
+            environment.RATE = "5%";
+          };
+        }).systemd.services.job.environment
+      )
+      {
+        PATH = "/own";
+        RATE = "5%%";
+      };
+  "a credential's path is literal" = case (serviceOf (withSecret "/run/100%")).LoadCredential [
+    "key:/run/100%%"
+  ];
+  "a credential without a path is not loaded" = case (
+    serviceOf (withSecret null) ? LoadCredential
+  ) false;
+  "the journal names the program" =
+    case (serviceOf { units.job.command = [ "/bin/true" ]; }).SyslogIdentifier "true";
+  "no timer without startAt" = case ((configure { units.job = job; }).systemd.timers ? job) false;
+
+  "a change to a used profile restarts" = case (restarts { profiles.used.set.A = "b"; }) true;
+  "removing a package restarts" = case (restarts { packages.btrfs-progs = null; }) true;
+  "a change to another profile does not" = case (restarts { profiles.other.set.A = "b"; }) false;
+
+  "a built-in profile is known" = case (blamed (configure { wrappers.env.profile = "utf8"; })) [ ];
+  "a unit's unknown profile" = blames { units.job = job // { profile = "nope"; }; } "units.job.profile";
+  "a wrapper's unknown profile" = blames { wrappers.env.profile = "nope"; } "wrappers.env.profile";
+  "an unknown profile in use" = blames { profiles.a.use = [ "nope" ]; } "profiles.a.use";
+  "a built-in name" = blames { profiles.strict = { }; } "profiles.strict";
+  "a bad name" = blames { profiles."a b" = { }; } "profiles.a b";
+  "a relative folder" = blames { profiles.a.path = [ "bin" ]; } "profiles.a.path";
+  "a relative program" = blames { units.job.command = [ "./x" ]; } "units.job.command";
+  "a secret in the store" = blames (withSecret (builtins.toFile "key" "")) "units.job.stdinCredential.path";
+  "a secret as a path literal" = refusesType (withSecret ./expect.nix) (cfg: cfg.units);
+  "an empty commands" = refusesType { profiles.a.commands = [ ]; } (cfg: cfg.profiles);
+  "a misspelled key" = refusesType { profiles.a.alow = [ "A" ]; } (cfg: cfg.profiles);
+
+  "every option is described" = case (map (option: option.name) (
+    lib.filter (option: option.description == null) options
+  )) [ ];
+}

@@ -1,0 +1,173 @@
+# Tests of the rendering that need only Nix.
+let
+  inherit (builtins) fromTOML listToAttrs tryEval;
+  inherit (import ../../modules/render.nix)
+    escapeSpecifiers
+    execLine
+    shellWords
+    toTOML
+    ;
+  inherit (import ../../modules/manifest.nix) reached toText;
+
+  awkward = import ./awkward.nix;
+  case = got: want: { inherit got want; };
+  roundTrip = table: case (fromTOML (toTOML table)) table;
+  manifest = settings: removeAttrs (fromTOML (toText settings)) [ "version" ];
+
+  single = {
+    outPath = "/single";
+  };
+  split = {
+    outPath = "/split-dev";
+    bin.outPath = "/split-bin";
+    out.outPath = "/split-out";
+  };
+  file = builtins.toFile "file" "";
+in
+import ./expect.nix {
+  "the manual shows the tested examples" =
+    case
+      (builtins.concatLists (
+        builtins.filter builtins.isList (
+          builtins.split "```nix\n([^`]*)```" (builtins.readFile ../../docs/nixos.md)
+        )
+      ))
+      [
+        (builtins.readFile ../examples/pool.nix)
+        (builtins.readFile ../examples/wrapped.nix)
+      ];
+
+  "TOML: awkward values" = roundTrip { values = awkward; };
+  "TOML: awkward keys and table names" = roundTrip (
+    listToAttrs (
+      map (name: {
+        inherit name;
+        value.${name} = name;
+      }) awkward
+    )
+  );
+  "TOML: layout" =
+    case
+      (toTOML {
+        z = -1;
+        a.empty = { };
+        a."b.c" = {
+          on = true;
+          list = [ 3 ];
+        };
+      })
+      ''
+        z = -1
+
+        [a."b.c"]
+        list = [3]
+        on = true
+
+        [a.empty]
+      '';
+  "TOML: DEL is escaped" = case (toTOML { a = builtins.fromJSON ''"\u007f"''; }) "a = \"\\u007f\"\n";
+  "TOML: a float is refused" = case (tryEval (toTOML { a = 0.5; })).success false;
+
+  "store paths stay dependencies" = case (map builtins.getContext [
+    (toTOML { a = [ file ]; })
+    (execLine [ file ])
+    (shellWords [ file ])
+  ]) (builtins.genList (_: builtins.getContext file) 3);
+
+  "ExecStart: specifiers and variables" = case (execLine [
+    "/bin/x"
+    "100% %n"
+    "$A \${B}"
+  ]) (''"/bin/x" "100%% %%n" "$$A $$'' + ''{B}"'');
+  "ExecStart: quotes, separators and control characters" = case (execLine [
+    "a \"b\" 'c'"
+    ""
+    ";"
+    "end\\"
+    "1\n2\t${builtins.fromJSON ''"\u001b"''}é"
+  ]) ''"a \"b\" 'c'" "" ";" "end\\" "1\n2\t\u001bé"'';
+  "Environment: only % is special" = case (escapeSpecifiers "%n $A") "%%n $A";
+  "shell words" = case (shellWords [
+    "it's"
+    "$A"
+  ]) "'it'\\''s' '$A'";
+
+  "manifest: nothing declared" = case (toText { }) "version = 1\n";
+  "manifest: path, then bin and sbin of the right outputs" =
+    case
+      (manifest {
+        path = [ "/first" ];
+        packages = [
+          single
+          split
+          (removeAttrs split [ "bin" ])
+          (split // { outputSpecified = true; })
+        ];
+      }).path
+      (
+        [ "/first" ]
+        ++ builtins.concatMap (root: [ "${root}/bin" "${root}/sbin" ]) [
+          "/single"
+          "/split-bin"
+          "/split-out"
+          "/split-dev"
+        ]
+      );
+  "manifest: what is unset is left out" =
+    case
+      (manifest {
+        profiles.a = {
+          allow = [ ];
+          packages = [ ];
+          timeout = null;
+          limit.memory = null;
+          context.prefix = null;
+          ignore_case = false;
+          set.EMPTY = "";
+        };
+        profiles.b = { };
+      })
+      {
+        profiles.a = {
+          ignore_case = false;
+          set.EMPTY = "";
+        };
+        profiles.b = { };
+      };
+  "manifest: an empty commands or context is not" =
+    let
+      settings.profiles.a = {
+        commands = [ ];
+        context = { };
+      };
+    in
+    case (manifest settings) settings;
+  "manifest: setuid wrappers come first, through use too" =
+    case
+      (builtins.mapAttrs (_: profile: builtins.head profile.path)
+        (manifest {
+          profiles = {
+            asks.setuidWrappers = true;
+            asks.packages = [ single ];
+            uses.use = [ "asks" ];
+            uses.path = [ "/own" ];
+            other.packages = [ single ];
+          };
+        }).profiles
+      )
+      {
+        asks = "/run/wrappers/bin";
+        uses = "/run/wrappers/bin";
+        other = "/single/bin";
+      };
+  "reached: skips built-in names and survives a cycle" = case (builtins.attrNames (
+    reached {
+      a.use = [ "b" ];
+      b.use = [
+        "a"
+        "tls"
+      ];
+      c = { };
+    } "a"
+  )) [ "a" "b" ];
+}

@@ -1,0 +1,181 @@
+# The few builders and packages of nixpkgs that hermex uses, made from this
+# machine's programs. sandbox.sh copies this folder and adds host.json and, if
+# it has one, nixpkgs' real lib.
+{
+  system ? builtins.currentSystem,
+  buildSystem ? system,
+}:
+let
+  host = builtins.fromJSON (builtins.readFile ./host.json);
+
+  runCommand =
+    name: attrs: script:
+    derivation (
+      removeAttrs attrs [ "meta" ]
+      // {
+        inherit name script;
+        system = buildSystem;
+        builder = "/bin/bash";
+        args = [
+          "-euo"
+          "pipefail"
+          "-c"
+          "source \"$scriptPath\""
+        ];
+        passAsFile = [ "script" ] ++ attrs.passAsFile or [ ];
+        PATH = "/usr/bin:/bin";
+      }
+    )
+    // {
+      meta = attrs.meta or { };
+    };
+
+  # Copies programs, given by their folder under /usr and their name.
+  package =
+    name: output: programs:
+    runCommand name
+      {
+        inherit programs;
+        outputs = [ "out" ] ++ (if output == "out" then [ ] else [ output ]);
+      }
+      ''
+        mkdir -p $out
+        for program in $programs; do
+          case $program in sbin/*) folder=sbin ;; *) folder=bin ;; esac
+          install -D ${host.programs}/usr/$program ''$${output}/$folder/''${program##*/}
+        done
+      '';
+
+  unbuildable = name: runCommand name { } "echo 'the stand-in has no ${name}' >&2; exit 1";
+
+  pkgs = {
+    inherit runCommand;
+
+    lib = import ./lib;
+    stdenv = {
+      buildPlatform.system = buildSystem;
+      hostPlatform.system = system;
+    };
+    buildPackages = import ./pkgs.nix { system = buildSystem; };
+
+    callPackage =
+      file: overrides:
+      import file (builtins.intersectAttrs (builtins.functionArgs (import file)) pkgs // overrides);
+
+    writeTextFile =
+      {
+        name,
+        text,
+        checkPhase ? "",
+      }:
+      runCommand name
+        {
+          inherit text;
+          passAsFile = [ "text" ];
+        }
+        ''
+          target=$out
+          cp "$textPath" "$target"
+          ${checkPhase}
+        '';
+    writeText = name: text: pkgs.writeTextFile { inherit name text; };
+
+    buildGoModule =
+      {
+        pname,
+        version,
+        src,
+        vendorHash,
+        subPackages,
+        env ? { },
+        ldflags ? [ ],
+        nativeBuildInputs ? [ ],
+        doCheck ? true,
+        checkPhase ? "",
+        postInstall ? "",
+        meta ? { },
+      }:
+      runCommand "${pname}-${version}"
+        (
+          env
+          // host.goEnv
+          // {
+            inherit
+              meta
+              nativeBuildInputs
+              ldflags
+              postInstall
+              src
+              subPackages
+              ;
+            inherit (host) goRoot;
+            checkPhase = if doCheck && host.runGoTests && system == buildSystem then checkPhase else "";
+            GOARCH = if system == "aarch64-linux" then "arm64" else "amd64";
+          }
+        )
+        "source ${./build-go.sh}"
+      // {
+        inherit vendorHash version;
+      };
+    installShellFiles = ./install-shell-files.sh;
+
+    mkShell = { packages }: runCommand "shell" { inherit packages; } "touch $out";
+
+    nixos = module: import ./nixos.nix { inherit module pkgs; };
+
+    # Evaluates each machine in full. Booting them is the Debian guest's job.
+    testers.runNixOSTest =
+      {
+        name,
+        nodes,
+        testScript,
+      }:
+      pkgs.writeText "${name}-evaluated-not-booted" (
+        builtins.unsafeDiscardStringContext (
+          testScript + toString (map (node: (pkgs.nixos node).toplevel.drvPath) (builtins.attrValues nodes))
+        )
+      );
+
+    btrfs-progs = package "btrfs-progs" "out" [
+      "bin/btrfs"
+      "sbin/mkfs.btrfs"
+    ];
+    coreutils = package "coreutils" "out" (
+      map (name: "bin/${name}") [
+        "cat"
+        "dd"
+        "echo"
+        "env"
+        "printf"
+        "sha256sum"
+        "sleep"
+        "touch"
+        "true"
+      ]
+    );
+    cryptsetup = package "cryptsetup" "bin" [ "sbin/cryptsetup" ];
+    ethtool = package "ethtool" "out" [ "sbin/ethtool" ];
+    jq = package "jq" "bin" [ "bin/jq" ];
+    nut = package "nut" "out" [
+      "bin/upsc"
+      "lib/nut/dummy-ups"
+      "lib/nut/upsd"
+    ];
+    smartmontools = package "smartmontools" "out" [ "sbin/smartctl" ];
+    socat = package "socat" "out" [ "bin/socat" ];
+    systemd = package "systemd" "out" [ "bin/systemctl" ];
+    util-linux = package "util-linux" "bin" [
+      "bin/findmnt"
+      "bin/mount"
+      "bin/umount"
+    ];
+
+    actionlint = unbuildable "actionlint";
+    execline = unbuildable "execline";
+    go = unbuildable "go";
+    golangci-lint = unbuildable "golangci-lint";
+    nixfmt-tree = unbuildable "nixfmt-tree";
+    shellcheck = unbuildable "shellcheck";
+  };
+in
+pkgs
