@@ -127,6 +127,10 @@ func (l *layer) decode(table map[string]any) error {
 		}
 		l.values[key] = value
 	}
+	file, _ := l.values["stdin_file"].(string)
+	if credential, _ := l.values["stdin_credential"].(string); file != "" && credential != "" {
+		return fault.New("keep one of them", "%s and %s both claim standard input", l.locate("stdin_file"), l.locate("stdin_credential"))
+	}
 	return nil
 }
 

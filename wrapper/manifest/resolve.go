@@ -39,9 +39,7 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 	}
 	layers = slices.Concat([]*layer{&m.top}, layers, []*layer{last})
 	for _, l := range layers {
-		if err := p.apply(l); err != nil {
-			return nil, err
-		}
+		p.apply(l)
 	}
 	for _, l := range slices.Backward(layers) {
 		p.Path = append(p.Path, l.list("path")...)
@@ -104,7 +102,7 @@ func (m *Manifest) unknownProfile(name string, trail []string) error {
 }
 
 // apply merges a layer: lists add up, tables merge, and the last scalar wins.
-func (p *Profile) apply(l *layer) error {
+func (p *Profile) apply(l *layer) {
 	if l.builtIn {
 		p.builtIns = append(p.builtIns, l.name)
 		// No key says this, so that no manifest can switch the guards off without naming inherit.
@@ -135,10 +133,10 @@ func (p *Profile) apply(l *layer) error {
 			ServiceName: cmp.Or(context["service_name"], old.ServiceName),
 		}
 	}
-	return p.applyProcess(l)
+	p.applyProcess(l)
 }
 
-func (p *Process) applyProcess(l *layer) error {
+func (p *Process) applyProcess(l *layer) {
 	take(&p.Dir, l, "dir")
 	take(&p.Timeout, l, "timeout")
 	take(&p.KillAfter, l, "kill_after")
@@ -155,13 +153,9 @@ func (p *Process) applyProcess(l *layer) error {
 	// The child has one standard input, so the two keys are one scalar.
 	file, hasFile := l.values["stdin_file"].(string)
 	credential, hasCredential := l.values["stdin_credential"].(string)
-	if file != "" && credential != "" {
-		return fault.New("keep one of them", "%s and %s both claim standard input", l.locate("stdin_file"), l.locate("stdin_credential"))
-	}
 	if hasFile || hasCredential {
 		p.StdinFile, p.StdinCredential = file, credential
 	}
-	return nil
 }
 
 func take[T any](field *T, l *layer, key string) {

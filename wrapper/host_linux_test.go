@@ -1,0 +1,107 @@
+package wrapper_test
+
+import (
+	"bufio"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// These tests need the library inside a program of its own.
+func TestInAHostProgram(t *testing.T) {
+	host := build(t, "./testdata/host")
+	// The shell is the host's parent, with a made-up environment.
+	start := func(program string, args ...string) *exec.Cmd {
+		cmd := exec.Command("sh", append([]string{"-c", `"$@"; :`, "sh", program}, args...)...)
+		cmd.Env, cmd.Dir = []string{"PATH=" + hostPath, "API_KEY=canary"}, "/"
+		return cmd
+	}
+
+	t.Run("its own init runs once, whatever variable it is given", func(t *testing.T) {
+		cmd := start(host, "strict", "echo child")
+		cmd.Env = append(cmd.Env, "HERMEX_KEEPER_FD=3")
+		if out, err := cmd.CombinedOutput(); string(out) != "init\nchild\nshielded: false host is free: true\n" {
+			t.Errorf("%q, %v", out, err)
+		}
+	})
+
+	t.Run("the shield hides it and does not restrict it", func(t *testing.T) {
+		if e, _ := open(t, nil, "code").Explain(wrapper.Request{}); e.Shield != "on" {
+			lacks(t, "Landlock")
+		}
+		const peek = `host=$(cut -d' ' -f4 /proc/$PPID/stat); cat /proc/$host/environ /proc/$host/task/*/environ | grep -qa canary && echo found`
+		for profile, want := range map[string]string{
+			"strict": "init\nfound\nshielded: false host is free: true\n",
+			"code":   "init\nshielded: true host is free: true\n",
+		} {
+			if out, err := start(host, profile, peek).Output(); string(out) != want {
+				t.Errorf("%s: %q, %v", profile, out, err)
+			}
+		}
+	})
+
+	t.Run("when it is killed the tree dies", func(t *testing.T) {
+		cmd := exec.Command(host, "strict", escapees+"wait")
+		out, _ := cmd.StdoutPipe()
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		var pids []int
+		for lines := bufio.NewScanner(out); len(pids) < 3 && lines.Scan(); {
+			if pid, err := strconv.Atoi(lines.Text()); err == nil {
+				pids = append(pids, pid)
+			}
+		}
+		_ = cmd.Process.Kill()
+		if _ = cmd.Wait(); len(pids) != 3 {
+			t.Fatalf("pids: %v", pids)
+		}
+		for _, pid := range pids {
+			eventually(t, "the tree is gone", func() bool { return errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
+		}
+	})
+
+	t.Run("setuid, it is no keeper and falls back on the process group", func(t *testing.T) {
+		if os.Getuid() != 0 {
+			t.Skip("making a setuid program takes root")
+		}
+		const nobody = 65534
+		if err := errors.Join(os.Chmod(filepath.Dir(filepath.Dir(host)), 0o755), os.Chown(host, nobody, nobody), os.Chmod(host, 0o755|os.ModeSetuid)); err != nil {
+			t.Fatal(err)
+		}
+		out, err := start(host, "code", "id -u >/dev/null && echo child").Output()
+		if !strings.HasPrefix(string(out), "init\nchild\nshielded: false") {
+			t.Errorf("%q, %v", out, err)
+		}
+		for _, role := range []string{"(keeper)", "(keeper+)", "(stage)"} {
+			cmd := &exec.Cmd{Path: host, Args: []string{role}, Env: []string{"HERMEX_KEEPER_FD=1"}}
+			if out, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 125 || len(out) > 0 {
+				t.Errorf("%s: %q, %v", role, out, cmd.ProcessState)
+			}
+		}
+	})
+}
+
+// The keeper runs before the host's packages only as long as it waits for nothing but syscall.
+func TestTheKeeperImportsOnlySyscall(t *testing.T) {
+	list := func(pkg string) []string {
+		cmd := exec.Command(need(t, "go"), "list", "-deps", "-f", "{{if .Standard}}{{.ImportPath}}{{end}}", pkg)
+		cmd.Env = hostEnviron
+		out, err := cmd.Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.Sorted(strings.FieldsSeq(string(out)))
+	}
+	if got, want := list("./internal/keeper"), list("syscall"); !slices.Equal(got, want) {
+		t.Errorf("got %q\nwant %q", got, want)
+	}
+}
