@@ -52,6 +52,13 @@ func watch() keeper.Witness {
 		for sig := range arrived {
 			mu.Lock()
 			seen[sig] = append(recent(seen[sig], memory), time.Now())
+			if sig == unix.SIGCONT { // a supervisor that was stopped forwards only now what it got meanwhile
+				for _, times := range seen {
+					for i := range times {
+						times[i] = time.Now()
+					}
+				}
+			}
 			mu.Unlock()
 		}
 	}()

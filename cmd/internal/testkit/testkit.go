@@ -1,0 +1,125 @@
+// Package testkit holds what the tests of the commands share.
+package testkit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// Path is the PATH for made-up environments: this machine's, so that tools are found wherever it keeps them.
+var Path = os.Getenv("PATH") + ":/usr/sbin:/sbin"
+
+// Lacks skips a test on a user's machine, and fails it under CI.
+func Lacks(t interface {
+	Fatal(args ...any)
+	Skip(args ...any)
+}, what string,
+) {
+	if os.Getenv("CI") != "" {
+		t.Fatal("CI lacks " + what)
+	}
+	t.Skip("this machine lacks " + what)
+}
+
+// Find returns a tool's file, or "".
+func Find(tool string) string {
+	w, _ := wrapper.Open(wrapper.Options{Environ: []string{"PATH=" + Path}}) // strict always opens
+	e, _ := w.Explain(wrapper.Request{Argv: []string{tool}})
+	return e.Program
+}
+
+// Need returns a tool's file, or ends the test as [Lacks] does.
+func Need(t testing.TB, tool string) string {
+	t.Helper()
+	path := Find(tool)
+	if path == "" {
+		Lacks(t, tool)
+	}
+	return path
+}
+
+// HasLandlock reports whether the shield can be raised here.
+func HasLandlock() bool {
+	w, _ := wrapper.Load("", "code") // a built-in profile always loads
+	e, _ := w.Explain(wrapper.Request{})
+	return e.Shield == "on"
+}
+
+// Go runs the go command in the package's folder, with this machine's settings for it and no cgo.
+func Go(args ...string) error {
+	var allow []string
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GO") || strings.HasPrefix(name, "XDG_") {
+			allow = append(allow, name)
+		}
+	}
+	w, err := wrapper.Open(wrapper.Options{
+		Profiles: []string{"tls", "proxy", "tmp"},
+		Keys:     map[string]any{"allow": append(allow, "HOME"), "set": map[string]string{"CGO_ENABLED": "0"}},
+	})
+	if err != nil {
+		return err
+	}
+	if out, err := w.Command(context.Background(), "go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go %s: %w\n%s", args[0], err, out)
+	}
+	return nil
+}
+
+// Build puts the packages' programs in a new folder that any user may read. They look for the
+// system manifest and the packaged one in that folder, as system.toml and packaged.toml.
+func Build(packaged bool, packages ...string) (dir string, err error) {
+	if dir, err = os.MkdirTemp("", "hermex-test-"); err != nil {
+		return "", err
+	}
+	const cli = "-X github.com/hermex-dev/hermex/cmd/internal/cli."
+	flags := cli + "systemManifest=" + dir + "/system.toml"
+	if packaged {
+		flags += " " + cli + "packagedManifest=" + dir + "/packaged.toml"
+	}
+	return dir, errors.Join(os.Chmod(dir, 0o755), Go(append([]string{"build", "-ldflags", flags, "-o", dir + "/"}, packages...)...))
+}
+
+// Eventually waits for a condition. The limit only keeps a failure from hanging.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
+}
+
+// State returns the state letter of a process that the test started, or "" if it is gone or a zombie.
+func State(pid int) string {
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if len(fields) == 0 || fields[0] == "Z" {
+		return ""
+	}
+	return fields[0]
+}
+
+// Status is the exit status that a shell would report for the error of a Cmd.
+func Status(err error) int {
+	var exit *exec.ExitError
+	switch {
+	case err == nil:
+		return 0
+	case !errors.As(err, &exit):
+		return -1
+	}
+	if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return exit.ExitCode()
+}
