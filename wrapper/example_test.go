@@ -71,8 +71,8 @@ func ExampleSecret() {
 		log.Fatal(err)
 	}
 	key := wrapper.NewSecret([]byte("open sesame"))
-	defer key.Wipe()
 	result, err := w.Run(context.Background(), wrapper.Request{Argv: []string{"wc", "-c"}, Secret: key})
+	key.Wipe()
 	if err != nil {
 		log.Fatal(err)
 	}

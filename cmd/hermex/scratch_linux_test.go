@@ -10,7 +10,7 @@ import (
 )
 
 func TestScratchHomeIsRemovedWithoutFollowingLinks(t *testing.T) {
-	eachUser(t, func(t *testing.T, dir string, as func(*exec.Cmd) *exec.Cmd) {
+	eachUser(t, func(t *testing.T, _ string, as func(*exec.Cmd) *exec.Cmd) {
 		const child = `cd; stat -c %a ..; mkdir -p ro/"$(printf '\377')"/deep; : >ro/f; ln -s "$0/outside" ro/link; ln -s "$0/outside" "$TMPDIR"
 			chmod 0 ro/?/deep ro/? ro ..`
 		const script = `mkdir temp outside; : >outside/kept; chmod 500 outside

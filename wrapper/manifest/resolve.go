@@ -65,9 +65,8 @@ func (m *Manifest) order(names []string) ([]*layer, error) {
 			case done:
 				continue
 			case visiting:
-				cycle := append(trail[slices.Index(trail, name):], name)
-				return fault.New("take one of them out of use", "profiles.%s.use: the profiles form a cycle: %s",
-					trail[len(trail)-1], strings.Join(cycle, " -> "))
+				return fault.New("take one of them out of use", "profiles.%s.use: the profiles form a cycle: %s -> %s",
+					trail[len(trail)-1], strings.Join(trail[slices.Index(trail, name):], " -> "), name)
 			}
 			l := m.profiles[name]
 			if l == nil {

@@ -26,8 +26,7 @@ type keeper struct {
 func Run(socket int, witness Witness) {
 	k := &keeper{socket: socket, witness: witness}
 	if err := k.start(); err != nil {
-		errno, _ := err.(syscall.Errno)
-		send(socket, NoFork, int(errno))
+		send(socket, NoFork, errno(err))
 		syscall.Exit(failed)
 	}
 	send(socket, Started, k.child)

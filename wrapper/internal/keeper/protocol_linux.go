@@ -58,6 +58,11 @@ func send(fd int, kind Kind, n int) {
 	_, _ = syscall.SendmsgN(fd, m[:], nil, nil, syscall.MSG_NOSIGNAL) // a dead supervisor shows on reading
 }
 
+func errno(err error) int {
+	number, _ := err.(syscall.Errno) //nolint:errorlint // it comes straight from a system call
+	return int(number)
+}
+
 // specEnd closes a spec, so that a supervisor that dies halfway starts nothing.
 const specEnd = "."
 

@@ -55,8 +55,7 @@ func privileged() bool {
 func runStage(fd int) {
 	if spec, whole := decodeSpec(readAll(fd)); whole {
 		failure := child.Become(&spec)
-		errno, _ := failure.Err.(syscall.Errno)
-		send(fd, Kind(failure.Step), int(errno))
+		send(fd, Kind(failure.Step), errno(failure.Err))
 	}
 	syscall.Exit(failed)
 }

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"text/tabwriter"
+	"time"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
+)
+
+type contender struct {
+	name  string
+	argv  []string
+	times []time.Duration
+}
+
+func (c *contender) median() float64 {
+	slices.Sort(c.times)
+	return float64(c.times[len(c.times)/2])
+}
+
+// contenders builds each way to start true(1). The first two are the yardsticks.
+func contenders(b *testing.B) []*contender {
+	dir, target, hermex := b.TempDir(), testkit.Need(b, "true"), filepath.Join(bin, "hermex")
+	manifest := fmt.Sprintf("path = [%q]\nrequire = ['true']\n[profiles.backup]\nuse = ['tls']\nallow = ['HOME', 'RESTIC_*']\n", filepath.Dir(target))
+	script := fmt.Sprintf("#!%s -e\nexport PATH=/usr/bin LC_ALL=C\nexec -a \"$0\" %s \"$@\"\n", testkit.Need(b, "bash"), target)
+	for _, err := range []error{
+		os.WriteFile(dir+"/m.toml", []byte(manifest), 0o644),
+		os.WriteFile(dir+"/bash", []byte(script), 0o755),
+		testkit.Go("build", "-o", dir, "./testdata/peers/goexec"),
+		exec.Command(testkit.Need(b, "cc"), "-O2", "-DPROGRAM="+strconv.Quote(target), "-o", dir+"/c", "testdata/peers/wrapper.c").Run(),
+		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/script", "true").Run(),
+		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/static", "--static", "true").Run(),
+	} {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	run := func(flags ...string) []string {
+		return slices.Concat([]string{hermex, "run", "-m", dir + "/m.toml"}, flags, []string{"true"})
+	}
+	return []*contender{
+		{name: "env -i", argv: []string{testkit.Need(b, "env"), "-i", target}},
+		{name: "Go program that only execs", argv: []string{dir + "/goexec", target}},
+		{name: "no wrapper", argv: []string{target}},
+		{name: "hermex static wrapper", argv: []string{dir + "/static"}},
+		{name: "C wrapper (makeBinaryWrapper)", argv: []string{dir + "/c"}},
+		{name: "bash wrapper (makeWrapper)", argv: []string{dir + "/bash"}},
+		{name: "hermex script wrapper", argv: []string{dir + "/script"}},
+		{name: "hermex run", argv: run()},
+		{name: "hermex run, shielded", argv: run("--shield", "required")},
+		{name: "hermex run -p agent", argv: run("-p", "agent")},
+		{name: "bwrap --unshare-pid", argv: []string{testkit.Need(b, "bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--clearenv", target}},
+		{name: "hermex run, supervised", argv: run("--timeout", "1m")},
+	}
+}
+
+// BenchmarkStart starts every contender once a round, in shuffled order, and prints ratios of the medians.
+func BenchmarkStart(b *testing.B) {
+	all, gnuTime := contenders(b), testkit.Need(b, "time")
+	attr := &os.ProcAttr{Env: []string{"PATH=/usr/bin"}, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
+	for i := len(attr.Env); i < 50; i++ {
+		attr.Env = append(attr.Env, fmt.Sprintf("VARIABLE_%d=value", i))
+	}
+	shuffle := rand.New(rand.NewPCG(1, 1))
+	for b.Loop() {
+		for _, i := range shuffle.Perm(len(all)) {
+			c, start := all[i], time.Now()
+			process, err := os.StartProcess(c.argv[0], c.argv, attr)
+			if err != nil {
+				b.Fatal(err)
+			}
+			if state, err := process.Wait(); err != nil || !state.Success() {
+				b.Fatalf("%s: %v, %v", c.name, state, err)
+			}
+			c.times = append(c.times, time.Since(start))
+		}
+	}
+
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "\tmedian µs\tx env -i\tx Go exec\tpeak MiB")
+	for _, c := range all {
+		// A child of this process would report this process's peak as its own.
+		measure := exec.Command(gnuTime, append([]string{"-f", "%M"}, c.argv...)...)
+		measure.Env = attr.Env
+		kib, err := strconv.ParseFloat(strings.TrimSpace(outcomeOf(measure).stderr), 64)
+		if err != nil {
+			b.Fatal(err)
+		}
+		fmt.Fprintf(table, "%s\t%.0f\t%.2f\t%.2f\t%.1f\n", c.name, c.median()/1e3, c.median()/all[0].median(), c.median()/all[1].median(), kib/1024)
+	}
+	if err := table.Flush(); err != nil {
+		b.Fatal(err)
+	}
+}
