@@ -49,7 +49,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-SF7kFiin2GweKkDEBCRuaxA5k/wM0BJsGvDevZMA2Gc=";
+  vendorHash = "sha256-NbYqp+Ht4BI8v05swC3FJpaO/Uh+9YLFny+zr5kXNFE=";
 
   subPackages = [
     "cmd/hermex"

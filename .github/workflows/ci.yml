@@ -18,7 +18,12 @@ jobs:
         with:
           go-version: stable
       - name: Install the programs that the tests start
-        run: sudo apt-get update && sudo apt-get install --no-install-recommends -y execline python3-venv qemu-user
+        run: |
+          sudo apt-get update
+          sudo apt-get install --no-install-recommends -y btrfs-progs bubblewrap cryptsetup-bin execline \
+            git locales ncurses-bin python3-venv qemu-user
+      - name: Allow the user namespaces that the tests use
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: go vet ./...
       - run: go test ./...
 

@@ -44,6 +44,11 @@ in
   };
 
   # The rest need nixpkgs' lib.
+  readmeExample =
+    let
+      parts = builtins.split "```nix\n([^`]*)```" (builtins.readFile ../../README.md);
+    in
+    system (import (builtins.toFile "readme.nix" (builtins.head (builtins.elemAt parts 1))));
   missingUnitCommand = system { services.hermex.units.alert.command = [ "sed" ]; };
   missingProfileRequire = system { services.hermex.profiles.alerts.require = [ "sed" ]; };
 
