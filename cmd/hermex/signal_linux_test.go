@@ -125,6 +125,22 @@ func TestTheTreeDiesWithHermex(t *testing.T) {
 	}
 }
 
+func TestHermexStopsAndGoesOnWithItsChild(t *testing.T) {
+	start := func(timeout string) (*exec.Cmd, int) {
+		cmd, out := startInSession(t, "run", "--timeout", timeout, "--sh", "echo pid $$; kill -STOP $$; exit 3")
+		return cmd, out.pid(t)
+	}
+	cmd, child := start("1h")
+	testkit.Eventually(t, "hermex is stopped", func() bool { return testkit.State(cmd.Process.Pid) == "T" })
+	_ = syscall.Kill(child, unix.SIGCONT)
+	if status := testkit.Status(cmd.Wait()); status != 3 {
+		t.Errorf("after the child was continued: status %d", status)
+	}
+	if cmd, _ = start("2s"); testkit.Status(cmd.Wait()) != 124 {
+		t.Errorf("a stopped child escaped its time-out: %v", cmd.ProcessState)
+	}
+}
+
 // A terminal is an interactive bash on a real pty.
 type terminal struct {
 	*screen

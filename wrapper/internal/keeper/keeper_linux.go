@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 
@@ -16,6 +17,8 @@ type Witness func(signal syscall.Signal, deliver func())
 type keeper struct {
 	socket  int
 	witness Witness
+	wakes   atomic.Int64 // counts Wake messages; only the last one holds
+	alone   atomic.Bool  // the supervisor has let go, or died
 
 	mu     sync.Mutex
 	child  int          // 0 once it is reaped
@@ -31,8 +34,20 @@ func Run(socket int, witness Witness) {
 	}
 	send(socket, Started, k.child)
 	go k.obey()
-	k.reap()
+	if sawStop := k.reap(); sawStop && witness != nil {
+		k.handOver()
+	}
 	syscall.Exit(0)
+}
+
+// handOver stays until the supervisor has taken the news: it may be stopped, and nobody else would wake it.
+func (k *keeper) handOver() {
+	_ = syscall.Shutdown(k.socket, syscall.SHUT_WR)
+	for supervisor := syscall.Getppid(); !k.alone.Load(); sleep(Tick / 10) {
+		if IsStopped(supervisor) {
+			_ = syscall.Kill(supervisor, syscall.SIGCONT)
+		}
+	}
 }
 
 func (k *keeper) start() (err error) {
@@ -64,7 +79,7 @@ func (k *keeper) start() (err error) {
 	return err
 }
 
-func (k *keeper) reap() {
+func (k *keeper) reap() (sawStop bool) {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED|syscall.WALL, nil)
@@ -72,11 +87,12 @@ func (k *keeper) reap() {
 			continue
 		}
 		if err != nil {
-			return
+			return sawStop
 		}
 		k.mu.Lock()
 		switch {
 		case pid == k.child && status.Stopped():
+			sawStop = true
 			send(k.socket, Stopped, int(status.StopSignal()))
 		case pid == k.child:
 			k.child = 0
@@ -96,18 +112,44 @@ func (k *keeper) obey() {
 		if err == syscall.EINTR {
 			continue
 		}
-		if n < len(m) || m.Kind() == Kill {
+		if n < len(m) {
+			k.alone.Store(true)
 			killTree()
 		}
 		switch signal := syscall.Signal(m.Number()); {
+		case m.Kind() == Kill:
+			go killTree()
 		case m.Kind() == Terminate:
 			k.mu.Lock()
 			k.terminate()
 			k.mu.Unlock()
+		case m.Kind() == Wake:
+			go k.wake(m.Number(), k.wakes.Add(1))
 		case m.Kind() == Forward && k.witness != nil && k.sharesGroup():
 			k.witness(signal, func() { k.signal(signal) })
 		default:
 			k.signal(signal)
+		}
+	}
+}
+
+// wake continues the supervisor once the child has gone on or the ticks are used up. It may be
+// slow to stop, or continued by someone else, so it is watched for a while.
+func (k *keeper) wake(ticks int, turn int64) {
+	supervisor := syscall.Getppid()
+	for patience := 50; patience > 0; ticks-- {
+		if sleep(Tick); k.wakes.Load() != turn {
+			return
+		}
+		k.mu.Lock()
+		due := ticks <= 1 || k.child == 0 || !IsStopped(k.child)
+		k.mu.Unlock()
+		switch {
+		case !IsStopped(supervisor):
+			patience--
+		case due:
+			_ = syscall.Kill(supervisor, syscall.SIGCONT)
+			return
 		}
 	}
 }
@@ -140,14 +182,20 @@ func (k *keeper) terminate() {
 	}
 }
 
-// killTree never returns: reap ends the process when no child is left.
+// killTree never returns: Run ends the process when no child is left.
 func killTree() {
 	const millisecond = 1e6
 	for pause := int64(millisecond); ; pause = min(pause+millisecond, 500*millisecond) {
 		for _, pid := range descendants("/proc", syscall.Getpid(), nil) {
 			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
-		interval := syscall.NsecToTimespec(pause)
-		_ = syscall.Nanosleep(&interval, nil)
+		sleep(pause)
+	}
+}
+
+func sleep(nanoseconds int64) {
+	left := syscall.NsecToTimespec(nanoseconds)
+	for syscall.Nanosleep(&left, &left) == syscall.EINTR {
+		continue
 	}
 }

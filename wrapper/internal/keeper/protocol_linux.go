@@ -29,7 +29,11 @@ const (
 	Forward                   // the same, unless it reached the child by itself
 	Terminate                 // TERM to the tree
 	Kill                      // KILL to the tree, until it is gone
+	Wake                      // the supervisor is about to stop; continue it with the child, or after this many ticks
 )
+
+// Tick is the unit of [Wake], in nanoseconds.
+const Tick = 100_000_000
 
 // From the keeper, which closes the socket when the tree is gone, and from the stage.
 const (

@@ -53,13 +53,16 @@ func scanParents(proc string) func(pid int) []int {
 
 // Fields of /proc/PID/stat, numbered as in proc_pid_stat(5).
 const (
-	StateField     = 3
+	stateField     = 3
 	ParentField    = 4
 	CodeStartField = 26
 	CodeEndField   = 27
 	EnvStartField  = 50
 	EnvEndField    = 51
 )
+
+// IsStopped reports whether a signal has stopped a process.
+func IsStopped(pid int) bool { return StatField("/proc", pid, stateField) == "T" }
 
 // StatField returns a field of a process's stat file, or "". A pid of 0 means this process.
 func StatField(proc string, pid, field int) string {

@@ -36,12 +36,13 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 		return nil, err
 	}
 	exit, gone, err := l.watch(ctx, job, pid)
+	err = cmp.Or(err, l.close())
 	if gone {
 		_ = l.cmd.Wait() // the keeper's own status says nothing about the child
 	} else {
 		go func() { _ = l.cmd.Wait() }()
 	}
-	return &exit, cmp.Or(err, l.close())
+	return &exit, err
 }
 
 func cannotSupervise(cause any) error {
@@ -112,7 +113,6 @@ func (l *link) watch(ctx context.Context, job *Job, pid int) (exit Exit, gone bo
 		kill, giveUp <-chan time.Time
 		exited       bool
 		interrupted  bool
-		jobControl   = mirror{child: pid}
 	)
 	if job.Signals != nil {
 		signals = job.Signals.arrived
@@ -138,11 +138,10 @@ func (l *link) watch(ctx context.Context, job *Job, pid int) (exit Exit, gone bo
 				exit, exited = exitOf(syscall.WaitStatus(m.Number())), true
 				terminate()
 			case m.Kind() == keeper.Stopped && job.Signals != nil:
-				jobControl.stopped(syscall.Signal(m.Number()))
+				l.followStop(ctx, pid, syscall.Signal(m.Number()))
 			}
 		case sig := <-signals:
 			l.forward(sig.(syscall.Signal), job.OwnCgroup)
-			jobControl.signalled(sig.(syscall.Signal))
 		case <-cancelled:
 			interrupted = true
 			terminate()

@@ -1,6 +1,8 @@
 package supervise
 
 import (
+	"context"
+	"math"
 	"os"
 	"os/signal"
 	"runtime"
@@ -91,36 +93,18 @@ func recent(times []time.Time, within time.Duration) []time.Time {
 	return times
 }
 
-// A mirror stops this process when job control stops the child, so that the shell notices.
-type mirror struct {
-	child     int
-	asked     bool           // TSTP came, and no CONT since
-	stoppedBy syscall.Signal // 0 while the child runs
-}
-
-func (m *mirror) signalled(sig syscall.Signal) {
-	if sig == unix.SIGTSTP || sig == unix.SIGCONT {
-		m.asked = sig == unix.SIGTSTP
-		m.follow()
+// followStop stops this process as the child was stopped, so that the shell notices. The keeper
+// continues it when the child goes on or the time is up: a child must not escape its time-out this way.
+func (l *link) followStop(ctx context.Context, pid int, by syscall.Signal) {
+	if !keeper.IsStopped(pid) {
+		return // old news
 	}
-}
-
-func (m *mirror) stopped(by syscall.Signal) {
-	m.stoppedBy = by
-	m.follow()
-}
-
-// follow leaves a plain STOP alone, since whoever sent it will continue only the child.
-// After TSTP it is the child's own way to suspend.
-func (m *mirror) follow() {
-	if m.stoppedBy == 0 || m.stoppedBy == unix.SIGSTOP && !m.asked {
-		return
+	ticks := math.MaxInt32
+	if deadline, ok := ctx.Deadline(); ok {
+		ticks = int(min(max(time.Until(deadline)/keeper.Tick, 0)+1, math.MaxInt32))
 	}
-	if keeper.StatField("/proc", m.child, keeper.StateField) == "T" {
-		raise(m.stoppedBy)
-		m.asked = false
-	}
-	m.stoppedBy = 0
+	l.send(keeper.Wake, ticks)
+	raise(by)
 }
 
 // raise takes a signal's default action now, whatever the Go runtime would do with it.
