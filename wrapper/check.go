@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -42,6 +43,9 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 		if _, err := search.Find(name); err != nil {
 			warn(fault.From(err).Hint, "command: %s", fault.From(err).Message)
 		}
+	}
+	if _, set := w.profile.Set["PATH"]; len(w.profile.Path) == 0 && !set && slices.ContainsFunc(w.profile.Commands, func(name string) bool { return !lookup.IsPath(name) }) {
+		warn("add a path, or list absolute paths", "commands: the caller's PATH decides which programs these names mean")
 	}
 	for _, name := range w.profile.Commands {
 		if slices.Contains(launchers, filepath.Base(name)) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/capture"
@@ -104,7 +105,11 @@ func (w *Wrapper) inhibit(ctx context.Context, req *Request) (io.Closer, error) 
 }
 
 func (w *Wrapper) tempDir() string {
-	if dir := getenv(w.callerEnviron(), "TMPDIR"); filepath.IsAbs(dir) {
+	name := "TMPDIR"
+	if runtime.GOOS == "windows" {
+		name = "TEMP"
+	}
+	if dir := getenv(w.callerEnviron(), name); filepath.IsAbs(dir) {
 		return dir
 	}
 	if dir := os.TempDir(); filepath.IsAbs(dir) {

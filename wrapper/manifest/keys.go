@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 var profileKeys = []string{
@@ -35,7 +36,7 @@ func readKey(key string, value any) (any, error) {
 	case "set":
 		return readSet(value)
 	case "locale":
-		return readText(value, notEmpty)
+		return readText(value, checkLocale)
 	case "ignore_case":
 		if _, ok := value.(bool); !ok {
 			return nil, wrongType(value, "a boolean", "write true or false, without quotes")
@@ -151,6 +152,15 @@ func notEmpty(text string) error {
 		return fault.New("fill it in or take it out", "is empty")
 	}
 	return nil
+}
+
+// checkLocale catches a misspelt "inherit", which would otherwise become LC_ALL and quietly mean C.
+func checkLocale(locale string) error {
+	foreign := func(r rune) bool { return !isWord(r) && !strings.ContainsRune(".-@", r) }
+	if locale != policy.Inherit && (strings.ContainsFunc(locale, foreign) || len(locale) < 16 && distance(strings.ToLower(locale), policy.Inherit) <= 2) {
+		return fault.New(`write "inherit", or a locale such as "C.UTF-8"`, "%s is not a locale", fault.Name(locale))
+	}
+	return notEmpty(locale)
 }
 
 func checkFolder(dir string) error {

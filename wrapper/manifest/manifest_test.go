@@ -130,6 +130,8 @@ func TestErrorsNameTheFileTheKeyAndTheFix(t *testing.T) {
 		p + `set = { A = "C:\canary" }`:                     "'single quotes'",
 		p + `set = { A = “canary” }`:                        "typographic quotes",
 		p + "allow = []\nallow = []":                        "defined twice",
+		p + `locale = "Inherit"`:                            `write "inherit"`,
+		"```toml\n```":                                      "Markdown code fence",
 		p + `ignore_case = "true"`:                          "must be a boolean",
 		p + `context = { prefx = "A" }`:                     `did you mean "prefix"?`,
 		p + `context = { prefix = "A=" }`:                   "profiles.p.context: prefix",

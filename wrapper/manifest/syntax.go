@@ -95,6 +95,8 @@ func syntaxError(text string, err error) error {
 		cause, hint = "a key or table is defined twice", "merge the two"
 	case strings.Contains(parse.Message, "escape") || strings.Contains(parse.Message, "hexadecimal digits"):
 		cause, hint = "invalid escape in a string", "put text that holds backslashes in 'single quotes'"
+	case strings.HasPrefix(line, "```"):
+		cause, hint = "a Markdown code fence", "take out the ``` lines"
 	case strings.ContainsAny(line, "“”‘’„"):
 		cause, hint = "typographic quotes", `use straight quotes: "`
 	case strings.ContainsAny(line, "\u00a0\u200b\u202f\u3000\ufeff"):
