@@ -48,7 +48,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 		warn("add a path, or list absolute paths", "commands: the caller's PATH decides which programs these names mean")
 	}
 	for _, name := range w.profile.Commands {
-		if slices.Contains(launchers, filepath.Base(name)) {
+		if slices.Contains(strings.Fields(launchers), filepath.Base(name)) {
 			warn("list the programs that it would start in its place", "commands: %q can start any other program", name)
 		}
 	}
@@ -56,7 +56,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 	return errs, warnings
 }
 
-var launchers = strings.Fields("sh bash dash zsh ksh fish busybox env execlineb xargs find sudo python python3 perl ruby node hermex")
+const launchers = "sh bash dash zsh ksh fish busybox env execlineb xargs find sudo python python3 perl ruby node hermex"
 
 func (w *Wrapper) checkRules(warn func(hint, format string, args ...any)) {
 	p := w.profile

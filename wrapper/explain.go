@@ -12,7 +12,7 @@ import (
 // Explain reports what a launch would do, and starts nothing. The request needs no command. The
 // error is the one that the launch would fail with; the Explanation is there even then.
 func (w *Wrapper) Explain(req Request) (*Explanation, error) {
-	s := setting{supervised: w.needsParent() != ""}
+	s := setting{supervised: w.needsParent() != "", explaining: true}
 	if w.profile.Home != "" {
 		s.scratch = "scratch" // its name is never shown
 	}

@@ -35,6 +35,7 @@ type setting struct {
 	scratch    scratch.Dir
 	bareCmd    bool
 	supervised bool
+	explaining bool
 }
 
 // plan is the one helper: every launch, and every explanation of one, comes from here. With an
@@ -76,7 +77,7 @@ func (w *Wrapper) decide(req *Request, s setting) (*plan, error) {
 }
 
 func (w *Wrapper) input(req *Request, s setting, dir string) policy.Input {
-	in := policy.Input{OS: runtime.GOOS, Environ: w.callerEnviron(), Untrusted: req.Env, Dir: dir}
+	in := policy.Input{OS: runtime.GOOS, Environ: w.callerEnviron(), Untrusted: req.Env, Dir: dir, Brief: !s.explaining && w.logger == nil}
 	if s.scratch != "" {
 		home, temp := policy.Value{Text: s.scratch.Home(), Source: "scratch home"}, policy.Value{Text: s.scratch.Temp(), Source: "scratch home"}
 		in.Supplied = map[string]policy.Value{"HOME": home, "TMPDIR": temp}

@@ -39,7 +39,6 @@ ends with its whole process tree.`,
 		RunE: func(*cobra.Command, []string) error { return serve(&c) },
 	}
 	c.addFlags(cmd)
-	cmd.SetVersionTemplate("hermex-mcp {{.Version}}\n")
 	cmd.SetFlagErrorFunc(cli.FlagError)
 	return cmd
 }

@@ -35,7 +35,7 @@ func contenders(b *testing.B) []*contender {
 	for _, err := range []error{
 		os.WriteFile(dir+"/m.toml", []byte(manifest), 0o644),
 		os.WriteFile(dir+"/bash", []byte(script), 0o755),
-		testkit.Go("build", "-o", dir, "./testdata/peers/goexec"),
+		testkit.Go("build", "-o", dir, "./testdata/peers/goexec", "./testdata/peers/imports"),
 		exec.Command(testkit.Need(b, "cc"), "-O2", "-DPROGRAM="+strconv.Quote(target), "-o", dir+"/c", "testdata/peers/wrapper.c").Run(),
 		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/script", "true").Run(),
 		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/static", "--static", "true").Run(),
@@ -50,6 +50,7 @@ func contenders(b *testing.B) []*contender {
 	return []*contender{
 		{name: "env -i", argv: []string{testkit.Need(b, "env"), "-i", target}},
 		{name: "Go program that only execs", argv: []string{dir + "/goexec", target}},
+		{name: "the same with hermex's imports", argv: []string{dir + "/imports", target}},
 		{name: "no wrapper", argv: []string{target}},
 		{name: "hermex static wrapper", argv: []string{dir + "/static"}},
 		{name: "C wrapper (makeBinaryWrapper)", argv: []string{dir + "/c"}},

@@ -48,7 +48,7 @@ warn about risky rules. The exit status is 1 for an error; warnings leave it 0.`
 			return finding(!report.OK)
 		},
 	}
-	flags.AddManifest(cmd)
+	flags.AddManifest(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

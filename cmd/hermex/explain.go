@@ -59,8 +59,6 @@ The exit status is 1 if run would refuse.`,
 	return cmd
 }
 
-var actionColours = map[policy.Action]colour{policy.Refused: red, policy.Set: cyan, policy.Kept: green, policy.Dropped: dim}
-
 func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 	head := newTable(cmd)
 	head.add(plain, "manifest", cmp.Or(e.Manifest, "none"))
@@ -79,10 +77,11 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 	slices.SortStableFunc(e.Variables, func(a, b policy.Decision) int {
 		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
 	})
+	colours := map[policy.Action]colour{policy.Refused: red, policy.Set: cyan, policy.Kept: green, policy.Dropped: dim}
 	rows := newTable(cmd)
 	rows.add(bold, "ACTION", "NAME", "RULE", "TO CHANGE IT")
 	for _, d := range e.Variables {
-		rows.add(actionColours[d.Action], string(d.Action), d.Name, d.Rule, d.Hint)
+		rows.add(colours[d.Action], string(d.Action), d.Name, d.Rule, d.Hint)
 	}
 	rows.print()
 }

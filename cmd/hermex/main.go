@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/cmd/internal/doctor"
@@ -14,7 +15,7 @@ func main() {
 	os.Exit(cli.Report(os.Stderr, execute(os.Args[1:])))
 }
 
-// execute builds no more than it needs for the two commands that every launch pays for.
+// execute keeps cobra off the two paths that every launch pays for. It is there for their help and errors.
 func execute(args []string) error {
 	if len(args) > 1 && args[0] == "launch" && args[1] != "-h" && args[1] != "--help" {
 		return launch(args[1], args[2:])
@@ -22,26 +23,19 @@ func execute(args []string) error {
 	if len(args) == 2 && args[0] == doctor.StageCommand {
 		return doctor.Stage(args[1])
 	}
-	var root *cobra.Command
 	if len(args) > 0 && args[0] == "run" {
-		root = newRoot(runCommand())
-	} else {
-		root = fullRoot()
+		flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
+		flags.Usage = func() {}
+		if l := newLauncher(flags); flags.Parse(args[1:]) == nil {
+			return l.run(flags.Args())
+		}
 	}
+	root := rootCommand()
 	root.SetArgs(args)
 	return root.Execute()
 }
 
-func fullRoot() *cobra.Command {
-	root := newRoot(runCommand(), explainCommand(), checkCommand(), profilesCommand(), wrapCommand(), launchCommand(),
-		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
-	root.Version = cli.Version()
-	root.SetVersionTemplate("hermex {{.Version}}\n")
-	root.Flags().Bool("version", false, "print the version") // declared here, or cobra would take -v for it
-	return root
-}
-
-func newRoot(commands ...*cobra.Command) *cobra.Command {
+func rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "hermex",
@@ -51,14 +45,17 @@ With nothing declared, that is PATH and LC_ALL=C. A manifest pins PATH, and
 profiles let more through on purpose.`,
 		Example: `  hermex run env
   hermex explain -p agent`,
+		Version:       cli.Version(),
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true, SuggestionsMinimumDistance: 2,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 		Args:              cobra.ArbitraryArgs,
 		RunE:              unknownCommand,
 	}
+	root.Flags().Bool("version", false, "print the version") // declared here, or cobra would take -v for it
 	root.Flags().SetInterspersed(false)
 	root.SetFlagErrorFunc(cli.FlagError)
-	root.AddCommand(commands...)
+	root.AddCommand(runCommand(), explainCommand(), checkCommand(), profilesCommand(), wrapCommand(), launchCommand(),
+		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
 	return root
 }
 

@@ -12,7 +12,7 @@ import (
 )
 
 func TestManPages(t *testing.T) {
-	testkit.CommandPages(t, fullRoot())
+	testkit.CommandPages(t, rootCommand())
 
 	page, err := os.ReadFile("../../docs/manifest.md")
 	if err != nil {

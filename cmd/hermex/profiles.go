@@ -35,7 +35,7 @@ with all that it uses merged in. The values of set are hidden.`,
 			return encoder.Encode(profile.Keys())
 		},
 	}
-	flags.AddManifest(cmd)
+	flags.AddManifest(cmd.Flags())
 	return cmd
 }
 

@@ -2,14 +2,38 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
+// A launcher is the flags of run.
+type launcher struct {
+	flags cli.Flags
+	req   wrapper.Request
+}
+
+func newLauncher(flags *pflag.FlagSet) *launcher {
+	l := &launcher{}
+	l.flags.DefinePolicy(flags)
+	l.flags.AddProcess()
+	flags.StringVar(&l.req.Execline, "execline", "", "run the execline script `TEXT` in place of a command")
+	flags.StringVar(&l.req.Sh, "sh", "", "run the shell script `TEXT` in place of a command")
+	flags.SetInterspersed(false)
+	return l
+}
+
+func (l *launcher) run(args []string) error {
+	w, untrusted, err := l.flags.Open()
+	if err != nil {
+		return err
+	}
+	l.req.Argv, l.req.Env = args, untrusted
+	return w.Exec(l.req)
+}
+
 func runCommand() *cobra.Command {
-	var flags cli.Flags
-	var req wrapper.Request
 	cmd := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARG...]",
 		Short: "Run a command under a profile",
@@ -24,19 +48,9 @@ failed, 126 if the command cannot be run and 127 if it is not found.`,
 		Example: `  hermex run cryptsetup status pool
   hermex run -p tls --allow GITHUB_TOKEN gh pr list
   hermex run -p agent --timeout 1m --sh 'make test | tail'`,
-		RunE: func(_ *cobra.Command, args []string) error {
-			w, untrusted, err := flags.Open()
-			if err != nil {
-				return err
-			}
-			req.Argv, req.Env = args, untrusted
-			return w.Exec(req)
-		},
 	}
-	flags.AddPolicy(cmd)
-	flags.AddProcess()
-	cmd.Flags().StringVar(&req.Execline, "execline", "", "run the execline script `TEXT` in place of a command")
-	cmd.Flags().StringVar(&req.Sh, "sh", "", "run the shell script `TEXT` in place of a command")
-	cmd.Flags().SetInterspersed(false)
+	l := newLauncher(cmd.Flags())
+	l.flags.AddCompletion(cmd)
+	cmd.RunE = func(_ *cobra.Command, args []string) error { return l.run(args) }
 	return cmd
 }

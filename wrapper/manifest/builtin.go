@@ -57,6 +57,14 @@ func builtinText(name string) []byte {
 	return text
 }
 
+// unreadBuiltin is builtin for checking a manifest's use lists, where it only matters that the profile exists.
+func unreadBuiltin(name string) *layer {
+	if builtinText(name) == nil {
+		return nil
+	}
+	return &layer{name: name}
+}
+
 // builtin returns the built-in profile of that name, or nil.
 func builtin(name string) *layer {
 	if l, ok := builtinLayers.Load(name); ok {

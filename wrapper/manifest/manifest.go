@@ -6,10 +6,9 @@ package manifest
 import (
 	"bytes"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
+	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/stub"
@@ -53,10 +52,12 @@ func Load(file string) (*Manifest, error) {
 }
 
 func readAtMost(file string, limit int64) ([]byte, error) {
-	f, err := os.Open(file)
+	// os.Open would set up the runtime's poller, which a launch otherwise never needs.
+	fd, err := syscall.Open(file, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
+	f := os.NewFile(uintptr(fd), file)
 	defer f.Close()
 	var data bytes.Buffer
 	_, err = data.ReadFrom(io.LimitReader(f, limit))
@@ -71,7 +72,7 @@ func Parse(file string, data []byte) (*Manifest, error) {
 		err = m.decode(doc)
 	}
 	if err == nil {
-		_, err = m.order(m.Names())
+		_, err = m.order(m.Names(), unreadBuiltin)
 	}
 	if err != nil {
 		e := fault.From(err)
@@ -82,5 +83,5 @@ func Parse(file string, data []byte) (*Manifest, error) {
 
 // Names lists the manifest's own profiles, sorted.
 func (m *Manifest) Names() []string {
-	return slices.Sorted(maps.Keys(m.profiles))
+	return sortedKeys(m.profiles)
 }

@@ -33,7 +33,7 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 	if len(names) == 0 && m.profiles["default"] != nil {
 		p.Name, names = "default", []string{"default"}
 	}
-	layers, err := m.order(slices.Concat(names, last.list("use")))
+	layers, err := m.order(slices.Concat(names, last.list("use")), builtin)
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 
 // order lists the layers behind names, each after those that it uses. One that is reached twice
 // counts at its last place: that gives what applying it each time would, in linear time.
-func (m *Manifest) order(names []string) ([]*layer, error) {
+func (m *Manifest) order(names []string, builtin func(name string) *layer) ([]*layer, error) {
 	const visiting, done = 1, 2
 	state := map[string]int{}
 	var reversed []*layer

@@ -26,11 +26,12 @@ func parseTOML(data []byte) (map[string]any, error) {
 	if err := checkNesting(text); err != nil {
 		return nil, err
 	}
-	var doc map[string]any
+	var doc any // spares the library a copy by reflection
 	if _, err := toml.Decode(text, &doc); err != nil {
 		return nil, syntaxError(text, err)
 	}
-	return doc, nil
+	table, _ := doc.(map[string]any)
+	return table, nil
 }
 
 // normalize returns UTF-8 with no byte-order mark and with LF line ends.

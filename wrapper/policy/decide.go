@@ -31,7 +31,10 @@ func (o *Outcome) Err() error {
 // Decide applies the five layers in order: inherited, pinned, operator, untrusted, context.
 // It changes neither argument.
 func Decide(p *Profile, in Input) Outcome {
-	size := len(in.Environ) + len(p.Set) + 2
+	size := len(p.Set) + 2
+	if !in.Brief {
+		size += len(in.Environ)
+	}
 	d := decider{
 		Profile:   p,
 		in:        &in,
@@ -93,6 +96,10 @@ func (d *decider) record(decision Decision, entry string) {
 		d.decisions[i], d.entries[i] = decision, entry
 		return
 	}
+	d.add(id, decision, entry)
+}
+
+func (d *decider) add(id string, decision Decision, entry string) {
 	d.index[id] = len(d.decisions)
 	d.decisions = append(d.decisions, decision)
 	d.entries = append(d.entries, entry)
@@ -117,17 +124,19 @@ func (d *decider) inherit() {
 	allow, deny := newRuleSet(d.Allow, d.fold), newRuleSet(d.Deny, d.fold)
 	for _, entry := range d.in.Environ {
 		name, value, ok := strings.Cut(entry, "=")
-		if _, seen := d.index[d.identity(name)]; seen || !ok || name == "" {
+		id := d.identity(name)
+		if _, seen := d.index[id]; seen || !ok || name == "" {
 			continue
 		}
 		decision := d.judgeInherited(name, value, &allow, &deny)
 		switch {
+		case d.in.Brief && decision.Rule == NoRule:
 		case decision.Action != Kept:
-			d.record(decision, "")
+			d.add(id, decision, "")
 		case name == "PWD" && d.in.Dir != "":
 			d.set(name, d.in.Dir, "follows the working directory", "")
 		default:
-			d.record(decision, entry)
+			d.add(id, decision, entry)
 		}
 	}
 }

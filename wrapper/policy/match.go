@@ -85,6 +85,9 @@ func (s *ruleSet) key(name string) string {
 
 // find returns the rule that names name exactly, or else a pattern that fits it, or nil.
 func (s *ruleSet) find(name string) (rule *Rule, exact bool) {
+	if s.exact == nil {
+		return nil, false
+	}
 	name = s.key(name)
 	if rule := s.exact[name]; rule != nil {
 		return rule, true

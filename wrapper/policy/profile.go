@@ -57,6 +57,9 @@ type Input struct {
 	// Dir is the child's working directory if it is not the caller's. An inherited PWD follows it.
 	Dir string
 
+	// Brief leaves the decisions with [NoRule] out of the outcome. They are most of the work, and change nothing.
+	Brief bool
+
 	// These fill the context variables. One that is zero is left out.
 	Context Context
 	Exe     string

@@ -144,6 +144,10 @@ func TestDecisionsMatchTheEnvironmentAndHoldNoValue(t *testing.T) {
 		if slices.Sort(decided); !slices.Equal(decided, got) {
 			t.Fatalf("decided %q, environment %q", decided, got)
 		}
+		in.Brief = true
+		if brief := Decide(p, in); !slices.Equal(brief.Env, outcome.Env) || (brief.Err() == nil) != (outcome.Err() == nil) {
+			t.Fatalf("brief: %q, in full: %q", brief.Env, outcome.Env)
+		}
 		if text := fmt.Sprint(outcome.Decisions, outcome.Err()); strings.Contains(text, "canary") {
 			t.Fatalf("a value shows in %s", text)
 		}

@@ -20,9 +20,16 @@ type Flags struct {
 	Profiles []string
 	Verbose  bool
 
-	set, untrusted []string
+	set, untrusted list
 	flags          *pflag.FlagSet
 }
+
+// A list is a flag that can be repeated. pflag's own allocates 4 KiB to describe an empty default.
+type list []string
+
+func (l *list) Set(value string) error { *l = append(*l, value); return nil }
+func (*list) String() string           { return "" }
+func (*list) Type() string             { return "stringArray" } // cobra then completes it more than once
 
 // A flag that stands for the profile key of the same name.
 type keyFlag struct {
@@ -50,28 +57,38 @@ var (
 
 func (k keyFlag) add(flags *pflag.FlagSet) {
 	if k.list {
-		flags.StringArrayP(k.name, k.short, nil, k.usage)
+		flags.VarP(new(list), k.name, k.short, k.usage)
 	} else {
 		flags.StringP(k.name, k.short, "", k.usage)
 	}
 }
 
 // AddManifest adds --manifest alone.
-func (f *Flags) AddManifest(cmd *cobra.Command) {
-	f.flags = cmd.Flags()
+func (f *Flags) AddManifest(flags *pflag.FlagSet) {
+	f.flags = flags
 	f.flags.SortFlags = false
 	f.flags.StringVarP(&f.Manifest, "manifest", "m", "", "read the manifest `FILE` (default /etc/hermex/manifest.toml, if it exists)")
 }
 
-// AddPolicy adds the policy flags.
+// AddPolicy adds the policy flags to a command, with their completion.
 func (f *Flags) AddPolicy(cmd *cobra.Command) {
-	f.AddManifest(cmd)
-	f.flags.StringArrayVarP(&f.Profiles, "profile", "p", nil, "apply profile `NAME`; repeat it to apply several in order")
+	f.DefinePolicy(cmd.Flags())
+	f.AddCompletion(cmd)
+}
+
+// AddCompletion completes --profile, which the command already has.
+func (f *Flags) AddCompletion(cmd *cobra.Command) {
+	_ = cmd.RegisterFlagCompletionFunc("profile", f.CompleteProfiles)
+}
+
+// DefinePolicy adds the policy flags to a bare flag set.
+func (f *Flags) DefinePolicy(flags *pflag.FlagSet) {
+	f.AddManifest(flags)
+	f.flags.VarP((*list)(&f.Profiles), "profile", "p", "apply profile `NAME`; repeat it to apply several in order")
 	allowFlag.add(f.flags)
-	f.flags.StringArrayVar(&f.set, "set", nil, "set `NAME=VALUE` as the operator")
-	f.flags.StringArrayVar(&f.untrusted, "untrusted", nil, "set `NAME=VALUE` for an untrusted caller, if settable grants it")
+	f.flags.Var(&f.set, "set", "set `NAME=VALUE` as the operator")
+	f.flags.Var(&f.untrusted, "untrusted", "set `NAME=VALUE` for an untrusted caller, if settable grants it")
 	f.flags.BoolVarP(&f.Verbose, "verbose", "v", false, "log the names passed and dropped")
-	_ = cmd.RegisterFlagCompletionFunc("profile", f.CompleteProfiles) // the flag exists
 }
 
 // AddProcess adds the named process flags, or all of them. It follows AddPolicy.
@@ -123,8 +140,10 @@ func (f *Flags) Options() (options wrapper.Options, untrusted map[string]string,
 			options.Keys[strings.ReplaceAll(flag.Name, "-", "_")] = keyValue(flag)
 		}
 	})
-	if options.Keys["set"], err = assignments("--set", f.set); err != nil {
-		return options, nil, err
+	if len(f.set) > 0 {
+		if options.Keys["set"], err = assignments("--set", f.set); err != nil {
+			return options, nil, err
+		}
 	}
 	if f.Verbose {
 		options.Logger = Logger()
@@ -144,8 +163,8 @@ func (f *Flags) Open() (*wrapper.Wrapper, map[string]string, error) {
 }
 
 func keyValue(flag *pflag.Flag) any {
-	if list, ok := flag.Value.(pflag.SliceValue); ok {
-		return list.GetSlice()
+	if values, ok := flag.Value.(*list); ok {
+		return []string(*values)
 	}
 	text := flag.Value.String()
 	if text != "" && (flag.Name == "dir" || flag.Name == "stdin-file") {
@@ -156,9 +175,9 @@ func keyValue(flag *pflag.Flag) any {
 	return text
 }
 
-func assignments(flag string, list []string) (map[string]string, error) {
-	values := make(map[string]string, len(list))
-	for _, assignment := range list {
+func assignments(flag string, entries []string) (map[string]string, error) {
+	values := make(map[string]string, len(entries))
+	for _, assignment := range entries {
 		name, value, ok := strings.Cut(assignment, "=")
 		if !ok {
 			// The word is not repeated: it may be a value that lost its name.

@@ -36,8 +36,10 @@ func finding(hint, format string, args ...any) error {
 	return cli.Errorf(hint, format, args...).WithStatus(cli.Finding)
 }
 
-var errFlaky = finding("make it repeatable: each run must start from the same state, and with --same-output print no time or random value",
-	"the command is flaky: the same environment gave different results")
+func flaky() error {
+	return finding("make it repeatable: each run must start from the same state, and with --same-output print no time or random value",
+		"the command is flaky: the same environment gave different results")
+}
 
 // Run returns the manifest lines that make the command work. They are empty if it already does.
 func (s *Search) Run(ctx context.Context) (string, error) {
@@ -85,7 +87,7 @@ func (s *Search) find(pool []grant, works func([]grant) (bool, error)) ([]grant,
 	expect := func(want bool, grants []grant) error {
 		ok, err := works(grants)
 		if err == nil && ok != want {
-			return errFlaky
+			return flaky()
 		}
 		return err
 	}
@@ -108,7 +110,7 @@ func (s *Search) find(pool []grant, works func([]grant) (bool, error)) ([]grant,
 	case err != nil:
 		return nil, err
 	case !ok && s.SameOutput, ok && len(pool) == 0:
-		return nil, errFlaky
+		return nil, flaky()
 	case !ok:
 		return nil, cmp.Or(expect(false, pool), expect(false, nil))
 	}

@@ -38,7 +38,7 @@ func CommandPages(t *testing.T, cmd *cobra.Command) {
 	// cobra prints --flag=DEFAULT. The placeholder says more.
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if placeholder, _ := pflag.UnquoteUsage(f); placeholder != "" {
-			if f.DefValue != "" && f.DefValue != "[]" {
+			if f.DefValue != "" {
 				f.Usage += " (default " + f.DefValue + ")"
 			}
 			f.DefValue = placeholder

@@ -22,19 +22,19 @@ func Leaking() []int {
 			leaking = append(leaking, fd)
 		}
 	}
-	if !eachOpen(check) {
-		eachPossible(check)
+	open, listed := Numbered(openDescriptors)
+	if listed {
+		for _, fd := range open {
+			check(fd)
+		}
+		return leaking
 	}
-	return leaking
-}
-
-// eachPossible stands in where the open descriptors cannot be listed.
-func eachPossible(visit func(fd int)) {
 	limit := syscall.Rlimit{Cur: 1 << 20}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // Go has raised it to the hard limit
 	for fd := range int(min(limit.Cur, 1<<20)) {
-		visit(fd)
+		check(fd)
 	}
+	return leaking
 }
 
 // CloseOnExec marks every descriptor above the standard streams, except those in keep.
@@ -56,13 +56,15 @@ func Numbered(dir string) (numbers []int, ok bool) {
 		return nil, false
 	}
 	defer syscall.Close(fd)
-	var buffer [4096]byte
+	var buffer [1024]byte
+	var room [64]string // on the stack, as the buffer is
+	numbers = make([]int, 0, 16)
 	for {
 		n, err := syscall.ReadDirent(fd, buffer[:])
 		if n <= 0 {
 			return numbers, err == nil
 		}
-		_, _, names := syscall.ParseDirent(buffer[:n], -1, nil)
+		_, _, names := syscall.ParseDirent(buffer[:n], -1, room[:0])
 		for _, name := range names {
 			if number, rest := Number(name); rest == "" {
 				numbers = append(numbers, number)
@@ -77,14 +79,4 @@ func Number(text string) (number int, rest string) {
 		number, text = number*10+int(text[0]-'0'), text[1:]
 	}
 	return number, text
-}
-
-func eachOpen(visit func(fd int)) bool {
-	fds, ok := Numbered(openDescriptors)
-	if ok {
-		for _, fd := range fds {
-			visit(fd)
-		}
-	}
-	return ok
 }

@@ -23,6 +23,16 @@ type Search struct {
 	Hint       string // how to put a program on this PATH
 }
 
+// A kind is what lies at a candidate's path.
+type kind int
+
+const (
+	missing kind = iota
+	folder
+	plainFile
+	program
+)
+
 // IsPath reports whether name is used as it stands, without a search.
 func IsPath(name string) bool { return strings.ContainsAny(name, separators) }
 
@@ -53,13 +63,11 @@ func (s *Search) Find(name string) (string, error) {
 	}
 	var unusable *fault.Error
 	for _, path := range candidates {
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-		case !info.IsDir() && executable(path, info):
+		switch kind := inspect(path); {
+		case kind == program:
 			return path, nil
-		case unusable != nil:
-		case info.IsDir():
+		case kind == missing || unusable != nil:
+		case kind == folder:
 			unusable = fault.New("name a program", "%s is a folder", fault.Name(path))
 		default:
 			unusable = fault.New("chmod +x it, or check that its file system is not mounted noexec", "%s is not executable", fault.Name(path))

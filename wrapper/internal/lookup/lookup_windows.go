@@ -2,7 +2,7 @@ package lookup
 
 import (
 	"cmp"
-	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 )
@@ -22,4 +22,12 @@ func (s *Search) spell(candidates []string, path string) []string {
 	return candidates
 }
 
-func executable(string, fs.FileInfo) bool { return true }
+func inspect(path string) kind {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return missing
+	case info.IsDir():
+		return folder
+	}
+	return program
+}
