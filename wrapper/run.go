@@ -69,6 +69,9 @@ func (w *Wrapper) run(ctx context.Context, req *Request, standIn bool) (result *
 	if l.plan, err = w.plan(req, s); err != nil {
 		return nil, err
 	}
+	if !req.runsLocally() && len(l.plan.KeepFD) > 0 {
+		return nil, w.needsLocal("socket activation")
+	}
 	if secret != nil {
 		if err := secret.check(l.plan.Args, req.Env); err != nil {
 			return nil, err
@@ -86,13 +89,20 @@ func (w *Wrapper) checkRequest(req *Request) error {
 	if req.Timeout < 0 || req.OutputLimit < 0 {
 		return fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative")
 	}
-	if _, own := req.Runner.(Local); !own && req.Runner != nil {
-		if key := w.needsOwnRunner(); key != "" {
-			return fault.New("leave Runner nil, or take the key out of the profile",
-				"profile %s asks for %s, which another Runner cannot be trusted to honour", w.profile.Name, key)
-		}
+	if key := w.needsOwnRunner(); key != "" && !req.runsLocally() {
+		return w.needsLocal(key)
 	}
 	return nil
+}
+
+func (req *Request) runsLocally() bool {
+	_, local := req.Runner.(Local)
+	return local || req.Runner == nil
+}
+
+func (w *Wrapper) needsLocal(demand string) error {
+	return fault.New("leave Runner nil, or take it out of the profile",
+		"profile %s asks for %s, which another Runner cannot be trusted to honour", w.profile.Name, demand)
 }
 
 func (w *Wrapper) inhibit(ctx context.Context, req *Request) (io.Closer, error) {

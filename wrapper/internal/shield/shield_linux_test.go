@@ -5,17 +5,20 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"strconv"
 	"syscall"
 	"testing"
 )
 
-const peek = `cat /proc/$1/environ >/dev/null 2>&1 && echo readable; mkdir a b && touch a/f && ln a/f b/f && echo linked`
+const peek = `exec 2>/dev/null; cat /proc/$1/environ >/dev/null && echo readable; kill -0 $1 && echo signalled
+	mkdir a b && touch a/f && ln a/f b/f && echo linked`
 
-// TestMain as a child raises the shield of the oldest kernels, which this one would not choose.
+// TestMain as a child raises the shield of a given ABI, which this kernel might not choose.
 func TestMain(m *testing.M) {
-	if len(os.Args) == 3 && os.Args[1] == "raise" {
+	if len(os.Args) == 4 && os.Args[1] == "raise" {
 		runtime.LockOSThread()
-		err := Raise(oldestABI)
+		abi, _ := strconv.Atoi(os.Args[3])
+		err := Raise(abi)
 		if err == nil {
 			err = syscall.Exec("/bin/sh", []string{"sh", "-c", peek, "sh", os.Args[2]}, os.Environ())
 		}
@@ -24,8 +27,9 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func TestTheOldestABIShieldsAndAllowsLinksAcrossFolders(t *testing.T) {
-	if abi, why := Probe(); abi == 0 && os.Getenv("CI") == "" {
+func TestEachKindOfDomain(t *testing.T) {
+	abi, why := Probe()
+	if abi == 0 && os.Getenv("CI") == "" {
 		t.Skip(why)
 	}
 	env := []string{"PATH=" + os.Getenv("PATH")}
@@ -37,10 +41,14 @@ func TestTheOldestABIShieldsAndAllowsLinksAcrossFolders(t *testing.T) {
 	defer func() { _, _ = outsider.Process.Kill(), outsider.Wait() }()
 	self, _ := os.Executable()
 	pid := fmt.Sprint(outsider.Process.Pid)
-	for want, cmd := range map[string]*exec.Cmd{
-		"readable\nlinked\n": exec.Command("/bin/sh", "-c", peek, "sh", pid),
-		"linked\n":           exec.Command(self, "raise", pid),
-	} {
+	cases := map[string]*exec.Cmd{
+		"readable\nsignalled\nlinked\n": exec.Command("/bin/sh", "-c", peek, "sh", pid),
+		"signalled\nlinked\n":           exec.Command(self, "raise", pid, fmt.Sprint(oldestABI)),
+	}
+	if abi >= scopeABI {
+		cases["linked\n"] = exec.Command(self, "raise", pid, fmt.Sprint(scopeABI))
+	}
+	for want, cmd := range cases {
 		cmd.Env, cmd.Dir = env, t.TempDir()
 		if out, err := cmd.CombinedOutput(); string(out) != want {
 			t.Errorf("got %q, %v; want %q", out, err, want)
