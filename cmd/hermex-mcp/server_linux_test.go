@@ -146,6 +146,7 @@ func TestNoCallObtainsTheCanary(t *testing.T) {
 }
 
 func TestTheToolOffersWhatTheOperatorSwitchedOn(t *testing.T) {
+	testkit.Need(t, "execlineb")
 	for flag, want := range map[string]string{
 		"--verbose":         "argv cwd env stdin timeout_seconds",
 		"--enable-sh":       "argv cwd env sh stdin timeout_seconds",

@@ -22,6 +22,7 @@ func TestScratchHomeIsRemovedWithoutFollowingLinks(t *testing.T) {
 }
 
 func TestScratchHomeLeavesAMountAlone(t *testing.T) {
+	testkit.Need(t, "mount")
 	unshare := testkit.Need(t, "unshare")
 	if command(unshare, "-Urm", "true").Run() != nil {
 		testkit.Lacks(t, "user namespaces")
