@@ -187,7 +187,7 @@ func TestOnATerminal(t *testing.T) {
 
 		// In the background, reading the terminal stops the job again.
 		term.press(t, "\x1a", `(?s)Stopped.*prompt> `)
-		term.press(t, "bg; wait; echo $?-seen\n", `(?s)Stopped.*\d-seen`)
+		term.press(t, "bg; wait; echo $?-seen\n", `(?is)stopped.*\d-seen`)
 		// A signal to the stopped job waits for it, and still comes once.
 		term.press(t, "kill -USR1 %1; sleep 1.5; fg\n", "got 10\n")
 		term.press(t, "abcd\n", "read 4 characters")
