@@ -20,8 +20,8 @@ jobs:
       - name: Install the programs that the tests start
         run: |
           sudo apt-get update
-          sudo apt-get install --no-install-recommends -y btrfs-progs bubblewrap cryptsetup-bin execline \
-            git locales ncurses-bin python3-venv qemu-user
+          sudo apt-get install --no-install-recommends -y bash-completion btrfs-progs bubblewrap cryptsetup-bin \
+            execline fish git locales ncurses-bin python3-venv qemu-user zsh
       - name: Allow the user namespaces that the tests use
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: go vet ./...
