@@ -90,6 +90,48 @@ func TestInAHostProgram(t *testing.T) {
 	})
 }
 
+// Started again, a C program would run its own main, and without /proc no program can find itself.
+func TestWithoutAKeeperTheProcessGroupEnds(t *testing.T) {
+	embed := func(t *testing.T, mode string) []string {
+		gcc := need(t, "gcc")
+		library := build(t, "./testdata/host", "-tags=embedded", "-buildmode="+mode)
+		source := write(t, library+"-main.c", "void HostMain(void); int main(void) { HostMain(); }")
+		cmd := exec.Command(gcc, "-pthread", "-o", library+"-main", source, library)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return []string{library + "-main"}
+	}
+	for name, host := range map[string]func(*testing.T) []string{
+		"C shared library": func(t *testing.T) []string { return embed(t, "c-shared") },
+		"C archive":        func(t *testing.T) []string { return embed(t, "c-archive") },
+		"no proc": func(t *testing.T) []string {
+			hide := []string{need(t, "bwrap"), "--dev-bind", "/", "/", "--tmpfs", "/proc"}
+			if exec.Command(hide[0], append(hide[1:], "true")...).Run() != nil {
+				lacks(t, "mount namespaces")
+			}
+			return append(hide, build(t, "./testdata/host"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const script = `sleep 999 >/dev/null 2>&1 & echo $!; exec env -u PWD -u OLDPWD -u SHLVL -u _`
+			argv := append(host(t), "code", script)
+			cmd := exec.Command(argv[0], argv[1:]...)
+			cmd.Env = []string{"PATH=" + hostPath, "API_KEY=canary"}
+			out, err := cmd.CombinedOutput()
+			pid, rest, _ := strings.Cut(strings.TrimPrefix(string(out), "init\n"), "\n")
+			if err != nil || !strings.HasPrefix(rest, "PATH="+hostPath+"\nshielded: false") {
+				t.Fatalf("%q, %v", out, err)
+			}
+			// Its new parent may be slow to reap it.
+			eventually(t, "the leftover has ended", func() bool {
+				stat, err := os.ReadFile("/proc/" + pid + "/stat")
+				return err != nil || strings.Contains(string(stat), ") Z ")
+			})
+		})
+	}
+}
+
 // The keeper runs before the host's packages only as long as it waits for nothing but syscall.
 func TestTheKeeperImportsOnlySyscall(t *testing.T) {
 	list := func(pkg string) []string {

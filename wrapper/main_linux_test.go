@@ -86,6 +86,9 @@ func build(t *testing.T, pkg string, flags ...string) string {
 	out := filepath.Join(t.TempDir(), "program")
 	cmd := exec.Command(need(t, "go"), slices.Concat([]string{"build", "-o", out}, flags, []string{pkg})...)
 	cmd.Env = hostEnviron
+	if slices.Contains(flags, "-tags=embedded") { // those files import C
+		cmd.Env = append(slices.Clip(hostEnviron), "CGO_ENABLED=1")
+	}
 	if text, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, text)
 	}
