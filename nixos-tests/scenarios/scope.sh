@@ -4,6 +4,22 @@
 scopes() { find /sys/fs/cgroup -type d -name '*hermex*.scope'; }
 no_scopes() { [ -z "$(scopes)" ] && [ -z "$("$@" list-units --all --no-legend '*hermex*.scope')" ]; }
 
+# mcp_exec COMMAND...: starts that server and prints the result of one exec call, whose arguments are on stdin.
+mcp_exec() {
+  local arguments reply requests
+  arguments=$(cat)
+  coproc server { "$@"; }
+  requests=${server[1]}
+  echo '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"scenario","version":"1"}}}' >&"$requests"
+  read -r reply <&"${server[0]}"
+  echo '{"jsonrpc":"2.0","method":"notifications/initialized"}' >&"$requests"
+  echo '{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"exec","arguments":'"$arguments}}" >&"$requests"
+  read -r reply <&"${server[0]}"
+  exec {requests}>&-
+  wait
+  jq '.result.structuredContent // .' <<<"$reply"
+}
+
 # check_runner SLICE COMMAND...: COMMAND runs its arguments as the user under test.
 check_runner() {
   local slice=$1 hog=(dd if=/dev/zero of=/dev/null bs=100M count=1)
@@ -19,6 +35,11 @@ check_runner() {
 
   exits 0 "${scoped[@]}" --limit memory=300M "${hog[@]}"
   exits 137 "${scoped[@]}" --limit memory=48M "${hog[@]}"
+
+  local serve=(mcp_exec "${@:2}" "$hermex-mcp" --profile strict --shield required --runner systemd --limit memory=48M)
+  same "the exec tool's environment" "$("${serve[@]}" <<<'{"argv":["env"]}' | jq -j .stdout | sort)" "$clean_env"
+  same "the exec tool's limit" \
+    "$(jq -cn '{argv: $ARGS.positional}' --args "${hog[@]}" | "${serve[@]}" | jq -c '[.signal, .shielded]')" '["SIGKILL",true]'
 }
 
 step "as root"
