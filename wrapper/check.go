@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -8,27 +9,66 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // Check looks at the profile on this machine. Errors would stop a launch: a required program is
 // missing, or two options clash. Warnings are rules that work but are risky.
 func (w *Wrapper) Check() (errs, warnings []*Error) {
-	p, _ := w.decide(&Request{}, setting{}) // only its PATH is needed: a build host may lack the shield
-	if err := w.checkProcess(); err != nil {
-		errs = append(errs, fault.From(err))
+	// Only the variables are planned: a build host may lack the shield, systemd and the secrets.
+	p := &plan{Wrapper: w, way: way.Script, environ: w.callerEnviron()}
+	_ = cmp.Or(p.chooseDir(), p.decideVariables())
+	var found []*fault.Error
+	if err := checkKeys(w.profile, true); err != nil {
+		found = append(found, fault.From(err))
 	}
-	search := w.search(p)
+	search := p.search()
 	for _, name := range w.profile.Require {
 		if _, err := search.Find(name); err != nil {
-			e := fault.From(err)
-			errs = append(errs, fault.New(e.Hint, "require: %s", e.Message))
+			found = append(found, fault.From(err).At("require").WithStatus(fault.Failed))
 		}
 	}
+	p.warnOfPrograms(search)
+	checkRules(w.profile, p.warn)
+	p.warnOfLocale()
+	return public(found), public(p.warnings)
+}
 
-	warn := func(hint, format string, args ...any) { warnings = append(warnings, fault.New(hint, format, args...)) }
+// CheckManifest is [Wrapper.Check] for a manifest's top level and each of its profiles. A message
+// starts with its profile. A risky rule is reported once, where it is written.
+func CheckManifest(m *manifest.Manifest) (errs, warnings []*Error) {
+	topLevel := map[string]bool{} // what holds there is not repeated for each profile
+	// A wrapper never runs under the top level alone.
+	if top, err := Open(Options{Manifest: m, Profiles: []string{"strict"}}); err == nil && (m.Command == nil || !slices.Contains(m.Names(), "default")) {
+		errs, warnings = top.Check()
+		for _, e := range slices.Concat(errs, warnings) {
+			topLevel[e.Message] = true
+		}
+	}
+	environ := os.Environ()
+	for outline := range bridge.Outlines(m) {
+		w := &Wrapper{manifest: m, profile: outline.(*manifest.Profile), environ: environ}
+		own := func(list []*Error) (placed []*Error) {
+			for _, e := range list {
+				if !topLevel[e.Message] {
+					placed = append(placed, (*Error)((*fault.Error)(e).At("profiles."+w.profile.Name)))
+				}
+			}
+			return placed
+		}
+		moreErrs, moreWarnings := w.Check()
+		errs, warnings = append(errs, own(moreErrs)...), append(warnings, own(moreWarnings)...)
+	}
+	return errs, warnings
+}
+
+func (p *plan) warnOfPrograms(search *lookup.Search) {
+	w, warn := p.Wrapper, p.warn
 	for _, dir := range w.profile.Path {
 		switch info, err := os.Stat(dir); {
 		case err != nil && filepath.Base(dir) == "sbin" && slices.Contains(w.profile.Path, filepath.Join(filepath.Dir(dir), "bin")):
@@ -44,7 +84,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 			warn(fault.From(err).Hint, "command: %s", fault.From(err).Message)
 		}
 	}
-	if _, set := w.profile.Set["PATH"]; len(w.profile.Path) == 0 && !set && slices.ContainsFunc(w.profile.Commands, func(name string) bool { return !lookup.IsPath(name) }) {
+	if _, set := w.profile.Set["PATH"]; (len(w.profile.Path) == 0 || w.profile.InheritPath) && !set && slices.ContainsFunc(w.profile.Commands, func(name string) bool { return !lookup.IsPath(name) }) {
 		warn("add a path, or list absolute paths", "commands: the caller's PATH decides which programs these names mean")
 	}
 	for _, name := range w.profile.Commands {
@@ -52,14 +92,11 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 			warn("list the programs that it would start in its place", "commands: %q can start any other program", name)
 		}
 	}
-	w.checkRules(warn)
-	return errs, warnings
 }
 
 const launchers = "sh bash dash zsh ksh fish busybox env execlineb xargs find sudo python python3 perl ruby node hermex"
 
-func (w *Wrapper) checkRules(warn func(hint, format string, args ...any)) {
-	p := w.profile
+func checkRules(p *manifest.Profile, warn func(hint, format string, args ...any)) {
 	if p.Everything {
 		warn("list what is needed in allow; `hermex learn` finds it", "use: profile inherit passes everything, secrets too")
 	}
@@ -75,6 +112,8 @@ func (w *Wrapper) checkRules(warn func(hint, format string, args ...any)) {
 			}
 		case name == "PATH" && len(p.Path) > 0, name == "LC_ALL" && p.Locale != policy.Inherit:
 			warn(`take it out, or unpin it: leave out path, or write locale = "inherit"`, "allow: %s is pinned, so the caller's never passes", name)
+		case isKeyAgent(name):
+			warn("keep it if the program has to log in, and give it an agent that holds only its own key", "allow: %s lets the child use the caller's keys or session", name)
 		case policy.LooksSecret(name, ""):
 			warn("prefer stdin_credential or stdin_file where the program can read a secret there", "allow: %s hands a secret to the child", name)
 		case policy.LoadsCode(name) && name != "PATH":
@@ -89,6 +128,40 @@ func (w *Wrapper) checkRules(warn func(hint, format string, args ...any)) {
 	for _, name := range slices.Sorted(maps.Keys(p.Set)) {
 		if policy.LooksSecret(name, p.Set[name].Text) {
 			warn("a manifest is usually world-readable; use stdin_credential, or allow", "set: %s looks like a secret", fault.Name(name))
+		}
+	}
+}
+
+// isKeyAgent knows the variables that hold no secret themselves, but lead to something that uses one.
+func isKeyAgent(name string) bool {
+	return strings.HasSuffix(name, "_SOCK") && policy.LooksSecret(name, "") ||
+		slices.Contains([]string{"GPG_AGENT_INFO", "KRB5CCNAME", "XAUTHORITY"}, name)
+}
+
+func yieldsToLCAll(name string) bool {
+	category, ok := strings.CutPrefix(name, "LC_")
+	return name == "LANG" || ok && slices.Contains(strings.Fields(localeCategories), category)
+}
+
+const localeCategories = "ADDRESS COLLATE CTYPE IDENTIFICATION MEASUREMENT MESSAGES MONETARY NAME NUMERIC PAPER TELEPHONE TIME"
+
+// warnOfLocale finds the locale variables that the operator asked for, and that the pinned LC_ALL makes void.
+func (p *plan) warnOfLocale() {
+	if _, set := p.profile.Set["LC_ALL"]; set || p.profile.Locale == policy.Inherit {
+		return
+	}
+	pinned := cmp.Or(p.profile.Locale, "C")
+	void := func(key, name string) {
+		p.warn(`choose the locale with locale = "C.UTF-8" or --locale; "inherit" pins none`, "%s: %s has no effect, since LC_ALL=%s overrides it", key, name, pinned)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.profile.Set)) {
+		if yieldsToLCAll(name) && p.profile.Set[name].Text != pinned {
+			void("set", name)
+		}
+	}
+	for _, rule := range p.profile.Allow {
+		if !rule.BuiltIn && (yieldsToLCAll(rule.Pattern) || rule.Pattern == "LC_*") {
+			void("allow", rule.Pattern)
 		}
 	}
 }

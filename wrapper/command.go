@@ -5,9 +5,12 @@ import (
 	"errors"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -20,13 +23,20 @@ func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return strict.Command(ctx, name, args...)
 }
 
-// Command is exec.CommandContext with the profile applied. A failure is in the Cmd's Err, and
-// comes back from its Run. Cancelling ctx kills the child alone; [Wrapper.Run] ends its whole tree.
+// Command is exec.CommandContext with the profile applied. Dir and ExtraFiles can be set
+// afterwards, as usual. A failure comes back from the Cmd's Start or Run.
+//
+// The Cmd has no shield, and cancelling ctx kills the child alone. [Wrapper.Start] does both.
 func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exec.Cmd {
+	if ctx == nil {
+		panic("nil Context")
+	}
+	hook := &startHook{Context: ctx}
 	// An empty name spares the search of the parent's PATH.
-	cmd := exec.CommandContext(ctx, "", args...)
+	cmd := exec.CommandContext(hook, "", args...)
 	cmd.Path, cmd.Args[0], cmd.Err = name, name, nil
-	_ = w.Apply(cmd) // it is in cmd.Err
+	hook.cmd = cmd
+	hook.plan, _ = w.planCmd(cmd, true) // the error is in cmd.Err
 	return cmd
 }
 
@@ -37,50 +47,39 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 // is only "auto" stays down. After a failure the Cmd cannot be started.
 func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 	if cmd == nil || cmd.Process != nil {
-		return fault.New("call Apply between exec.Command and Start", "the Cmd is nil or has already started")
+		return fault.Public(fault.New("call Apply between exec.Command and Start", "the Cmd is nil or has already started"))
 	}
-	if isLookupError(cmd.Err) {
+	var lookupError *exec.Error
+	if errors.As(cmd.Err, &lookupError) {
 		cmd.Err = nil
 	}
-	if cmd.Err == nil {
-		cmd.Err = w.apply(cmd)
-	}
-	if cmd.Err != nil {
-		cmd.Env = []string{} // in case the caller clears Err: nil would inherit everything
-	}
-	return cmd.Err
-}
-
-func isLookupError(err error) bool {
+	p, err := w.planCmd(cmd, false)
 	if err == nil {
-		return false
+		p.announce()
+		supervise.CloseLeaks(cmd)
 	}
-	var lookup *exec.Error
-	return errors.As(err, &lookup)
+	return err
 }
 
-func (w *Wrapper) apply(cmd *exec.Cmd) error {
-	if key := w.beyondCmd(); key != "" {
-		return needsRun(w.profile.Name, key)
-	}
+// planCmd writes a plan into cmd, or its refusal into cmd.Err.
+func (w *Wrapper) planCmd(cmd *exec.Cmd, openDir bool) (p *plan, err error) {
 	if len(cmd.Args) == 0 {
 		cmd.Args = []string{cmd.Path}
 	}
-	p, err := w.plan(&Request{Argv: cmd.Args, Dir: cmd.Dir}, setting{program: requestedName(cmd), bareCmd: true})
+	if err = cmd.Err; err == nil {
+		p, err = w.plan(order{Request: Request{Argv: cmd.Args, Dir: cmd.Dir}, purpose: toApply, program: requestedName(cmd), openDir: openDir})
+	}
+	if err == nil {
+		cmd.Path, cmd.Env, cmd.Dir = p.Path, slices.Clone(p.Spec.Env), p.Spec.Dir
+		if w.fake != nil {
+			err = w.fake.Divert(cmd)
+		}
+	}
 	if err != nil {
-		return err
+		cmd.Err, cmd.Env = fault.Public(err), []string{} // in case the caller clears Err: nil would inherit everything
+		return nil, cmd.Err
 	}
-	if len(p.KeepFD) > 0 {
-		return needsRun(w.profile.Name, "socket activation")
-	}
-	w.announce(p)
-	cmd.Path, cmd.Env, cmd.Dir = p.Path, p.Env, p.Dir
-	supervise.CloseLeaks(cmd)
-	return nil
-}
-
-func needsRun(profile, demand string) error {
-	return fault.New("use Wrapper.Run", "profile %s asks for %s, which an exec.Cmd cannot carry", profile, demand)
+	return p, nil
 }
 
 // requestedName undoes exec.Command's lookup, which leaves the bare name in Args[0] and its find
@@ -93,48 +92,70 @@ func requestedName(cmd *exec.Cmd) string {
 	return cmd.Path
 }
 
-// beyondCmd names a key of the profile that takes more than an exec.Cmd, or returns "".
-func (w *Wrapper) beyondCmd() string {
-	switch p := w.profile; {
-	case p.KillAfter > 0:
-		return "kill_after"
-	case p.StdinFile != "":
-		return "stdin_file"
-	case p.StdinCredential != "":
-		return "stdin_credential"
-	}
-	if key := w.needsParent(); key != "" {
-		return key
-	}
-	return w.needsOwnRunner()
+// A startHook finishes a Cmd when it starts, after the caller has set what it wants. Start asks
+// its context whether it is done before it reads Env, Dir and ExtraFiles, and that is the only call it makes to other code.
+type startHook struct {
+	context.Context
+	cmd  *exec.Cmd
+	plan *plan // nil if it was refused
+
+	once    sync.Once
+	refusal error
 }
 
-// needsParent names a key of the profile for which hermex has to stay, or returns "".
-func (w *Wrapper) needsParent() string {
-	switch p := w.profile; {
-	case p.Timeout > 0:
-		return "timeout"
-	case p.Inhibit != "":
-		return "inhibit"
-	case p.Home != "":
-		return "home"
-	case p.Runner == "systemd":
-		return "runner"
+func (h *startHook) Done() <-chan struct{} {
+	if h.once.Do(h.finish); h.refusal == nil {
+		return h.Context.Done()
 	}
-	return ""
+	done := make(chan struct{})
+	close(done)
+	return done
 }
 
-// needsOwnRunner names a key of the profile that only hermex's own way to start a child can honour, or returns "".
-func (w *Wrapper) needsOwnRunner() string {
-	switch p := w.profile; {
-	case p.Shield == "required":
-		return "shield"
-	case p.Runner == "systemd":
-		return "runner"
-	case len(p.KeepFD) > 0:
-		return "keep_fd"
-	case len(p.IgnoreSignal) > 0:
-		return "ignore_signal"
+func (h *startHook) Err() error {
+	if h.refusal != nil {
+		return h.refusal
 	}
-	return ""
+	return h.Context.Err()
+}
+
+func (h *startHook) finish() {
+	if p := h.plan; p != nil && h.Context.Err() == nil {
+		if h.refusal = fault.Public(p.followDir(h.cmd)); h.refusal != nil {
+			return
+		}
+		p.announce()
+	}
+	supervise.CloseLeaks(h.cmd)
+}
+
+// followDir plans again what depends on the working directory: a relative program, and variables such as PWD.
+func (p *plan) followDir(cmd *exec.Cmd) error {
+	relative := lookup.IsPath(p.program) && !filepath.IsAbs(p.program)
+	if cmd.Path != p.Path || cmd.Dir == p.Spec.Dir && !relative {
+		return nil
+	}
+	o := p.order
+	o.Request.Dir, o.openDir = cmd.Dir, !relative
+	again, err := p.Wrapper.plan(o)
+	switch {
+	case err != nil:
+		return err
+	case relative && len(p.profile.Commands) > 0 && again.Path != p.Path:
+		return p.notListed(p.program)
+	}
+	for _, name := range p.namesOfDir() {
+		if i := slices.Index(cmd.Env, name+"="+getenv(p.Spec.Env, name)); i >= 0 { // unless the caller has changed it
+			cmd.Env[i] = name + "=" + getenv(again.Spec.Env, name)
+		}
+	}
+	return nil
+}
+
+// namesOfDir lists the variables that can hold the working directory.
+func (p *plan) namesOfDir() []string {
+	if p.profile.Context == nil {
+		return []string{"PWD"}
+	}
+	return []string{"PWD", p.profile.Context.Prefix + "_AGENT_WORKSPACE"}
 }

@@ -2,50 +2,72 @@ package wrapper
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
-const statusTimedOut = 124
-
 // Exec hands this process over to the child, streams and all. It returns only if nothing started,
-// and the process should then exit.
+// and the process should then exit. Warnings go to standard error.
 //
 // Where it can, it execs in place. If an option needs a parent, this process clears its own
 // environment, supervises as [Wrapper.Run] does, passes signals on, and ends as the child did,
 // or with status 124 after a time-out.
 func (w *Wrapper) Exec(req Request) error {
-	if req.Stdin != nil || req.Stdout != nil || req.Stderr != nil || req.Runner != nil {
-		return fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner")
+	p, err := w.plan(order{Request: req, purpose: toExec})
+	if err != nil {
+		return fault.Public(err)
 	}
-	hasSecret := req.Secret != nil || w.profile.StdinFile != "" || w.profile.StdinCredential != ""
-	if w.needsParent() == "" && req.Timeout == 0 && canExec(hasSecret) {
-		return w.execInPlace(&req)
+	supervise.Surrender()
+	p.leaveMark()
+	if p.way == way.InPlace {
+		return fault.Public(p.become())
 	}
+	return fault.Public(p.standIn())
+}
 
-	environ, err := TakeEnviron()
+func (p *plan) become() error {
+	held, err := p.acquire(context.Background())
 	if err != nil {
 		return err
 	}
-	if w.environ == nil {
-		w = &Wrapper{manifest: w.manifest, profile: w.profile, logger: w.logger, environ: environ}
+	defer held.release() //nolint:errcheck // the exec's failure says more
+	if err := p.secretAsStdin(held); err != nil {
+		return err
 	}
-	req.Stdout, req.Stderr = os.Stdout, os.Stderr
-	result, err := w.run(context.Background(), &req, true)
+	p.announce()
+	return startError(&p.Spec, child.Become(&p.Spec))
+}
+
+func (p *plan) standIn() error {
+	if _, err := TakeEnviron(); err != nil {
+		return err
+	}
+	p.Stdin, p.Stdout, p.Stderr = os.Stdin, os.Stdout, os.Stderr
+	process, err := p.newProcess(context.Background())
+	if err != nil {
+		return err
+	}
+	if p.way == way.Keeper {
+		if err := p.secretAsStdin(process.held); err != nil {
+			process.finish()
+			return err
+		}
+	}
+	process.run()
+	result, err := process.Wait()
 	if result == nil {
 		return err
 	}
 	if err != nil { // the child has run, so its status is the one that counts
-		e := fault.From(err)
-		fmt.Fprintf(os.Stderr, "hermex: warning: %s\nhermex: hint: %s\n", e.Message, e.Hint)
+		printWarning(fault.From(err))
 	}
 	switch {
 	case result.TimedOut:
-		os.Exit(statusTimedOut)
+		os.Exit(fault.TimedOut)
 	case result.Signal != 0:
 		supervise.Die(result.Signal)
 	}
@@ -53,25 +75,21 @@ func (w *Wrapper) Exec(req Request) error {
 	return nil
 }
 
-func (w *Wrapper) execInPlace(req *Request) error {
-	p, err := w.plan(req, setting{})
+// secretAsStdin makes the secret this process's own standard input, so that nothing has to feed it.
+func (p *plan) secretAsStdin(held *holdings) error {
+	if held.secret == nil {
+		return nil
+	}
+	var err error
+	if p.input.itself {
+		err = fileAsStdin(p.input.file)
+	} else {
+		err = memoryAsStdin(held.secret)
+	}
 	if err != nil {
-		return err
+		return fault.New("check the limits on descriptors and file size", "cannot put the secret on standard input: %v", fault.Cause(err))
 	}
-	secret, release, err := w.secret(req)
-	if err != nil {
-		return err
-	}
-	defer release()
-	if secret != nil {
-		if err := secret.check(p.Args, req.Env); err != nil {
-			return err
-		}
-		if err := becomeStdin(secret); err != nil {
-			return fault.New("allow memfd_create, or add a timeout, with which hermex feeds a pipe",
-				"cannot put the secret on standard input: %v", err)
-		}
-	}
-	w.announce(p)
-	return startError(&p.Spec, child.Become(&p.Spec))
+	held.secret.Wipe()
+	held.secret = nil
+	return nil
 }

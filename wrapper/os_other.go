@@ -11,6 +11,14 @@ import (
 // canExec is false where a secret needs a parent to feed it, and on Windows, which has no exec.
 func canExec(hasSecret bool) bool { return !hasSecret && runtime.GOOS != "windows" }
 
-func becomeStdin(*Secret) error { return errors.ErrUnsupported }
+// memoryFileAllowed has no filter to fear. The two after it are never called.
+func memoryFileAllowed() bool     { return true }
+func memoryAsStdin(*Secret) error { return errors.ErrUnsupported }
+func fileAsStdin(string) error    { return errors.ErrUnsupported }
 
-func argumentSpace() int { return math.MaxInt }
+func argumentSpace() int          { return math.MaxInt }
+func holdsLock(int) bool          { return false }
+func stderrIsJournal(string) bool { return false }
+
+func (*plan) checkLoop() error { return nil }
+func (*plan) leaveMark()       {}

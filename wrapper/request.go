@@ -1,12 +1,8 @@
 package wrapper
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"time"
-
-	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // A Request is one launch. It needs exactly one of Argv, Execline and Sh.
@@ -15,7 +11,8 @@ type Request struct {
 	Execline string   // a script for the execlineb on the profile's PATH
 	Sh       string   // a script for the sh on the profile's PATH
 
-	// Env is the untrusted layer. A name that the profile's settable does not grant refuses the launch.
+	// Env is the untrusted layer. A name that the profile's settable does not grant refuses the
+	// launch. For a variable of your own program, see [Wrapper.With].
 	Env map[string]string
 
 	Dir string // empty takes the profile's dir, or else the caller's
@@ -25,7 +22,7 @@ type Request struct {
 	Stdin  io.Reader
 	Secret *Secret
 
-	// A stream with a nil writer is captured in the Result.
+	// A stream with a nil writer is captured. As with os/exec, the child gets an *os.File itself.
 	Stdout, Stderr io.Writer
 	// OutputLimit bounds each captured stream, in bytes. Zero means 1 MiB.
 	OutputLimit int
@@ -34,6 +31,14 @@ type Request struct {
 	Timeout time.Duration
 
 	Runner Runner // nil is [Local]
+
+	// ScriptArgs are $1, $2 and so on of Sh or Execline. They are never read as part of the script.
+	ScriptArgs []string
+
+	// TTY gives the child a terminal of its own, of 24 rows and 80 columns. What it shows is standard
+	// output, and standard error too unless Stderr is set. Stdin is typed on it, and so is what
+	// [Process.Write] gets. A secret is not: the child reads that from a pipe.
+	TTY bool
 }
 
 // A Result is how a launch ended.
@@ -45,28 +50,18 @@ type Result struct {
 	// the count says how many bytes were cut from between them.
 	Stdout, Stderr       []byte
 	StdoutCut, StderrCut int64
+
+	// Ended names the programs that the child left running, and that had to be ended. It is
+	// "?" for those that the system does not name. The key leftovers changes what becomes of them.
+	Ended []string
+
+	program string
 }
 
-// Err is nil if the child exited with status 0 in time.
+// Err is nil if the child exited with status 0 in time, and else an [*ExitError].
 func (r *Result) Err() error {
-	switch {
-	case r.TimedOut:
-		return errors.New("timed out")
-	case r.Signal != 0:
-		return fmt.Errorf("killed by %s", r.SignalName())
-	case r.ExitCode != 0:
-		return fmt.Errorf("exit status %d", r.ExitCode)
+	if !r.TimedOut && r.Signal == 0 && r.ExitCode == 0 {
+		return nil
 	}
-	return nil
-}
-
-// An Explanation is what a launch would do. Of the values it holds only PATH and the locale.
-type Explanation struct {
-	Manifest  string            `json:"manifest"` // empty for none
-	Profile   string            `json:"profile"`
-	Variables []policy.Decision `json:"variables"` // sorted by name
-	Path      []string          `json:"path"`
-	Locale    string            `json:"locale"`            // the child's LC_ALL, if it has one
-	Shield    string            `json:"shield"`            // "on", "off", or "unavailable: " and why
-	Program   string            `json:"program,omitempty"` // the file that would run
+	return &ExitError{Program: r.program, Exit: r.Exit, TimedOut: r.TimedOut}
 }

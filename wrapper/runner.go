@@ -3,10 +3,7 @@ package wrapper
 import (
 	"context"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -14,7 +11,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/signals"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
-	"github.com/hermex-dev/hermex/wrapper/systemd"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
 // A Runner executes a launch that the policy has passed.
@@ -26,7 +23,7 @@ type Runner interface {
 
 // A Launch is what a [Runner] gets. A Runner may change it and pass it on to [Local].
 type Launch struct {
-	Path           string   // the file to execute
+	Path           string   // the file to execute; if this machine lacks the program, where it was first looked for
 	Args           []string // with argv[0]
 	Env            []string // the child's whole environment
 	Dir            string   // empty for the caller's
@@ -34,9 +31,7 @@ type Launch struct {
 	Stdout, Stderr io.Writer
 	KillAfter      time.Duration // from TERM to KILL
 
-	wrapper *Wrapper
-	plan    *plan
-	signals *supervise.Signals
+	process *Process
 }
 
 // An Exit is how a child ended.
@@ -57,90 +52,62 @@ func (e Exit) SignalName() string {
 // Local is the default [Runner]. It runs the child on this machine, in a systemd scope if the profile says so.
 type Local struct{}
 
-// Run implements [Runner], for a Launch that came from [Wrapper.Run].
+// Run implements [Runner], for a Launch that came from [Wrapper.Start] or [Wrapper.Run].
 func (Local) Run(ctx context.Context, l *Launch) (*Exit, error) {
-	if l == nil || l.plan == nil {
-		return nil, fault.New("pass on the Launch that your Runner was given, or a copy", "this Launch did not come from Wrapper.Run")
+	job, err := l.job()
+	if err != nil {
+		return nil, fault.Public(err)
 	}
-	job := &supervise.Job{
-		Spec: l.plan.Spec, Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr,
-		KillAfter: l.KillAfter, Signals: l.signals, OwnCgroup: l.wrapper.profile.Runner == "systemd",
+	plan := l.process.plan
+	relay, err := plan.plumb(ctx, job)
+	if err != nil {
+		return nil, fault.Public(err)
 	}
-	job.Path, job.Args, job.Env, job.Dir = l.Path, l.Args, append([]string{}, l.Env...), l.Dir
-	if strings.Contains(strings.Join(slices.Concat(job.Args, job.Env, []string{job.Path, job.Dir}), ""), "\x00") {
-		return nil, fault.New("pass binary data on standard input", "the Launch holds a NUL character")
+	if relay != nil {
+		defer relay.Close()
 	}
-	service := service{wrapper: l.wrapper, job: job}
-	defer service.close()
-	if service.needed() {
-		job.Prepare = func(pid int, inTree func(int) bool) error { return service.prepare(ctx, pid, inTree) }
+	if plan.way != way.Runner { // for another Runner that has been done
+		plan.announce()
 	}
-
 	ended, err := supervise.Run(ctx, job)
 	if ended == nil {
-		return nil, startError(&job.Spec, err)
+		return nil, fault.Public(startError(&job.Spec, err))
 	}
+	l.process.ended.Store(&ended.Ended)
 	if err == nil && ended.Interrupted {
 		err = ctx.Err()
 	}
-	return &Exit{ExitCode: ended.Code, Signal: ended.Signal, Shielded: job.Shield > 0}, err
+	return &Exit{ExitCode: ended.Code, Signal: ended.Signal, Shielded: job.Shield > 0}, fault.Public(err)
 }
 
-// A service makes what systemd gave this process work for a forked child.
-type service struct {
-	wrapper *Wrapper
-	job     *supervise.Job
-	relay   io.Closer
-}
-
-// namesThisProcess reports whether an entry holds a pid that stays true across exec, but not across fork.
-func namesThisProcess(entry string) bool {
-	name, value, _ := strings.Cut(entry, "=")
-	return (name == "LISTEN_PID" || name == "WATCHDOG_PID" || name == "SYSTEMD_EXEC_PID") && value == strconv.Itoa(os.Getpid())
-}
-
-// notifySocket is this process's own, if the child is to have it.
-func (s *service) notifySocket() string {
-	address := getenv(s.job.Env, "NOTIFY_SOCKET")
-	if (strings.HasPrefix(address, "/") || strings.HasPrefix(address, "@")) && address == getenv(s.wrapper.callerEnviron(), "NOTIFY_SOCKET") {
-		return address
+// job checks again what another Runner may have changed.
+func (l *Launch) job() (*supervise.Job, error) {
+	if l == nil || l.process == nil {
+		return nil, fault.New("pass on the Launch that your Runner was given, or a copy", "this Launch did not come from Wrapper.Run")
 	}
-	return ""
-}
-
-func (s *service) needed() bool {
-	return s.job.OwnCgroup || slices.ContainsFunc(s.job.Env, namesThisProcess) || s.notifySocket() != ""
-}
-
-func (s *service) prepare(ctx context.Context, pid int, inTree func(int) bool) (err error) {
-	var relay string
-	if target := s.notifySocket(); target != "" {
-		accept := func(sender int) bool { return sender == pid || inTree(sender) }
-		if relay, s.relay, err = systemd.Relay(target, accept); err != nil {
-			return err
+	process, plan := l.process, l.process.plan
+	job := &supervise.Job{
+		Spec: plan.Spec, Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr, KillAfter: l.KillAfter,
+		Leftovers: plan.profile.Leftovers, Group: plan.noKeeper() != "", StandIn: process.held.standIn, Terminal: plan.TTY,
+		Started: func(c *supervise.Child) {
+			process.child.Store(c)
+			process.markStarted()
+		},
+	}
+	job.Path, job.Args, job.Env, job.Dir = l.Path, l.Args, append([]string{}, l.Env...), l.Dir
+	if plan.TTY {
+		if job.Keyboard = plan.Stdin; process.held.secret == nil {
+			job.Stdin = nil
 		}
 	}
-	env := s.job.Env[:0]
-	for _, entry := range s.job.Env {
-		switch name, _, _ := strings.Cut(entry, "="); {
-		case name == "LISTEN_PIDFDID":
-			continue // it names this process too, and is only checked if it is there
-		case name == "NOTIFY_SOCKET" && relay != "":
-			entry = name + "=" + relay
-		case namesThisProcess(entry):
-			entry = name + "=" + strconv.Itoa(pid)
-		}
-		env = append(env, entry)
+	holdsNUL := func(text string) bool { return strings.Contains(text, "\x00") }
+	switch {
+	case plan.missing != nil && l.Path == plan.Path:
+		return nil, plan.missing
+	case slices.ContainsFunc(slices.Concat(job.Args, job.Env, []string{job.Path, job.Dir}), holdsNUL):
+		return nil, fault.New("pass binary data on standard input", "the Launch holds a NUL character")
+	case job.Group && plan.needsPlumbing(job.Env):
+		return nil, plan.cannotHonour("the variables of a systemd service")
 	}
-	s.job.Env = env
-	if s.job.OwnCgroup {
-		return systemd.StartScope(ctx, pid, "hermex: "+filepath.Base(s.job.Path), s.wrapper.profile.Limit)
-	}
-	return nil
-}
-
-func (s *service) close() {
-	if s.relay != nil {
-		s.relay.Close()
-	}
+	return job, nil
 }

@@ -2,16 +2,15 @@ package wrapper
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
-	"os"
 	"strings"
 	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/systemd"
 )
 
 const (
@@ -42,10 +41,19 @@ func holdSecret(data []byte) *Secret {
 
 // ReadSecret reads a file of up to 8 MiB, byte for byte: a last newline stays.
 func ReadSecret(path string) (*Secret, error) {
+	secret, err := readSecret(context.Background(), path, path)
+	return secret, fault.Public(err)
+}
+
+// readSecret waits for a pipe's writer until ctx ends. Messages call the file by its label.
+func readSecret(ctx context.Context, path, label string) (*Secret, error) {
 	unreadable := func(err error) error {
-		return fault.New("name a file that you can read", "cannot read the secret in %s: %v", path, fault.Cause(err))
+		if errors.Is(err, ctx.Err()) {
+			return ctx.Err()
+		}
+		return unreadableSecret(label, err)
 	}
-	f, err := os.Open(path)
+	f, err := openUntil(ctx, path)
 	if err != nil {
 		return nil, unreadable(err)
 	}
@@ -71,6 +79,10 @@ func ReadSecret(path string) (*Secret, error) {
 	return nil, secretTooLarge()
 }
 
+func unreadableSecret(label string, err error) error {
+	return fault.New("name a file that you can read", "cannot read the secret in %s: %v", label, fault.Cause(err))
+}
+
 func secretTooLarge() error {
 	return fault.New("redirect standard input for larger data", "the secret is larger than the limit of 8 MiB")
 }
@@ -83,6 +95,15 @@ func (s Secret) lock() *vault {
 	}
 	v.Lock()
 	return v
+}
+
+func (s Secret) clone() *Secret {
+	v := s.lock()
+	defer v.Unlock()
+	if v.wiped {
+		return &Secret{}
+	}
+	return NewSecret(v.data)
 }
 
 // Wipe zeroes the bytes. A later request with this Secret is refused.
@@ -154,28 +175,4 @@ func (r *secretReader) Read(p []byte) (int, error) {
 	n := copy(p, v.data[r.offset:])
 	r.offset += n
 	return n, nil
-}
-
-// secret returns what goes on standard input, if anything secret does, and how to let go of it.
-func (w *Wrapper) secret(req *Request) (secret *Secret, release func(), err error) {
-	file, credential := w.profile.StdinFile, w.profile.StdinCredential
-	fromProfile := file != "" || credential != ""
-	switch {
-	case req.Stdin != nil && req.Secret != nil, fromProfile && (req.Stdin != nil || req.Secret != nil):
-		return nil, nil, fault.New("keep one of Stdin, Secret and the profile's stdin_file or stdin_credential", "two things claim standard input")
-	case !fromProfile:
-		return req.Secret, func() {}, nil
-	case credential != "":
-		if file, err = systemd.Credential(getenv(w.callerEnviron(), "CREDENTIALS_DIRECTORY"), credential); err != nil {
-			return nil, nil, err
-		}
-	}
-	if secret, err = ReadSecret(file); err != nil {
-		if credential != "" { // the path is a variable's value
-			e := fault.From(err)
-			err = fault.New(e.Hint, "%s", strings.Replace(e.Message, file, "credential "+credential, 1))
-		}
-		return nil, nil, err
-	}
-	return secret, secret.Wipe, nil
 }

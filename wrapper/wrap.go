@@ -2,19 +2,15 @@ package wrapper
 
 import (
 	"cmp"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
-	"github.com/hermex-dev/hermex/wrapper/internal/stub"
-	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // WrapOptions is what [Wrapper.Wrap] takes.
@@ -33,57 +29,37 @@ type WrapOptions struct {
 // Wrap writes an executable file that runs a command under the profile. The file appears whole
 // or not at all, and replaces only another wrapper or an empty file.
 func (w *Wrapper) Wrap(file string, options WrapOptions) error {
-	if runtime.GOOS != "linux" && (options.Static && options.Arch == "" || runtime.GOOS == "windows") {
-		return fault.New("use `hermex run` on this system", "such a wrapper does not run on %s", runtime.GOOS)
+	content, err := w.wrapper(file, options)
+	if err == nil {
+		err = writeExecutable(file, content)
 	}
-	req := &Request{Argv: options.Command, Env: options.Env}
-	p, err := w.decide(req, setting{})
-	if err != nil {
-		return err
-	}
-	if p.Args, err = w.argv(req); err != nil {
-		return err
-	}
-	if err := w.pinCommand(p, file); err != nil {
-		return err
-	}
-	profile := *w.profile
-	profile.Set = map[string]policy.Value{}
-	maps.Copy(profile.Set, w.profile.Set)
-	for name, value := range options.Env {
-		profile.Set[name] = policy.Value{Text: value}
-	}
-	content, err := profile.Encode(p.Args)
-	if err != nil {
-		return err
-	}
-	if options.Static {
-		content, err = w.static(p, file, content, cmp.Or(options.Arch, runtime.GOARCH))
-	} else {
-		content, err = script(options.Launcher, content)
-	}
-	if err != nil {
-		return err
-	}
-	return writeExecutable(file, content)
+	return fault.Public(err)
 }
 
-// pinCommand makes a relative program absolute, since a wrapper is called from anywhere, and
-// refuses a wrapper that could never run. A missing program may be installed later.
-func (w *Wrapper) pinCommand(p *plan, file string) error {
-	if name := p.Args[0]; lookup.IsPath(name) {
-		if !filepath.IsAbs(name) {
-			p.Args[0], _ = filepath.Abs(filepath.Join(p.Dir, name))
-		}
-		if target, _ := filepath.Abs(file); target == p.Args[0] || sameFile(file, p.Args[0]) {
-			return fault.New("write the wrapper to another folder", "the wrapper %s would take the place of its own program", file)
-		}
+func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
+	if runtime.GOOS != "linux" && (options.Static && options.Arch == "" || runtime.GOOS == "windows") {
+		return nil, fault.New("use `hermex run` on this system", "such a wrapper does not run on %s", runtime.GOOS)
 	}
-	var err error
-	if p.Path, err = w.find(p, p.Args[0]); err != nil && fault.From(err).Status == fault.Failed {
-		return err
+	o := order{Request: Request{Argv: options.Command, Env: options.Env}, purpose: toScript, wrapperFile: file}
+	if options.Static {
+		o.purpose = toCompile
 	}
-	return checkSize(p.Args, p.Env)
+	p, err := w.plan(o)
+	if err != nil {
+		return nil, err
+	}
+	judged, err := w.With(map[string]any{"set": options.Env}) // the plan has let these pass
+	if err != nil {
+		return nil, err
+	}
+	text, err := judged.profile.Encode(p.Args)
+	switch {
+	case err != nil:
+		return nil, err
+	case options.Static:
+		return p.static(text, cmp.Or(options.Arch, runtime.GOARCH))
+	}
+	return script(options.Launcher, text)
 }
 
 func script(launcher string, manifest []byte) ([]byte, error) {
@@ -96,60 +72,6 @@ func script(launcher string, manifest []byte) ([]byte, error) {
 		return nil, fault.New("install hermex under a short, absolute path without spaces, or use --static", "a #! line cannot name %q", launcher)
 	}
 	return append([]byte(line+"\n"), manifest...), nil
-}
-
-func (w *Wrapper) static(p *plan, file string, manifest []byte, arch string) ([]byte, error) {
-	if rule := w.notConstant(); rule != "" {
-		return nil, fault.New("change that rule, or leave out --static", "profile %s is not constant, as --static needs: %s", w.profile.Name, rule)
-	}
-	search := w.search(p)
-	search.Hint = "install it in a folder that `hermex explain -m WRAPPER` shows, or make the wrapper again"
-	name := p.Args[0]
-	candidates := search.Candidates(name)
-	if len(w.profile.Commands) > 0 && !slices.Contains(w.profile.Commands, name) {
-		candidates = []string{p.Path}
-	}
-	// As in a script wrapper's lookup: another wrapper before this one may be what launched it.
-	if own := slices.IndexFunc(candidates, func(path string) bool {
-		return filepath.Base(path) == filepath.Base(file) && sameFile(filepath.Dir(path), filepath.Dir(file))
-	}); own >= 0 {
-		before := slices.DeleteFunc(slices.Clone(candidates[:own]), func(path string) bool { return !sameFile(path, path) || lookup.IsWrapper(path) })
-		candidates = append(before, candidates[own:]...)
-	}
-	return stub.Build(arch, &stub.Spec{
-		Manifest: manifest, Candidates: candidates, Args: p.Args, Env: p.Env, Dir: p.Dir, KeepFD: w.profile.KeepFD, Ignore: p.Ignore,
-
-		NotFound: search.NotFound(name),
-		NotRunnable: fault.New("check that it is an executable file, and that its interpreter exists",
-			"cannot run %s", fault.Name(name)).WithStatus(fault.NotRunnable),
-		NoDir:        badDir(p.Dir, "it is missing or closed"),
-		NoDescriptor: fault.New("open it for the wrapper, as in 7<FILE", "a descriptor of keep_fd was not inherited"),
-	})
-}
-
-// notConstant names a rule that makes the launch depend on the caller or need hermex, or returns "".
-func (w *Wrapper) notConstant() string {
-	p := w.profile
-	_, setsPath := p.Set["PATH"]
-	switch {
-	case p.Everything:
-		return "profile inherit passes the caller's variables"
-	case len(p.Allow) > 0:
-		return "allow " + p.Allow[0].Pattern + " (" + p.Allow[0].Source + ") takes a variable from the caller"
-	case len(p.Path) == 0 && !setsPath:
-		return "it has no path, so PATH comes from the caller"
-	case p.Context != nil:
-		return "context variables differ between launches"
-	case p.Shield == "auto" || p.Shield == "required":
-		return "shield needs hermex at each launch"
-	case p.StdinFile != "":
-		return "stdin_file needs hermex at each launch"
-	case p.StdinCredential != "":
-		return "stdin_credential needs hermex at each launch"
-	case w.needsParent() != "":
-		return w.needsParent() + " needs hermex to supervise"
-	}
-	return ""
 }
 
 func writeExecutable(file string, content []byte) error {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
@@ -17,14 +18,10 @@ type Wrapper struct {
 	profile  *manifest.Profile
 	environ  []string // nil reads this process's own at each launch
 	logger   *slog.Logger
+	fake     fake // nil, but in a test
 
-	warnInherit sync.Once
+	warnInherit *sync.Once
 }
-
-// Error is why nothing was started. Its fields are Message (the cause), Hint (the fix) and
-// Status: 127 if the program was not found, 126 if it cannot be run, and else 125.
-// With errors.Is, the first is exec.ErrNotFound and the second fs.ErrPermission.
-type Error = fault.Error
 
 // Load reads a manifest and applies the profiles in order. With no profile it takes the
 // manifest's default, or else strict. An empty path gives the built-in profiles only.
@@ -44,22 +41,22 @@ type Options struct {
 	Manifest *manifest.Manifest // nil for the built-in profiles only
 	Profiles []string           // as for [Load]; empty names are skipped
 
-	// Keys are profile keys to apply last, as the command line's flags are: {"allow": []string{"HOME"}}.
+	// Keys are profile keys to apply last, as for [Wrapper.With].
 	Keys map[string]any
 
-	Environ []string     // the caller's environment; nil reads this process's own at each launch
-	Logger  *slog.Logger // gets the names passed and dropped at each launch; nil logs nothing
+	Environ []string // the caller's environment; nil reads this process's own at each launch
+
+	// Logger gets the names passed and dropped at each launch, its warnings, and at the end of a
+	// supervised one its status and duration. With nil nothing is logged.
+	Logger *slog.Logger
 }
 
 // Open is [Load] with every choice.
 func Open(options Options) (*Wrapper, error) {
-	w := &Wrapper{manifest: options.Manifest, environ: slices.Clone(options.Environ), logger: options.Logger}
-	if w.manifest == nil {
-		w.manifest = new(manifest.Manifest)
-	} else {
-		own := *w.manifest
-		own.Command = slices.Clone(own.Command)
-		w.manifest = &own
+	w := &Wrapper{manifest: new(manifest.Manifest), environ: slices.Clone(options.Environ), logger: options.Logger, warnInherit: new(sync.Once)}
+	if options.Manifest != nil {
+		*w.manifest = *options.Manifest
+		w.manifest.Command = slices.Clone(w.manifest.Command)
 	}
 	names := slices.DeleteFunc(slices.Clone(options.Profiles), func(name string) bool { return name == "" })
 	var err error
@@ -69,12 +66,32 @@ func Open(options Options) (*Wrapper, error) {
 	return w, nil
 }
 
+// With returns a Wrapper with more profile keys applied, as the command line's flags are. They
+// count as the operator's own, so never take them from an untrusted caller. A value is written
+// as in a manifest, or has the natural Go type:
+//
+//	w, err = w.With(map[string]any{
+//		"set":     map[string]string{"TZ": "UTC"},
+//		"timeout": time.Minute,
+//		"keep_fd": []int{7},
+//	})
+func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
+	profile, err := bridge.Extend(w.manifest, w.profile, keys)
+	if err != nil {
+		return nil, fault.Public(err)
+	}
+	extended := *w
+	extended.profile = profile.(*manifest.Profile)
+	return &extended, nil
+}
+
 // TakeEnviron returns this process's environment and then clears it, in /proc/PID/environ too.
 // Give the result to [Open]. Call it early in main, before anything else needs a variable.
 func TakeEnviron() ([]string, error) {
 	environ := append([]string{}, os.Environ()...)
 	os.Clearenv()
-	return environ, supervise.WipeEnviron()
+	supervise.WipeEnviron()
+	return environ, nil
 }
 
 func (w *Wrapper) callerEnviron() []string {

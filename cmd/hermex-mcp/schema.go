@@ -40,7 +40,7 @@ func (t *tool) description() string {
 	sentences := []string{
 		"Run a command and return its exit code, standard output and standard error.",
 		"It gets a small, declared environment, not the host's, and no terminal.",
-		"Anything that it leaves running is ended with it.",
+		t.leftovers(),
 	}
 	if commands := t.profile.Commands; len(commands) > 0 {
 		sentences = append(sentences, "Only these programs may start: "+strings.Join(commands, ", ")+".")
@@ -63,4 +63,14 @@ func (t *tool) description() string {
 			"or variables that load code (LD_*, BASH_ENV, NODE_OPTIONS, PYTHONPATH, GIT_CONFIG_* and the like).")
 	}
 	return strings.Join(append(sentences, "Such a call is refused, names the variable and starts nothing."), " ")
+}
+
+func (t *tool) leftovers() string {
+	switch t.profile.Leftovers {
+	case "wait":
+		return "The call lasts until all that it started has finished."
+	case "keep":
+		return "Anything that it leaves running goes on, but can no longer write to its output."
+	}
+	return "Anything that it leaves running gets a short time to finish, and is then ended."
 }

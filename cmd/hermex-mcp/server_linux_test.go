@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 	var err error
 	status := 1
 	if bin, err = testkit.Build(false, "."); err == nil {
-		status = m.Run()
+		status = testkit.Run(m)
 	} else {
 		fmt.Println(err)
 	}

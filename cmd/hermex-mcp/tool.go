@@ -77,6 +77,8 @@ func (t *tool) call(ctx context.Context, _ *mcp.CallToolRequest, in input) (*mcp
 	}
 	if err != nil {
 		out.Warning = err.Error()
+	} else if len(result.Ended) > 0 {
+		out.Warning = fmt.Sprintf("ended what the command left running: %q (hint: wait for it inside the command)", result.Ended)
 	}
 	return nil, out, nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +39,7 @@ warn about risky rules. The exit status is 1 for an error; warnings leave it 0.`
 				cli.Report(cmd.ErrOrStderr(), cli.Errorf(p.Hint, "%s", p.Message))
 			}
 			for _, p := range report.Warnings {
-				cli.Report(cmd.ErrOrStderr(), cli.Errorf(p.Hint, "warning: %s", p.Message))
+				cli.Warn(cmd.ErrOrStderr(), cli.Errorf(p.Hint, "%s", p.Message))
 			}
 			if report.OK {
 				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", report.Manifest)
@@ -63,32 +62,8 @@ func check(path string) *checkReport {
 		report.Errors = append(report.Errors, *newProblem(err))
 		return report
 	}
-	// The top level is checked as strict sees it. What holds there is not repeated for each profile.
-	var topLevel []string
-	for _, name := range slices.Concat([]string{"strict"}, m.Names()) {
-		add := func(list *[]problem, found []*wrapper.Error) {
-			for _, e := range found {
-				switch {
-				case name == "strict":
-					topLevel = append(topLevel, e.Message)
-					*list = append(*list, problem{path + ": " + e.Message, e.Hint})
-				case !slices.Contains(topLevel, e.Message):
-					*list = append(*list, problem{path + ": profiles." + name + ": " + e.Message, e.Hint})
-				}
-			}
-		}
-		if name == "strict" && m.Command != nil && slices.Contains(m.Names(), "default") {
-			continue // a wrapper never runs under the top level alone
-		}
-		w, err := wrapper.Open(wrapper.Options{Manifest: m, Profiles: []string{name}})
-		if err != nil {
-			add(&report.Errors, []*wrapper.Error{cli.AsError(err)})
-			continue
-		}
-		errs, warnings := w.Check()
-		add(&report.Errors, errs)
-		add(&report.Warnings, warnings)
-	}
+	errs, warnings := wrapper.CheckManifest(m)
+	report.Errors, report.Warnings = problems(errs, path+": "), problems(warnings, path+": ")
 	report.OK = len(report.Errors) == 0
 	return report
 }

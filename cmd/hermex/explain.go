@@ -15,20 +15,21 @@ import (
 )
 
 func explainCommand() *cobra.Command {
-	var flags cli.Flags
+	var l *launcher
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "explain [flags] [-- COMMAND [ARG...]]",
 		Short: "Show what happens to each variable, and why",
-		Long: `Show what run would do with each variable, by which rule, and how to change it.
-With a COMMAND, also show which file would run. Nothing starts, and no value is
-printed but PATH and the locale. To explain a wrapper, give it to --manifest.
+		Long: `Show what run would do with each variable and inherited descriptor, by which
+rule, and how to change it. With a COMMAND, also show which file would run.
+Nothing starts, and no value is printed but PATH and the locale. To explain a
+wrapper, give it to --manifest.
 
 The exit status is 1 if run would refuse.`,
 		Example: `  hermex explain -p agent
   hermex explain -m ~/bin/smartctl`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, untrusted, err := flags.Options()
+			options, untrusted, err := l.flags.Options()
 			if err != nil {
 				return err
 			}
@@ -36,26 +37,30 @@ The exit status is 1 if run would refuse.`,
 			if err != nil {
 				return err
 			}
-			if len(args) == 0 {
-				args = options.Manifest.Command
+			req := l.request(args, untrusted)
+			if len(args) == 0 && req.Sh+req.Execline == "" {
+				req.Argv = options.Manifest.Command
 			}
-			e, refusal := w.Explain(wrapper.Request{Argv: args, Env: untrusted})
+			e, refusal := w.ExplainExec(req)
 			if asJSON {
 				err = printJSON(cmd, struct {
 					*wrapper.Explanation
-					Error *problem `json:"error,omitempty"`
-				}{e, newProblem(refusal)})
+					Warnings []problem `json:"warnings"`
+					Error    *problem  `json:"error,omitempty"`
+				}{e, problems(e.Warnings, ""), newProblem(refusal)})
 			} else {
 				printExplanation(cmd, e)
+				for _, warning := range e.Warnings {
+					cli.Warn(cmd.ErrOrStderr(), warning)
+				}
 				cli.Report(cmd.ErrOrStderr(), refusal)
 			}
 			return cmp.Or(err, finding(refusal != nil))
 		},
 	}
-	flags.AddPolicy(cmd)
-	flags.AddProcess()
+	l = newLauncher(cmd.Flags())
+	l.flags.AddCompletion(cmd)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
 
@@ -72,15 +77,23 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 	head.print()
 	fmt.Fprintln(cmd.OutOrStdout())
 
+	const absent policy.Action = "absent"
+	list := slices.Clone(e.Variables)
+	for _, name := range e.Absent {
+		list = append(list, policy.Decision{Name: name, Action: absent, Rule: "allowed, but the caller does not have it", Hint: "check the spelling"})
+	}
+	for _, d := range e.Descriptors {
+		list = append(list, policy.Decision{Name: fmt.Sprint("descriptor ", d.Number), Action: d.Action, Rule: d.Rule, Hint: d.Hint})
+	}
 	// What reaches the child comes first: that is the short list.
-	order := []policy.Action{policy.Refused, policy.Set, policy.Kept, policy.Dropped}
-	slices.SortStableFunc(e.Variables, func(a, b policy.Decision) int {
+	order := []policy.Action{policy.Refused, policy.Set, policy.Kept, absent, policy.Dropped}
+	slices.SortStableFunc(list, func(a, b policy.Decision) int {
 		return slices.Index(order, a.Action) - slices.Index(order, b.Action)
 	})
 	colours := map[policy.Action]colour{policy.Refused: red, policy.Set: cyan, policy.Kept: green, policy.Dropped: dim}
 	rows := newTable(cmd)
 	rows.add(bold, "ACTION", "NAME", "RULE", "TO CHANGE IT")
-	for _, d := range e.Variables {
+	for _, d := range list {
 		rows.add(colours[d.Action], string(d.Action), d.Name, d.Rule, d.Hint)
 	}
 	rows.print()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/cmd/internal/doctor"
+	_ "github.com/hermex-dev/hermex/cmd/internal/early" // signals act as on any program, as soon as possible
 )
 
 func main() {

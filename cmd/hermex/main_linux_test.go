@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	}
 	status := 1
 	if err == nil {
-		status = m.Run()
+		status = testkit.Run(m)
 	} else {
 		fmt.Println(err)
 	}

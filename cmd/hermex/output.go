@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
 )
 
 // A colour is an SGR parameter.
@@ -82,6 +83,15 @@ func newProblem(err error) *problem {
 	}
 	e := cli.AsError(err)
 	return &problem{e.Message, e.Hint}
+}
+
+// problems is never nil, which JSON would show as null.
+func problems(list []*wrapper.Error, prefix string) []problem {
+	converted := []problem{}
+	for _, e := range list {
+		converted = append(converted, problem{prefix + e.Message, e.Hint})
+	}
+	return converted
 }
 
 func printJSON(cmd *cobra.Command, value any) error {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/cobra"
 
@@ -45,7 +47,9 @@ func listProfiles(cmd *cobra.Command, m *manifest.Manifest) {
 		list.add(bold, name, "From "+m.File)
 	}
 	for _, name := range manifest.BuiltIn() {
-		list.add(plain, name, manifest.Summary(name))
+		if !slices.Contains(m.Names(), name) {
+			list.add(plain, name, manifest.Summary(name))
+		}
 	}
 	list.print()
 }

@@ -8,14 +8,15 @@ import (
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
-// A launcher is the flags of run.
+// A launcher is the flags of run, which explain takes too.
 type launcher struct {
 	flags cli.Flags
+	set   *pflag.FlagSet
 	req   wrapper.Request
 }
 
 func newLauncher(flags *pflag.FlagSet) *launcher {
-	l := &launcher{}
+	l := &launcher{set: flags}
 	l.flags.DefinePolicy(flags)
 	l.flags.AddProcess()
 	flags.StringVar(&l.req.Execline, "execline", "", "run the execline script `TEXT` in place of a command")
@@ -24,13 +25,23 @@ func newLauncher(flags *pflag.FlagSet) *launcher {
 	return l
 }
 
+// request takes what follows the flags. After a script and --, that is the script's arguments.
+func (l *launcher) request(args []string, untrusted map[string]string) wrapper.Request {
+	req := l.req
+	if req.Env = untrusted; req.Sh+req.Execline != "" && l.set.ArgsLenAtDash() == 0 {
+		req.ScriptArgs = args
+	} else {
+		req.Argv = args
+	}
+	return req
+}
+
 func (l *launcher) run(args []string) error {
 	w, untrusted, err := l.flags.Open()
 	if err != nil {
 		return err
 	}
-	l.req.Argv, l.req.Env = args, untrusted
-	return w.Exec(l.req)
+	return w.Exec(l.request(args, untrusted))
 }
 
 func runCommand() *cobra.Command {
@@ -38,10 +49,12 @@ func runCommand() *cobra.Command {
 		Use:   "run [flags] [--] COMMAND [ARG...]",
 		Short: "Run a command under a profile",
 		Long: `Run a command with the profile's environment and no other. Flags end at COMMAND,
-which is looked up on the child's PATH. Inherited descriptors are closed.
+which is looked up on the child's PATH. After a script, what follows -- is its
+$1, $2 and so on. Inherited descriptors are closed, unless they are kept or
+evidently passed on purpose.
 
-hermex execs the command and is gone, unless --timeout, --inhibit, --home or
---runner systemd needs it to stay.
+hermex execs the command and is gone, unless --timeout, --inhibit, --home,
+--leftovers or --runner systemd needs it to stay.
 
 The exit status is the command's own, or 124 after a time-out, 125 if hermex
 failed, 126 if the command cannot be run and 127 if it is not found.`,

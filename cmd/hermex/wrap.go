@@ -39,7 +39,7 @@ no context variables, no secret, no supervision and no shield.`,
 				return err
 			}
 			if _, err := w.Explain(wrapper.Request{Argv: args}); err != nil && cli.AsError(err).Status != cli.Failed {
-				cli.Report(cmd.ErrOrStderr(), cli.Errorf(cli.AsError(err).Hint, "warning: %s", cli.AsError(err).Message))
+				cli.Warn(cmd.ErrOrStderr(), cli.AsError(err))
 			}
 			return nil
 		},

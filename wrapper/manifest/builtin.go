@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 //go:embed builtin/*.toml
@@ -37,20 +39,36 @@ func AddOn(variable string) string {
 }
 
 var addOns = sync.OnceValue(func() map[string]string {
-	index := map[string]string{}
+	index, size := map[string]string{}, map[string]int{}
 	for _, name := range BuiltIn() {
 		l := builtin(name)
-		if len(l.values) != 1 {
+		allow, _ := l.values["allow"].([]policy.Rule)
+		if size[name] = len(allow); len(l.values) != 2 || len(l.use) > 0 { // allow, and its own name
 			continue
 		}
-		for _, variable := range l.list("allow") {
-			if old, ok := index[variable]; !ok || len(l.list("allow")) < len(builtin(old).list("allow")) {
-				index[variable] = name
+		for _, rule := range allow {
+			if old, ok := index[rule.Pattern]; !ok || size[name] < size[old] {
+				index[rule.Pattern] = name
 			}
 		}
 	}
 	return index
 })
+
+// reserved has the built-in profiles that a manifest cannot redefine. It never grows: a manifest's
+// own profile wins over any later one, so that a new built-in profile breaks nobody.
+//
+//go:embed builtin/reserved.txt
+var reserved string
+
+func isReserved(name string) bool {
+	for word := range strings.FieldsSeq(reserved) {
+		if word == name {
+			return true
+		}
+	}
+	return false
+}
 
 func builtinText(name string) []byte {
 	text, _ := builtinFiles.ReadFile("builtin/" + name + ".toml") // nil says that there is none

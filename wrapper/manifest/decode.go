@@ -1,45 +1,12 @@
 package manifest
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
-
-// A layer is one profile as it was written, or the flags of one launch.
-type layer struct {
-	name    string // empty for the flags and for the top level
-	builtIn bool
-	flags   bool
-	values  map[string]any // by key, each already in the type that its reader returns
-}
-
-func (l *layer) list(key string) []string {
-	list, _ := l.values[key].([]string)
-	return list
-}
-
-// source names the layer in explanations.
-func (l *layer) source() string {
-	if l.flags {
-		return "flag"
-	}
-	return "profile " + l.name
-}
-
-// locate names a key as its author wrote it.
-func (l *layer) locate(key string) string {
-	switch {
-	case l.flags:
-		return "--" + strings.ReplaceAll(key, "_", "-")
-	case l.name == "":
-		return key
-	}
-	return "profiles." + l.name + "." + key
-}
 
 var topKeys = []string{"version", "path", "require", "command", "profiles"}
 
@@ -61,7 +28,7 @@ func (m *Manifest) decode(doc map[string]any) error {
 		case "profiles":
 			err = m.decodeProfiles(doc[key])
 		default:
-			if slices.Contains(profileKeys, key) {
+			if row(key) >= 0 {
 				return fault.New("move it under [profiles.default], or another profile", "%q is a key of a profile, not of the top level", key)
 			}
 			err = unknownKey(key, topKeys)
@@ -96,7 +63,7 @@ func (m *Manifest) decodeProfiles(value any) error {
 		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isWord(r) && r != '-' && r != '.' }) {
 			return fault.New("use letters, digits, _, - and .", "profiles: %s cannot name a profile", fault.Name(name))
 		}
-		if builtinText(name) != nil {
+		if isReserved(name) {
 			return fault.New(`give yours another name, and build on this one with use = ["`+name+`"]`,
 				"profiles.%s: a manifest cannot redefine a built-in profile", name)
 		}
@@ -113,34 +80,12 @@ func (m *Manifest) decodeProfiles(value any) error {
 	return nil
 }
 
-func (l *layer) decode(table map[string]any) error {
-	l.values = make(map[string]any, len(table))
-	for _, key := range sortedKeys(table) {
-		value, err := readKey(key, table[key])
-		switch {
-		case errors.Is(err, errUnknownKey) && slices.Contains(topKeys, key) && key != "command":
-			return fault.New("move it above the first [profiles.NAME] line", "%s: this key belongs at the top level", l.locate(key))
-		case errors.Is(err, errUnknownKey):
-			return at("profiles."+l.name, unknownKey(key, profileKeys))
-		case err != nil:
-			return at(l.locate(key), err)
-		}
-		l.values[key] = value
-	}
-	file, _ := l.values["stdin_file"].(string)
-	if credential, _ := l.values["stdin_credential"].(string); file != "" && credential != "" {
-		return fault.New("keep one of them", "%s and %s both claim standard input", l.locate("stdin_file"), l.locate("stdin_credential"))
-	}
-	return nil
-}
-
 // at puts the place of an error in front of its cause.
 func at(place string, err error) error {
 	if err == nil {
 		return nil
 	}
-	e := fault.From(err)
-	return fault.New(e.Hint, "%s: %s", place, e.Message)
+	return fault.From(err).At(place)
 }
 
 func unknownKey(key string, known []string) error {

@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
@@ -14,15 +16,15 @@ import (
 )
 
 // Keys returns the profile as manifest keys, with the built-in profiles spelled out and the
-// values of set hidden. It is for people to read; [Profile.Encode] is for loading again.
+// values of set hidden. It is for people to read.
 func (p *Profile) Keys() map[string]any {
-	keys := p.keys(true)
+	keys := p.keys()
 	if set, ok := keys["set"].(map[string]string); ok {
 		for name := range set {
 			set[name] = "(hidden)"
 		}
 	}
-	if p.Everything {
+	if delete(keys, "use"); p.Everything {
 		keys["use"] = []string{"inherit"}
 	}
 	return keys
@@ -31,10 +33,18 @@ func (p *Profile) Keys() map[string]any {
 // Encode returns a manifest that stands alone: it runs command, and its default profile is p.
 func (p *Profile) Encode(command []string) ([]byte, error) {
 	// Built-in rules stay behind use. Copied out they would count as the operator's own, unchecked.
-	keys := p.keys(false)
-	put(keys, "use", p.builtIns, len(p.builtIns) > 0)
-	if len(p.builtIns) > 0 {
-		keys["ignore_case"], keys["shield"] = p.IgnoreCase, cmp.Or(p.Shield, "off")
+	own := *p
+	for _, list := range []*[]policy.Rule{&own.Allow, &own.Deny, &own.Settable} {
+		*list = slices.DeleteFunc(slices.Clone(*list), func(rule policy.Rule) bool { return rule.BuiltIn })
+	}
+	keys := own.keys()
+	// What a built-in profile switches on and this profile switches off again has to be said.
+	for _, name := range p.builtIns {
+		for key, value := range builtin(name).values {
+			if off, scalar := switchedOff(value); scalar && keys[key] == nil {
+				keys[key] = off
+			}
+		}
 	}
 	if context, ok := keys["context"].(map[string]string); ok {
 		context["service_name"] = cmp.Or(p.Context.ServiceName, p.Name)
@@ -48,7 +58,7 @@ func (p *Profile) Encode(command []string) ([]byte, error) {
 		Profiles map[string]any `toml:"profiles"`
 	}{formatVersion, command, map[string]any{"default": keys}})
 	if err != nil || !utf8.ValidString(text.String()) {
-		return nil, fault.New("pass such bytes when you call the wrapper", "a manifest cannot hold an argument or value that is not UTF-8")
+		return nil, fault.Public(fault.New("pass such bytes when you call the wrapper", "a manifest cannot hold an argument or value that is not UTF-8"))
 	}
 	if _, err := Parse("the new manifest", []byte(text.String())); err != nil {
 		return nil, err
@@ -56,64 +66,85 @@ func (p *Profile) Encode(command []string) ([]byte, error) {
 	return []byte(text.String()), nil
 }
 
-func (p *Profile) keys(builtIn bool) map[string]any {
-	keys := map[string]any{"locale": cmp.Or(p.Locale, "C")}
-	for key, list := range map[string][]string{
-		"path": p.Path, "require": p.Require, "commands": p.Commands, "ignore_signal": p.IgnoreSignal,
-		"allow": patterns(p.Allow, builtIn), "deny": patterns(p.Deny, builtIn), "settable": patterns(p.Settable, builtIn),
-	} {
-		put(keys, key, slices.Clone(list), len(list) > 0)
+func switchedOff(value any) (off any, scalar bool) {
+	switch value.(type) {
+	case bool:
+		return false, true
+	case string, time.Duration:
+		return "", true
 	}
-	for key, text := range filled(map[string]string{
-		"dir": p.Dir, "stdin_file": p.StdinFile, "stdin_credential": p.StdinCredential,
-		"inhibit": p.Inhibit, "home": p.Home, "shield": p.Shield, "runner": p.Runner,
-	}) {
-		keys[key] = text
-	}
-	put(keys, "ignore_case", true, p.IgnoreCase)
-	put(keys, "keep_fd", slices.Clone(p.KeepFD), len(p.KeepFD) > 0)
-	put(keys, "timeout", p.Timeout.String(), p.Timeout > 0)
-	put(keys, "kill_after", p.KillAfter.String(), p.KillAfter > 0)
+	return nil, false
+}
 
-	set := map[string]string{}
-	for name, value := range p.Set {
-		set[name] = value.Text
+func (p *Profile) keys() map[string]any {
+	own := *p
+	own.Allow = slices.DeleteFunc(slices.Clone(p.Allow), func(rule policy.Rule) bool { return slices.Contains(p.Need, rule) })
+	keys := map[string]any{"locale": "C"}
+	for i := range table {
+		if value := table[i].field.encode(&own); value != nil {
+			keys[table[i].name] = value
+		}
 	}
-	put(keys, "set", set, len(set) > 0)
-	if c := p.Context; c != nil {
-		keys["context"] = filled(map[string]string{
-			"prefix": c.Prefix, "home": c.Home, "config": c.Config, "workspace": c.Workspace, "service_name": c.ServiceName,
-		})
-	}
-	limit := map[string]any{}
-	put(limit, "memory", p.Limit.Memory, p.Limit.Memory > 0)
-	put(limit, "tasks", p.Limit.Tasks, p.Limit.Tasks > 0)
-	put(limit, "cpu", strconv.FormatUint(p.Limit.CPU, 10)+"%", p.Limit.CPU > 0)
-	put(keys, "limit", limit, len(limit) > 0)
 	return keys
 }
 
-func put(keys map[string]any, key string, value any, wanted bool) {
-	if wanted {
-		keys[key] = value
+// The ways to write a value back. Each returns nil for one that asks for nothing.
+
+func writeScalar[T comparable](value T) any {
+	var zero T
+	if value == zero {
+		return nil
 	}
+	return value
 }
 
-func filled(table map[string]string) map[string]string {
-	for key, text := range table {
-		if text == "" {
-			delete(table, key)
-		}
+func writeList[T any](list []T) any {
+	if len(list) == 0 {
+		return nil
 	}
-	return table
+	return slices.Clone(list)
 }
 
-func patterns(rules []policy.Rule, builtIn bool) []string {
-	var list []string
-	for _, rule := range rules {
-		if builtIn || !rule.BuiltIn {
-			list = append(list, rule.Pattern)
-		}
+func writeDuration(d time.Duration) any {
+	if d == 0 {
+		return nil
 	}
-	return unique(list)
+	return d.String()
+}
+
+func writeRules(list []policy.Rule) any {
+	var patterns []string
+	for _, rule := range list {
+		patterns = append(patterns, rule.Pattern)
+	}
+	return writeList(unique(patterns))
+}
+
+func writeSet(set values) any {
+	if len(set) == 0 {
+		return nil
+	}
+	texts := make(map[string]string, len(set))
+	for name, value := range set {
+		texts[name] = value.Text
+	}
+	return texts
+}
+
+func writeContext(c *policy.Context) any {
+	if c == nil {
+		return nil
+	}
+	texts := map[string]string{"prefix": c.Prefix, "home": c.Home, "config": c.Config, "workspace": c.Workspace, "service_name": c.ServiceName}
+	maps.DeleteFunc(texts, func(_, text string) bool { return text == "" })
+	return texts
+}
+
+func writeLimit(l Limit) any {
+	if l == (Limit{}) {
+		return nil
+	}
+	amounts := map[string]any{"memory": l.Memory, "tasks": l.Tasks, "cpu": strconv.FormatUint(l.CPU, 10) + "%"}
+	maps.DeleteFunc(amounts, func(_ string, amount any) bool { return amount == uint64(0) || amount == "0%" })
+	return amounts
 }

@@ -35,8 +35,8 @@ type Manifest struct {
 func Load(file string) (*Manifest, error) {
 	data, err := readAtMost(file, maxSize+1)
 	if err != nil {
-		return nil, fault.New("name a readable file; `hermex init` writes a first manifest",
-			"cannot read the manifest %s: %v", file, fault.Cause(err))
+		return nil, fault.Public(fault.New("name a readable file; `hermex init` writes a first manifest",
+			"cannot read the manifest %s: %v", file, fault.Cause(err)))
 	}
 	if text, ok := stub.Manifest(data); ok {
 		data = text
@@ -75,8 +75,7 @@ func Parse(file string, data []byte) (*Manifest, error) {
 		_, err = m.order(m.Names(), unreadBuiltin)
 	}
 	if err != nil {
-		e := fault.From(err)
-		return nil, fault.New(e.Hint, "%s: %s", file, e.Message)
+		return nil, fault.Public(at(file, err))
 	}
 	return m, nil
 }

@@ -75,6 +75,9 @@ func Report(w io.Writer, err error) int {
 	return e.Status
 }
 
+// Warn prints what does not stop a command.
+func Warn(w io.Writer, e *wrapper.Error) { Report(w, Errorf(e.Hint, "warning: %s", e.Message)) }
+
 // Word makes something that a user typed safe to repeat: what follows an = may be a value.
 func Word(text string) string {
 	if before, _, found := strings.Cut(text, "="); found {

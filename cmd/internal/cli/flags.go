@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,46 +19,40 @@ type Flags struct {
 	Profiles []string
 	Verbose  bool
 
-	set, untrusted list
-	flags          *pflag.FlagSet
+	untrusted list
+	flags     *pflag.FlagSet
 }
 
-// A list is a flag that can be repeated. pflag's own allocates 4 KiB to describe an empty default.
+// A list is the arguments of each use of a flag. pflag's own allocates 4 KiB to describe an empty default.
 type list []string
 
 func (l *list) Set(value string) error { *l = append(*l, value); return nil }
 func (*list) String() string           { return "" }
 func (*list) Type() string             { return "stringArray" } // cobra then completes it more than once
 
-// A flag that stands for the profile key of the same name.
+// A keyFlag stands for a profile key. The manifest's table says which there are.
 type keyFlag struct {
-	name, short, usage string
-	list               bool
+	manifest.Flag
+	list
 }
 
-var (
-	allowFlag    = keyFlag{"allow", "", "take `NAME` from the caller; * is a wildcard that skips risky names", true}
-	processFlags = []keyFlag{
-		{"dir", "C", "work in `DIR`", false},
-		{"keep-fd", "", "leave descriptor `N` open", true},
-		{"stdin-file", "", "put the secret in `FILE` on standard input", false},
-		{"stdin-credential", "", "put the systemd credential `NAME` on standard input", false},
-		{"timeout", "", "end the whole tree after `D`, such as 30s, with status 124", false},
-		{"kill-after", "", "wait `D` between TERM and KILL (default 5s)", false},
-		{"ignore-signal", "", "start the child with signal `NAME` ignored, such as PIPE", true},
-		{"inhibit", "", "hold a logind lock on `WHAT`, such as sleep", false},
-		{"home", "", "with `scratch`, a private HOME and TMPDIR that are removed afterwards", false},
-		{"shield", "", "keep the child from reading other processes: `off|auto|required`", false},
-		{"runner", "", "start the child by itself or in a transient scope: `direct|systemd`", false},
-		{"limit", "", "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", true},
+func (k *keyFlag) Type() string {
+	switch {
+	case k.Bare:
+		return "bool"
+	case k.Repeats:
+		return k.list.Type()
 	}
-)
+	return "string"
+}
 
-func (k keyFlag) add(flags *pflag.FlagSet) {
-	if k.list {
-		flags.VarP(new(list), k.name, k.short, k.usage)
-	} else {
-		flags.StringP(k.name, k.short, "", k.usage)
+func (f *Flags) addKeys(wanted func(manifest.Flag) bool) {
+	for flag := range manifest.Flags() {
+		if wanted(flag) {
+			if added := f.flags.VarPF(&keyFlag{Flag: flag}, flag.Name, flag.Short, flag.Usage); flag.Bare {
+				added.NoOptDefVal, added.DefValue = "true", "false"
+			}
+		}
 	}
 }
 
@@ -85,19 +78,16 @@ func (f *Flags) AddCompletion(cmd *cobra.Command) {
 func (f *Flags) DefinePolicy(flags *pflag.FlagSet) {
 	f.AddManifest(flags)
 	f.flags.VarP((*list)(&f.Profiles), "profile", "p", "apply profile `NAME`; repeat it to apply several in order")
-	allowFlag.add(f.flags)
-	f.flags.Var(&f.set, "set", "set `NAME=VALUE` as the operator")
+	f.addKeys(func(flag manifest.Flag) bool { return !flag.Process })
 	f.flags.Var(&f.untrusted, "untrusted", "set `NAME=VALUE` for an untrusted caller, if settable grants it")
 	f.flags.BoolVarP(&f.Verbose, "verbose", "v", false, "log the names passed and dropped")
 }
 
 // AddProcess adds the named process flags, or all of them. It follows AddPolicy.
 func (f *Flags) AddProcess(names ...string) {
-	for _, k := range processFlags {
-		if len(names) == 0 || slices.Contains(names, k.name) {
-			k.add(f.flags)
-		}
-	}
+	f.addKeys(func(flag manifest.Flag) bool {
+		return flag.Process && (len(names) == 0 || slices.Contains(names, flag.Name))
+	})
 }
 
 // CompleteProfiles offers the profiles of the manifest in force, then the built-in ones.
@@ -107,7 +97,9 @@ func (f *Flags) CompleteProfiles(*cobra.Command, []string, string) ([]cobra.Comp
 		names = m.Names()
 	}
 	for _, name := range manifest.BuiltIn() {
-		names = append(names, cobra.CompletionWithDesc(name, manifest.Summary(name)))
+		if !slices.Contains(names, name) {
+			names = append(names, cobra.CompletionWithDesc(name, manifest.Summary(name)))
+		}
 	}
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
@@ -136,19 +128,17 @@ func (f *Flags) Options() (options wrapper.Options, untrusted map[string]string,
 		return options, nil, err
 	}
 	f.flags.Visit(func(flag *pflag.Flag) {
-		if flag.Name == allowFlag.name || slices.ContainsFunc(processFlags, func(k keyFlag) bool { return k.name == flag.Name }) {
-			options.Keys[strings.ReplaceAll(flag.Name, "-", "_")] = keyValue(flag)
+		if k, ok := flag.Value.(*keyFlag); ok && err == nil {
+			options.Keys[k.Key], err = k.Value(k.list)
 		}
 	})
-	if len(f.set) > 0 {
-		if options.Keys["set"], err = assignments("--set", f.set); err != nil {
-			return options, nil, err
-		}
+	if err != nil {
+		return options, nil, err
 	}
 	if f.Verbose {
 		options.Logger = Logger()
 	}
-	untrusted, err = assignments("--untrusted", f.untrusted)
+	untrusted, err = f.untrustedLayer()
 	return options, untrusted, err
 }
 
@@ -162,26 +152,13 @@ func (f *Flags) Open() (*wrapper.Wrapper, map[string]string, error) {
 	return w, untrusted, err
 }
 
-func keyValue(flag *pflag.Flag) any {
-	if values, ok := flag.Value.(*list); ok {
-		return []string(*values)
-	}
-	text := flag.Value.String()
-	if text != "" && (flag.Name == "dir" || flag.Name == "stdin-file") {
-		if abs, err := filepath.Abs(text); err == nil {
-			return abs
-		}
-	}
-	return text
-}
-
-func assignments(flag string, entries []string) (map[string]string, error) {
-	values := make(map[string]string, len(entries))
-	for _, assignment := range entries {
+func (f *Flags) untrustedLayer() (map[string]string, error) {
+	values := make(map[string]string, len(f.untrusted))
+	for _, assignment := range f.untrusted {
 		name, value, ok := strings.Cut(assignment, "=")
 		if !ok {
 			// The word is not repeated: it may be a value that lost its name.
-			return nil, Errorf("write "+flag+" NAME=VALUE; --allow NAME takes the caller's value", "%s: an entry has no =", flag)
+			return nil, Errorf("write --untrusted NAME=VALUE; --allow NAME takes the caller's value", "--untrusted: an entry has no =")
 		}
 		values[name] = value
 	}

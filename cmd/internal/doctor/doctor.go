@@ -21,6 +21,7 @@ import (
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // A Report is what doctor found.
@@ -56,8 +57,9 @@ func Examine(ctx context.Context, options wrapper.Options, untrusted map[string]
 	if err != nil {
 		return nil, err
 	}
+	// Other refusals may not hold for the experiment, which brings its own variables, descriptors and input.
 	e, err := w.Explain(wrapper.Request{Env: untrusted})
-	if err != nil {
+	if slices.ContainsFunc(e.Variables, func(d policy.Decision) bool { return d.Action == policy.Refused }) {
 		return nil, err
 	}
 	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)

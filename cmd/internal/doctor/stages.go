@@ -89,6 +89,14 @@ func (x *experiment) beLauncher() error {
 	if x.HasCommands {
 		options.Keys["commands"] = req.Argv[:1]
 	}
+	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
+	if err != nil {
+		return err
+	}
+	options.Environ = os.Environ()
+	for _, rule := range profile.Need {
+		options.Environ = append(options.Environ, rule.Pattern+"=made up")
+	}
 	w, err := wrapper.Open(options)
 	if err != nil {
 		return err

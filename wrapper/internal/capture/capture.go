@@ -1,21 +1,41 @@
-// Package capture keeps the start and the end of a stream of any length.
+// Package capture keeps the start and the end of a stream of any length, and lets one reader follow it.
 package capture
 
-import "slices"
+import (
+	"errors"
+	"io"
+	"slices"
+	"sync"
+)
 
-// A Buffer holds at most its limit: the first half, and the most recent half.
+// ErrCut is what Read returns, once, where it has to pass over bytes that are no longer kept.
+var ErrCut = errors.New("the reader has fallen behind, and some output is lost")
+
+// A Buffer holds at most its limit: the first half, and the most recent half. It is safe for concurrent use.
 type Buffer struct {
-	limit int
-	head  []byte
-	tail  []byte // a ring once it is full
-	next  int    // the ring's oldest byte
-	total int64
+	mu      sync.Mutex
+	changed sync.Cond
+	limit   int
+	head    []byte
+	tail    []byte // a ring once it is full
+	next    int    // the ring's oldest byte
+	total   int64
+	read    int64 // how far Read has come
+	closed  bool
 }
 
 // New returns an empty Buffer. The limit is positive.
-func New(limit int) *Buffer { return &Buffer{limit: limit} }
+func New(limit int) *Buffer {
+	b := &Buffer{limit: limit}
+	b.changed.L = &b.mu
+	return b
+}
 
+// Write never waits for the reader.
 func (b *Buffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	defer b.changed.Broadcast()
 	written := len(p)
 	b.total += int64(written)
 	tailSize := b.limit - b.limit/2
@@ -33,8 +53,42 @@ func fill(part, p []byte, size int) (filled, rest []byte) {
 	return append(part, p[:n]...), p[n:]
 }
 
+// Read returns what has been written since the last Read, and waits if there is nothing yet.
+func (b *Buffer) Read(p []byte) (n int, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.read == b.total && !b.closed && len(p) > 0 {
+		b.changed.Wait()
+	}
+	switch oldest := b.total - int64(len(b.tail)); {
+	case len(p) == 0:
+	case b.read == b.total:
+		return 0, io.EOF
+	case b.read < int64(len(b.head)):
+		n = copy(p, b.head[b.read:])
+	case b.read < oldest:
+		b.read = oldest
+		return 0, ErrCut
+	default:
+		from := (b.next + int(b.read-oldest)) % len(b.tail)
+		n = copy(p, b.tail[from:min(len(b.tail), from+int(b.total-b.read))])
+	}
+	b.read += int64(n)
+	return n, nil
+}
+
+// End lets Read return io.EOF.
+func (b *Buffer) End() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
+	b.changed.Broadcast()
+}
+
 // Bytes returns the head and the tail joined, and how many bytes were cut from between them.
 func (b *Buffer) Bytes() (kept []byte, cut int64) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	kept = slices.Concat(b.head, b.tail[b.next:], b.tail[:b.next])
 	return kept, b.total - int64(len(kept))
 }

@@ -1,27 +1,68 @@
 package child
 
 import (
+	"runtime"
 	"syscall"
 	"unsafe"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/raw"
 	"github.com/hermex-dev/hermex/wrapper/internal/shield"
 )
 
-func raiseShield(abi int) error { return shield.Raise(abi) }
-
-// An Action is the kernel's struct sigaction. The zero value is the default action.
-type Action [4]uint64
-
-// Swap sets a signal's action behind the Go runtime's back, and returns the old one.
-func Swap(signal syscall.Signal, action Action) (old Action) {
-	const maskSize = 8
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), // fails only for KILL and STOP
-		uintptr(unsafe.Pointer(&action)), uintptr(unsafe.Pointer(&old)), maskSize, 0, 0)
-	return old
+// Become execs the program. It returns only on failure, and the process is then fit only to report it and exit.
+func Become(spec *Spec) *Failure {
+	if spec.Shield > 0 {
+		runtime.LockOSThread() // the shield holds for one thread, which exec makes the only one
+	}
+	s := newShape(spec)
+	s.IgnoreSignals()
+	if step, errno := s.take(); errno != 0 {
+		return &Failure{step, errno}
+	}
+	//hermex:allow the spec is what the helper decided
+	return &Failure{Exec, syscall.Exec(spec.Path, spec.Args, spec.Env)}
 }
 
-// Ignore makes this process, and what it execs, ignore a signal.
-func Ignore(signal syscall.Signal) {
-	const sigIgn = 1
-	Swap(signal, Action{sigIgn})
+// A shape is what a process changes about itself before it execs. Its methods can run after a fork: see package raw.
+type shape struct {
+	*Spec
+	Sweep descriptors.Sweep
+	dir   *byte
+}
+
+func newShape(spec *Spec) shape {
+	return shape{spec, descriptors.NewSweep(), cString(spec.Dir, 0)}
+}
+
+// IgnoreSignals comes first, so that a forked process can let signals in early.
+//
+//go:nosplit
+//go:norace
+func (s *shape) IgnoreSignals() {
+	for _, signal := range s.Ignore {
+		raw.Swap(signal, raw.Action{Handler: raw.Ignored})
+	}
+}
+
+//go:nosplit
+//go:norace
+func (s *shape) take() (Step, syscall.Errno) {
+	if *s.dir != 0 {
+		if _, _, errno := syscall.RawSyscall6(syscall.SYS_CHDIR, uintptr(unsafe.Pointer(s.dir)), 0, 0, 0, 0, 0); errno != 0 {
+			return Chdir, errno
+		}
+	}
+	s.Sweep.CloseOnExec(s.KeepFD)
+	if s.Shield > 0 {
+		return Shield, shield.Raise(s.Shield)
+	}
+	return 0, 0
+}
+
+// cString leaves room for more bytes before the NUL.
+func cString(text string, room int) *byte {
+	b := make([]byte, len(text)+room+1)
+	copy(b, text)
+	return &b[0]
 }

@@ -1,5 +1,5 @@
-// Package child turns the calling process into the child. It is the last step of every launch
-// on Linux, in place or supervised.
+// Package child turns the calling process into the child. It is the last step of a launch in
+// place and of one under a keeper.
 //
 // It imports only syscall: see package keeper.
 package child
@@ -13,14 +13,18 @@ type Spec struct {
 	KeepFD []int
 	Ignore []int // signal numbers
 	Shield int   // the Landlock ABI to use; 0 for no shield
+
+	// OwnPID lists the entries of Env that end in "=", and get the child's pid as their value. It needs a keeper.
+	OwnPID []int
 }
 
 // A Step is the part of a launch that can still fail.
-type Step byte
+type Step int32
 
 // The steps.
 const (
-	Chdir Step = iota + 1
+	Streams Step = iota + 1
+	Chdir
 	Shield
 	Exec
 )
@@ -32,3 +36,4 @@ type Failure struct {
 }
 
 func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }

@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package descriptors keeps inherited descriptors from reaching a child.
+// Package descriptors finds the descriptors that a child would inherit.
 //
 // It imports only syscall: see package keeper.
 package descriptors
@@ -14,57 +14,53 @@ func Inheritable(fd int) bool {
 	return errno == 0 && flags&syscall.FD_CLOEXEC == 0
 }
 
-// Leaking lists the inheritable descriptors above the standard streams.
-func Leaking() []int {
-	var leaking []int
-	check := func(fd int) {
-		if fd > 2 && Inheritable(fd) {
+// Leaking lists the inheritable descriptors above the standard streams, in order.
+func Leaking() []int { return LeakingAmong(3, Bound()) }
+
+// LeakingAmong lists the inheritable descriptors from first up to, and without, end.
+func LeakingAmong(first, end int) (leaking []int) {
+	for fd := first; fd < end; fd++ {
+		if Inheritable(fd) {
 			leaking = append(leaking, fd)
 		}
-	}
-	open, listed := Numbered(openDescriptors)
-	if listed {
-		for _, fd := range open {
-			check(fd)
-		}
-		return leaking
-	}
-	limit := syscall.Rlimit{Cur: 1 << 20}
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // Go has raised it to the hard limit
-	for fd := range int(min(limit.Cur, 1<<20)) {
-		check(fd)
 	}
 	return leaking
 }
 
-// CloseOnExec marks every descriptor above the standard streams, except those in keep.
-func CloseOnExec(keep []int) {
-	if !markAll() {
-		for _, fd := range Leaking() {
-			syscall.CloseOnExec(fd)
+// Bound returns a number above every open descriptor.
+func Bound() int {
+	if size, known := tableSize(); known {
+		return size
+	}
+	if open, listed := numbered(openDescriptors); listed {
+		bound := 0
+		for _, fd := range open {
+			bound = max(bound, fd+1)
 		}
+		return bound
 	}
-	for _, fd := range keep {
-		_, _, _ = syscall.RawSyscall(syscall.SYS_FCNTL, uintptr(fd), syscall.F_SETFD, 0) // fails only if it is closed
-	}
+	limit := syscall.Rlimit{Cur: mostDescriptors}
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // Go has raised it to the hard limit
+	return int(min(limit.Cur, mostDescriptors))
 }
 
-// Numbered lists the entries of a folder that are named by a number, as in /proc.
-func Numbered(dir string) (numbers []int, ok bool) {
+// mostDescriptors is Linux's own limit, unless it has been raised.
+const mostDescriptors = 1 << 20
+
+// numbered lists the entries of a folder that are named by a number, as in /proc.
+func numbered(dir string) (numbers []int, ok bool) {
 	fd, err := syscall.Open(dir, syscall.O_RDONLY|syscall.O_DIRECTORY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, false
 	}
 	defer syscall.Close(fd)
-	var buffer [1024]byte
-	var room [64]string // on the stack, as the buffer is
-	numbers = make([]int, 0, 16)
+	var buffer [4096]byte
 	for {
 		n, err := syscall.ReadDirent(fd, buffer[:])
 		if n <= 0 {
 			return numbers, err == nil
 		}
-		_, _, names := syscall.ParseDirent(buffer[:n], -1, room[:0])
+		_, _, names := syscall.ParseDirent(buffer[:n], -1, nil)
 		for _, name := range names {
 			if number, rest := Number(name); rest == "" {
 				numbers = append(numbers, number)

@@ -4,4 +4,4 @@ package descriptors
 
 const openDescriptors = "/dev/fd"
 
-func markAll() bool { return false }
+func tableSize() (size int, known bool) { return 0, false }

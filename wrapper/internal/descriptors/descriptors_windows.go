@@ -6,3 +6,9 @@ func Inheritable(int) bool { return false }
 
 // Leaking is always empty.
 func Leaking() []int { return nil }
+
+// LeakingAmong is always empty.
+func LeakingAmong(int, int) []int { return nil }
+
+// Bound is always 0.
+func Bound() int { return 0 }

@@ -1,201 +1,219 @@
 package keeper
 
 import (
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"unsafe"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
-	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/raw"
 )
 
-// A Witness is asked about each forwarded signal, and calls deliver unless it saw the signal
-// go to the whole process group. It must not block.
-type Witness func(signal syscall.Signal, deliver func())
-
+// A keeper is all the memory of the keeper's process. Its methods run after the fork: see package raw.
 type keeper struct {
-	socket  int
-	witness Witness
-	wakes   atomic.Int64 // counts Wake messages; only the last one holds
-	alone   atomic.Bool  // the supervisor has let go, or died
+	*Launch
+	image      *child.Image
+	gate       [2]int // to the child, until its exec
+	name       [16]byte
+	pid        int
+	supervisor int
 
-	mu     sync.Mutex
-	child  int          // 0 once it is reaped
-	termed map[int]bool // nil until the tree is told to end
+	message Message    // the last one received
+	info    [32]uint32 // a signalfd_siginfo or a siginfo_t
+	now     int64      // in milliseconds, at the start of this turn
+
+	child    int  // 0 once it is reaped
+	released bool // the child has had its Go
+	pastGate bool
+	stopped  bool // the child is
+	sawStop  bool // so the supervisor may stop too
+	gone     bool // the tree is
+	alone    bool // the supervisor has let go, or died
+
+	asleep bool  // the supervisor is stopped, or about to be
+	wakeAt int64 // when it must run again at the latest
+
+	witness
+	killer
 }
 
-// Run is the keeper's main. It exits when the tree is gone.
-func Run(socket int, witness Witness) {
-	k := &keeper{socket: socket, witness: witness}
-	if err := k.start(); err != nil {
-		send(socket, NoFork, errno(err))
-		syscall.Exit(failed)
+const never = 1 << 62
+
+// turn waits for something to happen, and deals with it.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) turn() {
+	ready := k.wait(min(k.nextDecision(), k.nextWake(), k.nextKill()))
+	k.readClock()
+	k.noteSignals()
+	if ready&(1<<gateFD) != 0 {
+		k.passGate()
 	}
-	send(socket, Started, k.child)
-	go k.obey()
-	if sawStop := k.reap(); sawStop && witness != nil {
-		k.handOver()
+	k.reap()
+	if ready&(1<<socketFD) != 0 {
+		k.obey()
 	}
-	syscall.Exit(0)
+	k.decideSignals()
+	if k.nextWake() <= k.now {
+		const again = 10 // it may be slow to stop
+		k.wakeAt = k.now + again
+		k.remember()
+		raw.Try(syscall.SYS_KILL, k.supervisor, int(syscall.SIGCONT), 0)
+	}
+	if k.nextKill() <= k.now {
+		k.killRound()
+	}
+	// A supervisor that follows the child into a stop has nobody else to wake it.
+	if k.gone && (k.alone || !k.sawStop) {
+		raw.Exit(0)
+	}
 }
 
-// handOver stays until the supervisor has taken the news: it may be stopped, and nobody else would wake it.
-func (k *keeper) handOver() {
-	_ = syscall.Shutdown(k.socket, syscall.SHUT_WR)
-	for supervisor := syscall.Getppid(); !k.alone.Load(); sleep(Tick / 10) {
-		if IsStopped(supervisor) {
-			_ = syscall.Kill(supervisor, syscall.SIGCONT)
-		}
+// wait returns the descriptors that are ready. poll would fail under a lowered limit on descriptors.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) wait(until int64) (ready uintptr) {
+	ready = 1 << signalFD
+	if !k.alone {
+		ready |= 1 << socketFD
+	}
+	if !k.pastGate {
+		ready |= 1 << gateFD
+	}
+	const day = 24 * 60 * 60 * 1000
+	left := int(min(max(until-k.now, 0), day))
+	timeout := [2]int{left / 1000, left % 1000 * 1e6}
+	if _, _, errno := syscall.RawSyscall6(syscall.SYS_PSELECT6, signalFD+1, uintptr(unsafe.Pointer(&ready)), 0, 0, uintptr(unsafe.Pointer(&timeout)), 0); errno != 0 {
+		return 0
+	}
+	return ready
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) readClock() {
+	const monotonic = 1
+	var now [2]int
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_CLOCK_GETTIME, monotonic, uintptr(unsafe.Pointer(&now)), 0, 0, 0, 0)
+	k.now = int64(now[0])*1000 + int64(now[1]/1e6)
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) nextWake() int64 {
+	if !k.asleep || k.alone {
+		return never
+	}
+	return k.wakeAt
+}
+
+// passGate tells the supervisor how the child's exec went.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) passGate() {
+	if k.pastGate {
+		return
+	}
+	k.pastGate = true
+	if k.receive(gateFD) {
+		k.send(socketFD, Failed, int(k.message.N), int(k.message.Code))
+	} else {
+		k.send(socketFD, Running, 0, 0)
 	}
 }
 
-func (k *keeper) start() (err error) {
-	const prSetName, prSetChildSubreaper = 15, 36
-	name := []byte("keeper\x00")
-	_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, prSetName, uintptr(unsafe.Pointer(&name[0])), 0) // only for ps
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_PRCTL, prSetChildSubreaper, 1, 0); errno != 0 {
-		return errno
-	}
-	syscall.CloseOnExec(k.socket)
-	inherited := descriptors.Leaking()
-	//hermex:allow the stage starts nothing until it has the helper's spec
-	k.child, err = syscall.ForkExec(Self, []string{stage}, &syscall.ProcAttr{
-		Env:   syscall.Environ(),
-		Files: []uintptr{0, 1, 2},
-		// Without a witness the child gets a group of its own, so its `kill 0` spares the keeper.
-		Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: k.witness == nil},
-	})
-	// A reader must see the end of a pipe when the tree closes it.
-	for _, fd := range append(inherited, 0, 1, 2) {
-		syscall.Close(fd)
-	}
-	if k.witness == nil {
-		// A service manager signals every process of a unit. The child's end is the keeper's.
-		for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT} {
-			child.Ignore(signal)
+//go:nosplit
+//go:norace
+func (k *keeper) reap() {
+	const continued, lowByte, stopped = 0xffff, 0xff, 0x7f
+	const options = syscall.WNOHANG | syscall.WUNTRACED | syscall.WCONTINUED | syscall.WALL
+	ending := -1
+	for !k.gone {
+		var status int32
+		pid, _, errno := syscall.RawSyscall6(syscall.SYS_WAIT4, ^uintptr(0), uintptr(unsafe.Pointer(&status)), options, 0, 0, 0)
+		empty := errno == syscall.ECHILD
+		if ending >= 0 && (empty || pid == 0) {
+			k.passGate()
+			left := 1
+			if empty {
+				left = 0
+			}
+			k.send(socketFD, Exited, ending, left)
 		}
-	}
-	return err
-}
-
-func (k *keeper) reap() (sawStop bool) {
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WUNTRACED|syscall.WALL, nil)
-		if err == syscall.EINTR {
-			continue
-		}
-		if err != nil {
-			return sawStop
-		}
-		k.mu.Lock()
 		switch {
-		case pid == k.child && status.Stopped():
-			sawStop = true
-			send(k.socket, Stopped, int(status.StopSignal()))
-		case pid == k.child:
-			k.child = 0
-			send(k.socket, Exited, int(status))
+		case empty:
+			k.gone = true
+			k.send(socketFD, Gone, 0, 0)
+		case pid == 0:
+			return
+		case int(pid) != k.child:
+		case status == continued:
+			k.stopped, k.wakeAt = false, k.now
+		case status&lowByte != stopped:
+			k.child, k.stopped, k.wakeAt, ending = 0, false, k.now, int(status)
+		case k.StandIn != nil:
+			k.stopped, k.sawStop = true, true
+			k.send(socketFD, Stopped, int(status>>8&lowByte), 0)
 		}
-		if k.termed != nil {
-			k.terminate() // what was forked while TERM went round is an orphan now
-		}
-		k.mu.Unlock()
 	}
 }
 
+//go:nosplit
+//go:norace
 func (k *keeper) obey() {
-	for {
-		var m Message
-		n, _, err := syscall.Recvfrom(k.socket, m[:], syscall.MSG_WAITALL)
-		if err == syscall.EINTR {
-			continue
+	if !k.receive(socketFD) {
+		k.alone, k.killing = true, true
+		return
+	}
+	switch n := int(k.message.N); k.message.Kind {
+	case Go:
+		k.released = true
+		k.send(gateFD, Go, 0, 0)
+	case Signal:
+		k.signal(n)
+	case Terminate:
+		k.terminate()
+	case Kill:
+		k.killing = true
+	case Release:
+		raw.Exit(0)
+	case Stopping:
+		if k.asleep, k.wakeAt = true, k.now; k.stopped {
+			k.wakeAt += int64(n)
 		}
-		if n < len(m) {
-			k.alone.Store(true)
-			killTree()
-		}
-		switch signal := syscall.Signal(m.Number()); {
-		case m.Kind() == Kill:
-			go killTree()
-		case m.Kind() == Terminate:
-			k.mu.Lock()
-			k.terminate()
-			k.mu.Unlock()
-		case m.Kind() == Wake:
-			go k.wake(m.Number(), k.wakes.Add(1))
-		case m.Kind() == Forward && k.witness != nil && k.sharesGroup():
-			k.witness(signal, func() { k.signal(signal) })
-		default:
-			k.signal(signal)
-		}
+	case Resumed:
+		k.asleep = false
+	default:
+		k.relayed(int(k.message.Kind), int(k.message.Sender))
 	}
 }
 
-// wake continues the supervisor once the child has gone on or the ticks are used up. It may be
-// slow to stop, or continued by someone else, so it is watched for a while.
-func (k *keeper) wake(ticks int, turn int64) {
-	supervisor := syscall.Getppid()
-	for patience := 50; patience > 0; ticks-- {
-		if sleep(Tick); k.wakes.Load() != turn {
-			return
-		}
-		k.mu.Lock()
-		due := ticks <= 1 || k.child == 0 || !IsStopped(k.child)
-		k.mu.Unlock()
-		switch {
-		case !IsStopped(supervisor):
-			patience--
-		case due:
-			_ = syscall.Kill(supervisor, syscall.SIGCONT)
-			return
-		}
-	}
-}
-
-func (k *keeper) sharesGroup() bool {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	group, err := syscall.Getpgid(k.child)
-	return err == nil && group == syscall.Getpgrp()
-}
-
-func (k *keeper) signal(signal syscall.Signal) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
+//go:nosplit
+//go:norace
+func (k *keeper) signal(signal int) {
 	if k.child != 0 {
-		_ = syscall.Kill(k.child, signal) // it may have just ended
+		raw.Try(syscall.SYS_KILL, k.child, signal, 0)
 	}
 }
 
-// terminate sends TERM once to each process. What a process starts after its TERM is its
-// clean-up, and is left alone as long as that process lives.
-func (k *keeper) terminate() {
-	if k.termed == nil {
-		k.termed = map[int]bool{}
-	}
-	for _, pid := range descendants("/proc", syscall.Getpid(), k.termed) {
-		k.termed[pid] = true
-		_ = syscall.Kill(pid, syscall.SIGTERM)
-		_ = syscall.Kill(pid, syscall.SIGCONT) // a stopped process would never see the TERM
-	}
+// send does not fail: a dead reader shows on reading.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) send(fd int, kind Kind, n, code int) {
+	m := Message{Kind: kind, N: int32(n), Code: int32(code), Sender: int32(k.pid)}
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_WRITE, uintptr(fd), uintptr(unsafe.Pointer(&m)), MessageSize, 0, 0, 0)
 }
 
-// killTree never returns: Run ends the process when no child is left.
-func killTree() {
-	const millisecond = 1e6
-	for pause := int64(millisecond); ; pause = min(pause+millisecond, 500*millisecond) {
-		for _, pid := range descendants("/proc", syscall.Getpid(), nil) {
-			_ = syscall.Kill(pid, syscall.SIGKILL)
+//go:nosplit
+//go:norace
+func (k *keeper) receive(fd int) bool {
+	for {
+		n, _, errno := syscall.RawSyscall6(syscall.SYS_READ, uintptr(fd), uintptr(unsafe.Pointer(&k.message)), MessageSize, 0, 0, 0)
+		if errno != syscall.EINTR {
+			return n == MessageSize
 		}
-		sleep(pause)
-	}
-}
-
-func sleep(nanoseconds int64) {
-	left := syscall.NsecToTimespec(nanoseconds)
-	for syscall.Nanosleep(&left, &left) == syscall.EINTR {
-		continue
 	}
 }

@@ -5,10 +5,13 @@ package lookup
 import (
 	"bytes"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"unicode/utf8"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/stub"
@@ -94,7 +97,16 @@ func (s *Search) NotFound(name string) *fault.Error {
 	case s.Path == "":
 		hint, cause = "give the program's full path, or a manifest with a path", "cannot be looked up: the child has no PATH"
 	}
-	return fault.New(hint, "%s %s", fault.Name(name), cause).WithStatus(fault.NotFound)
+	return fault.New(hint, "%s %s", fault.Name(name), cause).WithStatus(fault.NotFound).Because(fs.ErrNotExist)
+}
+
+// Reaches reports whether a search for name passes the wrapper that is asking.
+func (s *Search) Reaches(name string) bool {
+	own, err := os.Stat(s.Self)
+	return err == nil && slices.ContainsFunc(s.Candidates(name), func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && os.SameFile(info, own)
+	})
 }
 
 // withoutSelf drops the wrapper, and the wrappers before it: they may be what launched it.
@@ -147,4 +159,23 @@ func readHead(path string) []byte {
 	head := make([]byte, 256)
 	n, _ := io.ReadFull(f, head)
 	return head[:n]
+}
+
+// Foresee returns the error that Linux's exec would give for a file that is neither a binary nor
+// a script with an interpreter. It returns nil if it cannot tell.
+func Foresee(path, dir string) error {
+	head := readHead(path)
+	switch interpreter := Interpreter(path); {
+	case head == nil || bytes.HasPrefix(head, []byte("\x7fELF")):
+	case interpreter != "":
+		if !filepath.IsAbs(interpreter) {
+			interpreter = filepath.Join(dir, interpreter)
+		}
+		if inspect(interpreter) == missing {
+			return syscall.ENOENT
+		}
+	case utf8.Valid(head) && bytes.IndexByte(head, 0) < 0: // other bytes may be a format that binfmt_misc knows
+		return syscall.ENOEXEC
+	}
+	return nil
 }

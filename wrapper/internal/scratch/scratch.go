@@ -2,9 +2,12 @@
 package scratch
 
 import (
+	"cmp"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -13,25 +16,33 @@ import (
 // A Dir holds a scratch home and a scratch temp folder.
 type Dir string
 
-// New makes a Dir under parent, for this user alone.
-func New(parent string) (Dir, error) {
+// Choose names a Dir under parent, and makes nothing.
+func Choose(parent string) (Dir, error) {
 	path, err := filepath.EvalSymlinks(parent) // as the mount table spells it
 	if err == nil {
-		path, err = os.MkdirTemp(path, "hermex-")
+		err = writable(path)
 	}
-	d := Dir(path)
-	if err == nil {
-		if err = os.Mkdir(d.Home(), 0o700); err == nil {
-			err = os.Mkdir(d.Temp(), 0o700)
-		}
-		if err != nil {
-			_ = os.RemoveAll(path)
-		}
+	// The runtime's generator cannot be predicted, so nobody can take the name first.
+	return Dir(filepath.Join(path, "hermex-"+strconv.FormatUint(rand.Uint64()>>24, 10))), cannotMake(err)
+}
+
+// Make makes the Dir, for this user alone.
+func (d Dir) Make() error {
+	if err := os.Mkdir(string(d), 0o700); err != nil {
+		return cannotMake(err)
 	}
+	err := cmp.Or(os.Mkdir(d.Home(), 0o700), os.Mkdir(d.Temp(), 0o700))
 	if err != nil {
-		return "", fault.New("set TMPDIR to a folder that you can write to", "cannot make a scratch home: %v", fault.Cause(err))
+		_ = os.RemoveAll(string(d))
 	}
-	return d, nil
+	return cannotMake(err)
+}
+
+func cannotMake(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fault.New("set TMPDIR to a folder that you can write to", "cannot make a scratch home: %v", fault.Cause(err))
 }
 
 // Home is the child's HOME.

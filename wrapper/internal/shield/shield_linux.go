@@ -8,8 +8,12 @@
 package shield
 
 import (
+	"sync"
 	"syscall"
 	"unsafe"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/raw"
 )
 
 const (
@@ -26,107 +30,84 @@ const (
 	scopeSignal = 1 << 1
 	pathBeneath = 1
 
-	prCapBsetDrop   = 24
 	prSetNoNewPrivs = 38
 )
-
-// Each of these reads other processes in spite of Landlock: through /proc, /proc/kcore, a module or a probe.
-var capabilities = [...]uintptr{
-	16, // CAP_SYS_MODULE
-	17, // CAP_SYS_RAWIO
-	21, // CAP_SYS_ADMIN
-	38, // CAP_PERFMON
-	39, // CAP_BPF
-}
 
 // Probe returns the Landlock ABI to give [Raise], or 0 and why there can be no shield.
 func Probe() (abi int, whyNot string) {
 	const askVersion = 1
-	version, _, errno := syscall.RawSyscall(sysCreateRuleset, 0, 0, askVersion)
+	if why := filtered(); why != "" {
+		return 0, why
+	}
+	version, errno := raw.Call(sysCreateRuleset, 0, 0, askVersion)
 	switch {
 	case errno == syscall.EOPNOTSUPP:
 		return 0, "Landlock is not among the kernel's active security modules"
 	case errno != 0:
-		return 0, "the kernel has no Landlock, or a system call filter hides it"
+		return 0, noLandlock
 	case version < oldestABI:
 		return 0, "the kernel's Landlock is older than Linux 5.19"
 	}
-	return int(version), ""
+	return version, ""
 }
 
-// Raise restricts the calling thread for good. The caller has locked it and execs next.
-func Raise(abi int) error {
-	ruleset, err := newRuleset(abi)
-	if err != nil {
-		return err
-	}
-	defer syscall.Close(ruleset)
-	// Landlock needs this, and it stops root from regaining the capabilities at exec.
-	if _, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0, 0, 0, 0); errno != 0 {
-		return errno
-	}
-	if _, _, errno := syscall.RawSyscall(sysRestrictSelf, uintptr(ruleset), 0, 0); errno != 0 {
-		return errno
-	}
-	return dropCapabilities()
-}
+const noLandlock = "the kernel has no Landlock, or a system call filter hides it (a unit needs SystemCallFilter=@sandbox)"
 
-func newRuleset(abi int) (int, error) {
+var filtered = sync.OnceValue(func() string {
+	switch {
+	case !filter.Active():
+	case !filter.Allows(sysCreateRuleset, sysAddRule, sysRestrictSelf):
+		return noLandlock
+	case needsCapset() && !filter.Allows(syscall.SYS_CAPSET):
+		return "a system call filter forbids capset, with which it drops capabilities"
+	}
+	return ""
+})
+
+// Raise restricts the calling thread for good. The caller has locked it or is forked, and execs next.
+//
+//go:nosplit
+//go:norace
+func Raise(abi int) syscall.Errno {
 	var attr struct{ files, network, scoped uint64 }
 	if abi >= scopeABI {
 		attr.scoped = scopeSignal
 	} else {
 		attr.files = accessRefer
 	}
-	fd, _, errno := syscall.RawSyscall(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	ruleset, _, errno := syscall.RawSyscall6(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0, 0, 0, 0)
 	if errno != 0 {
-		return 0, errno
+		return errno
 	}
 	if abi < scopeABI {
-		if err := allowRenames(fd); err != nil {
-			syscall.Close(int(fd))
-			return 0, err
-		}
+		errno = allowRenames(ruleset)
 	}
-	return int(fd), nil
+	if errno == 0 {
+		// Landlock needs this, and it stops root from regaining the capabilities at exec.
+		_, errno = raw.Call(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0)
+	}
+	if errno == 0 {
+		_, errno = raw.Call(sysRestrictSelf, int(ruleset), 0, 0)
+	}
+	if raw.Try(syscall.SYS_CLOSE, int(ruleset), 0, 0); errno != 0 {
+		return errno
+	}
+	return dropCapabilities()
 }
 
-func allowRenames(ruleset uintptr) error {
-	root, err := syscall.Open("/", syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return err
+//go:nosplit
+//go:norace
+func allowRenames(ruleset uintptr) syscall.Errno {
+	path := [2]byte{'/'}
+	root, _, errno := syscall.RawSyscall6(syscall.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&path)), syscall.O_RDONLY|syscall.O_CLOEXEC, 0, 0, 0)
+	if errno != 0 {
+		return errno
 	}
-	defer syscall.Close(root)
 	rule := struct {
 		access uint64
 		fd     int32
 	}{accessRefer, int32(root)}
-	if _, _, errno := syscall.RawSyscall6(sysAddRule, ruleset, pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0); errno != 0 {
-		return errno
-	}
-	return nil
-}
-
-func dropCapabilities() error {
-	header := struct{ version, pid uint32 }{version: 0x20080522}
-	var sets [2]struct{ effective, permitted, inheritable uint32 }
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPGET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0); errno != 0 {
-		return errno
-	}
-	before := sets
-	for _, c := range capabilities {
-		// This takes CAP_SETPCAP. Without it, no_new_privs does the same job.
-		_, _, _ = syscall.RawSyscall(syscall.SYS_PRCTL, prCapBsetDrop, c, 0)
-		set, bit := &sets[c/32], uint32(1)<<(c%32)
-		set.effective &^= bit
-		set.permitted &^= bit
-		set.inheritable &^= bit
-	}
-	if sets == before {
-		return nil // nothing to drop, and a service's filter may forbid capset
-	}
-	if _, _, errno := syscall.RawSyscall(syscall.SYS_CAPSET, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(&sets)), 0); errno != 0 {
-		return errno
-	}
-	return nil
+	_, _, errno = syscall.RawSyscall6(sysAddRule, ruleset, pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	raw.Try(syscall.SYS_CLOSE, int(root), 0, 0)
+	return errno
 }

@@ -3,17 +3,23 @@
 package signals
 
 import (
+	"runtime"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Numbers converts names that have no SIG.
+// Numbers converts names that have no SIG. It leaves out those that this system lacks, which never arrive.
 func Numbers(names []string) []int {
 	var numbers []int
 	for _, name := range names {
-		numbers = append(numbers, int(unix.SignalNum("SIG"+name)))
+		if n := realTime(name); n != 0 && runtime.GOOS == "linux" {
+			numbers = append(numbers, n)
+		} else if n := unix.SignalNum("SIG" + name); n != 0 {
+			numbers = append(numbers, int(n))
+		}
 	}
 	return numbers
 }
@@ -25,3 +31,5 @@ func Name(signal syscall.Signal) string {
 	}
 	return "SIG" + strconv.Itoa(int(signal))
 }
+
+func nameOf(number int) string { return strings.TrimPrefix(Name(syscall.Signal(number)), "SIG") }

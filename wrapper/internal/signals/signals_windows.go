@@ -7,3 +7,5 @@ func Numbers([]string) []int { return nil }
 
 // Name describes the signal.
 func Name(signal syscall.Signal) string { return signal.String() }
+
+func nameOf(int) string { return "" }

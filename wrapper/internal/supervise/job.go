@@ -1,16 +1,14 @@
-// Package supervise runs a child to its end and leaves nothing of its tree behind.
+// Package supervise runs a child to its end, and sees to what it leaves behind.
 package supervise
 
 import (
-	"errors"
+	"context"
 	"io"
 	"os"
-	"sync"
 	"syscall"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
-	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
 // A Job is one supervised launch.
@@ -19,24 +17,44 @@ type Job struct {
 	Stdin          io.Reader // nil is the null device, for all three
 	Stdout, Stderr io.Writer
 	KillAfter      time.Duration // from TERM to KILL
+	Leftovers      string        // the key of that name
 
-	// Signals, from [Catch], makes this process stand in for the child: they share a process
-	// group, and what arrives is passed on. With nil the child has a session of its own.
-	Signals *Signals
+	// Group supervises without a keeper. That reaches the child's process group and no further,
+	// and can do nothing of the Spec but Path, Args, Env and Dir.
+	Group bool
 
-	// OwnCgroup says that Prepare moves the child, so a service manager's signals no longer reach it.
-	OwnCgroup bool
+	// StandIn, from [Catch], makes this process take the child's place: they share a process
+	// group, and the signals that arrive are passed on. With nil the child has a session of its own.
+	StandIn *StandIn
 
-	// Prepare runs when the child's pid is known and before the program starts. It may change
-	// Env. inTree tells whether a process belongs to this launch. It needs a keeper.
-	Prepare func(pid int, inTree func(pid int) bool) error
+	// The rest needs a keeper, but for Started.
+
+	// Terminal gives the child a terminal, which Stdout reads. A nil Stdin means that terminal,
+	// and so does a Stderr that is Stdout. Keyboard is typed on it.
+	Terminal bool
+	Keyboard io.Reader
+
+	// Move runs before the program starts, and takes its process out of this one's cgroup.
+	Move func(pid int) error
+
+	// Forked is called when the child has a pid, and Started when the program runs.
+	Forked, Started func(*Child)
+}
+
+// A Child is a job that is under way. Its fields are safe for concurrent use, also after the job has ended.
+type Child struct {
+	Pid      int
+	Signal   func(syscall.Signal) error
+	InTree   func(pid int) bool
+	Terminal *os.File // the master side, or nil
 }
 
 // An Exit is how the child ended.
 type Exit struct {
 	Code        int // -1 if a signal killed it
 	Signal      syscall.Signal
-	Interrupted bool // the context ended first
+	Interrupted bool     // the context ended first
+	Ended       []string // the programs that it left running, and that had to be ended
 }
 
 func exitOf(status syscall.WaitStatus) Exit {
@@ -46,58 +64,25 @@ func exitOf(status syscall.WaitStatus) Exit {
 	return Exit{Code: status.ExitStatus()}
 }
 
-// A feeder copies a reader to the child's standard input. os/exec would wait for a Read that
-// never returns, long after the child is gone.
-type feeder struct {
-	pipe *os.File
-	mu   sync.Mutex
-	err  error
-}
-
-// feed returns the file for the child. Unless it is r itself, the caller closes it once the child has it.
-func feed(r io.Reader) (*os.File, *feeder, error) {
-	if f, ok := r.(*os.File); ok || r == nil {
-		return f, nil, nil
-	}
-	read, write, err := os.Pipe()
+// Run runs the job until its tree is gone. The Exit is nil if the program never started.
+func Run(ctx context.Context, job *Job) (*Exit, error) {
+	s, err := openStreams(job)
 	if err != nil {
-		return nil, nil, err
+		return nil, cannotSupervise(err)
 	}
-	f := &feeder{pipe: write}
-	go f.copy(r)
-	return read, f, nil
-}
-
-func (f *feeder) copy(r io.Reader) {
-	buffer := make([]byte, 32<<10)
-	defer clear(buffer) // it may have held a secret
-	defer f.pipe.Close()
-	for {
-		n, err := r.Read(buffer)
-		if _, err := f.pipe.Write(buffer[:n]); err != nil {
-			return // a child need not read its input
-		}
-		if err != nil {
-			if !errors.Is(err, io.EOF) {
-				f.mu.Lock()
-				f.err = err
-				f.mu.Unlock()
-			}
-			return
-		}
+	start := startKeeper
+	if job.Group {
+		start = startGroup
 	}
-}
-
-// stop reports a reader's failure, which the child took for the end of its input.
-func (f *feeder) stop() error {
-	if f == nil {
-		return nil
+	t, err := start(ctx, job, s)
+	s.handedOver()
+	var exit *Exit
+	if err == nil {
+		exit, err = watch(ctx, job, t)
+		t.close()
 	}
-	f.pipe.Close()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.err != nil {
-		return fault.New("the child saw only the part before it", "cannot read the child's input: %v", f.err)
+	if closing := s.close(); err == nil {
+		err = closing
 	}
-	return nil
+	return exit, err
 }

@@ -4,23 +4,47 @@ package supervise
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"syscall"
 	"time"
 )
 
-// NoKeeper says why this program cannot start a keeper.
-func NoKeeper() string { return "more takes Linux" }
+// NoKeeper says why this program cannot have a keeper.
+func NoKeeper(bool) string { return "that takes Linux" }
 
-// Run runs the job until it ends, or until ctx does.
-func Run(ctx context.Context, job *Job) (*Exit, error) { return runGroup(ctx, job) }
+// Forbidden is empty: there is no system call filter.
+func Forbidden(bool) string { return "" }
 
 // WipeEnviron has no /proc to clear.
-func WipeEnviron() error { return nil }
+func WipeEnviron() {}
 
-func forwarded() []os.Signal {
-	return []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}
+// Surrender leaves signals to Go.
+func Surrender() {}
+
+// Resize has no terminal to work on.
+func Resize(*os.File, uint16, uint16) error { return errors.ErrUnsupported }
+
+func openTerminal() (master, slave *os.File, err error) { return nil, nil, errors.ErrUnsupported }
+
+func startKeeper(context.Context, *Job, *streams) (tree, error) { return nil, errors.ErrUnsupported }
+
+// A StandIn is this process in the place of a child. It holds the signals that arrive.
+type StandIn struct{ arrived chan os.Signal }
+
+// Catch starts to hold signals, for good: the process ends as its child does.
+func Catch(func(name string) string) (*StandIn, error) {
+	s := &StandIn{make(chan os.Signal, 128)}
+	signal.Notify(s.arrived, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
+	return s, nil
+}
+
+func (s *StandIn) signals() <-chan os.Signal {
+	if s == nil {
+		return nil
+	}
+	return s.arrived
 }
 
 // Die ends this process with a signal where Go lets it, and else with the status that a shell would report.

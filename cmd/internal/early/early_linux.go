@@ -1,0 +1,28 @@
+package early
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// HUP, INT and TERM already end a Go program, and learn catches them. PIPE has to stay an error
+// of a write. The faults and URG are the runtime's own. The runtime has replaced an "ignore" of
+// any of the rest, so nothing more is lost here.
+func init() {
+	const firstRealTime, last = 34, 64
+	for _, signal := range [...]syscall.Signal{
+		syscall.SIGQUIT, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGABRT, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM,
+		syscall.SIGXCPU, syscall.SIGXFSZ, syscall.SIGVTALRM, syscall.SIGPROF, syscall.SIGIO, syscall.SIGPWR, syscall.SIGSYS,
+	} {
+		setDefault(signal)
+	}
+	for signal := syscall.Signal(firstRealTime + 1); signal <= last; signal++ { // the runtime leaves the first one alone
+		setDefault(signal)
+	}
+}
+
+func setDefault(signal syscall.Signal) {
+	const maskSize = 8
+	var action [4]uint64
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_RT_SIGACTION, uintptr(signal), uintptr(unsafe.Pointer(&action)), 0, maskSize, 0, 0) // it cannot fail
+}

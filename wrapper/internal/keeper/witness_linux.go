@@ -1,0 +1,161 @@
+package keeper
+
+import (
+	"syscall"
+	"unsafe"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/raw"
+)
+
+// A witness makes a signal arrive once. A terminal signals a process group, and systemd a whole
+// unit, so the child may already have what the supervisor relays. The sender cannot be asked, but
+// the keeper stands beside the child: what reached the keeper reached the child.
+type witness struct {
+	seen   [raw.LastSignal + 1]int32
+	seenAt [raw.LastSignal + 1]int64
+
+	// queue holds relayed signals, in their order, while the keeper waits for its own copy.
+	queue       [256]relay
+	first, size int
+
+	owesCont bool // the keeper has stopped the child, maybe after the group's CONT had come
+}
+
+type relay struct {
+	signal, count int32
+	fromManager   bool
+	due           int64
+}
+
+// In milliseconds.
+const (
+	waitForAnyone  = 10  // timeout(1) signals its child, then the group
+	waitForManager = 100 // systemd signals the main process, then the rest
+	memory         = 1000
+)
+
+const firstQueued = 32 // the kernel merges the signals below this one while they are pending
+
+// noteSignals takes in what has reached the keeper itself.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) noteSignals() {
+	for {
+		if _, _, errno := syscall.RawSyscall6(syscall.SYS_READ, signalFD, uintptr(unsafe.Pointer(&k.info)), unsafe.Sizeof(k.info), 0, 0, 0); errno != 0 {
+			return
+		}
+		signal, sender := int(k.info[0]), int(k.info[3])
+		if k.StandIn == nil || signal == int(syscall.SIGCHLD) || sender == k.pid || sender == k.supervisor || signal > raw.LastSignal {
+			continue
+		}
+		if signal == int(syscall.SIGCONT) {
+			k.remember()
+		}
+		if k.now-k.seenAt[signal] > memory {
+			k.seen[signal] = 0
+		}
+		k.seen[signal]++
+		k.seenAt[signal] = k.now
+		if !k.released {
+			k.deliver(signal) // it may have come before the child was forked
+		}
+	}
+}
+
+// remember keeps what was seen while the supervisor was stopped, since that relays it only now.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) remember() {
+	for signal := range k.seenAt {
+		if k.asleep || k.now-k.seenAt[signal] <= memory {
+			k.seenAt[signal] = k.now
+		}
+	}
+}
+
+// relayed takes a signal that the supervisor got.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) relayed(signal, sender int) {
+	if k.StandIn == nil || signal < 1 || signal > raw.LastSignal || sender == k.pid || sender == k.supervisor {
+		return
+	}
+	latest := &k.queue[(k.first+k.size+len(k.queue)-1)%len(k.queue)]
+	switch {
+	case !k.released || k.size == len(k.queue):
+		k.noteSignals()
+		k.witnessed(signal, 1)
+		k.deliver(signal)
+	case k.size > 0 && signal < firstQueued && int(latest.signal) == signal:
+		latest.count++
+	default:
+		r := &k.queue[(k.first+k.size)%len(k.queue)]
+		r.signal, r.count, r.fromManager, r.due = int32(signal), 1, sender == k.StandIn.Manager, k.now+waitForAnyone
+		if k.size++; r.fromManager {
+			r.due = k.now + waitForManager
+		}
+	}
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) nextDecision() int64 {
+	if k.size == 0 {
+		return never
+	}
+	return k.queue[k.first].due
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) decideSignals() {
+	for k.nextDecision() <= k.now {
+		r := &k.queue[k.first]
+		k.first, k.size = (k.first+1)%len(k.queue), k.size-1
+		signal := int(r.signal)
+		switch witnessed := k.witnessed(signal, r.count); {
+		case k.child == 0:
+			k.send(socketFD, Unclaimed, signal, 0)
+		case !witnessed || !k.besideChild(r.fromManager), signal == int(syscall.SIGCONT) && k.owesCont:
+			k.deliver(signal)
+		}
+	}
+}
+
+// witnessed uses up the keeper's own copies of a signal, and reports whether it had one.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) witnessed(signal int, count int32) bool {
+	had := k.seen[signal] > 0 && k.now-k.seenAt[signal] <= memory
+	k.seen[signal] = max(k.seen[signal]-count, 0)
+	return had
+}
+
+// besideChild reports whether a signal that reached the keeper must have reached the child.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) besideChild(fromManager bool) bool {
+	if fromManager && k.StandIn.InUnit {
+		return !k.StandIn.OwnCgroup
+	}
+	theirs, _ := raw.Call(syscall.SYS_GETPGID, k.child, 0, 0)
+	ours, _ := raw.Call(syscall.SYS_GETPGID, 0, 0, 0)
+	return theirs == ours
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) deliver(signal int) {
+	switch syscall.Signal(signal) {
+	case syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU:
+		k.owesCont = true
+	case syscall.SIGCONT:
+		k.owesCont = false
+	}
+	k.signal(signal)
+}

@@ -1,0 +1,78 @@
+package shield
+
+import (
+	"syscall"
+	"unsafe"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/raw"
+)
+
+const (
+	prCapBsetDrop = 24
+	capSetPCap    = 8
+)
+
+// Each of these reads other processes in spite of Landlock: through /proc, /proc/kcore, a module or a probe.
+var capabilities = [...]int{
+	16, // CAP_SYS_MODULE
+	17, // CAP_SYS_RAWIO
+	21, // CAP_SYS_ADMIN
+	38, // CAP_PERFMON
+	39, // CAP_BPF
+}
+
+type capabilitySets [2]struct{ effective, permitted, inheritable uint32 }
+
+// exchange reads or writes the calling thread's sets.
+//
+//go:nosplit
+//go:norace
+func (s *capabilitySets) exchange(call uintptr) syscall.Errno {
+	header := struct{ version, pid uint32 }{version: 0x20080522}
+	_, _, errno := syscall.RawSyscall6(call, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(s)), 0, 0, 0, 0)
+	return errno
+}
+
+// needsCapset is false where exec will drop the capabilities by itself: it gives a program only
+// what is inheritable or in the bounding set. That matters, since a service's filter may forbid capset.
+//
+//go:nosplit
+//go:norace
+func needsCapset() bool {
+	var sets capabilitySets
+	if sets.exchange(syscall.SYS_CAPGET) != 0 {
+		return true
+	}
+	canBound := sets[0].effective&(1<<capSetPCap) != 0
+	for _, c := range &capabilities {
+		set, bit := &sets[c/32], uint32(1)<<(c%32)
+		if set.inheritable&bit != 0 || set.permitted&bit != 0 && !canBound {
+			return true
+		}
+	}
+	return false
+}
+
+//go:nosplit
+//go:norace
+func dropCapabilities() syscall.Errno {
+	var sets capabilitySets
+	if errno := sets.exchange(syscall.SYS_CAPGET); errno != 0 {
+		return errno
+	}
+	needed := needsCapset()
+	for _, c := range &capabilities {
+		set, bit := &sets[c/32], uint32(1)<<(c%32)
+		// This takes CAP_SETPCAP. Without it, capset and no_new_privs do the same job.
+		if _, errno := raw.Call(syscall.SYS_PRCTL, prCapBsetDrop, c, 0); errno != 0 && set.permitted&bit != 0 {
+			needed = true
+		}
+		set.effective &^= bit
+		set.permitted &^= bit
+		set.inheritable &^= bit
+	}
+	if !needed {
+		return 0
+	}
+	return sets.exchange(syscall.SYS_CAPSET)
+}

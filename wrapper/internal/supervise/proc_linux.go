@@ -1,0 +1,118 @@
+package supervise
+
+import (
+	"os"
+	"strconv"
+	"strings"
+)
+
+// A process is one of a tree. Its numbers are those of this process's own namespace.
+type process struct {
+	pid, session int
+	name         string
+	dead         bool
+}
+
+// descendants lists the tree below a child of this process, parents first, without the subtrees
+// of those in skip. It returns nil if /proc cannot tell.
+func descendants(root int, skip map[int]bool) []process {
+	return procFS{dir: "/proc"}.descendants(root, skip)
+}
+
+// A procFS may belong to a PID namespace above this process's, and then numbers processes differently.
+type procFS struct {
+	dir   string
+	depth int // how many namespaces above
+}
+
+func (fs procFS) descendants(root int, skip map[int]bool) []process {
+	self, err := os.Readlink(fs.dir + "/self")
+	if err != nil {
+		return nil
+	}
+	if fs.depth = max(len(fs.perNamespace(self, "NSpid"))-1, 0); fs.depth == 0 && self != strconv.Itoa(os.Getpid()) {
+		return nil
+	}
+	children := fs.listedChildren
+	if _, err := os.Stat(fs.dir + "/self/task/" + self + "/children"); err != nil {
+		children = fs.scanParents()
+	}
+	var queue []string
+	if fs.depth == 0 && readStat(fs.dir+"/"+strconv.Itoa(root)) != nil {
+		queue = []string{strconv.Itoa(root)}
+	} else if fs.depth > 0 {
+		for _, name := range children(self) {
+			if fs.local(name, "NSpid") == root {
+				queue = []string{name}
+			}
+		}
+	}
+	if queue == nil {
+		return nil
+	}
+	found := []process{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		for _, name := range children(queue[0]) {
+			if p := fs.describe(name); p.pid > 0 && !skip[p.pid] {
+				found, queue = append(found, p), append(queue, name)
+			}
+		}
+	}
+	return found
+}
+
+func (fs procFS) describe(name string) process {
+	s := readStat(fs.dir + "/" + name)
+	p := process{name: Unnamed, session: int(s.number(sessionField))}
+	if len(s) > stateField {
+		p.name, p.dead = s[nameField], s[stateField] == "Z" && s.number(threadsField) <= 1
+	} else if _, err := os.Stat(fs.dir + "/" + name); err != nil {
+		p.dead = true // or hidden, and then another user's
+	}
+	if p.pid, _ = strconv.Atoi(name); fs.depth > 0 {
+		p.pid, p.session = fs.local(name, "NSpid"), fs.local(name, "NSsid")
+	}
+	return p
+}
+
+// perNamespace returns a line of a process's status that has a number for each namespace, from this /proc's down.
+func (fs procFS) perNamespace(name, key string) []string {
+	_, rest, _ := strings.Cut(readFile(fs.dir+"/"+name+"/status"), "\n"+key+":")
+	line, _, _ := strings.Cut(rest, "\n")
+	return strings.Fields(line)
+}
+
+func (fs procFS) local(name, key string) (number int) {
+	if numbers := fs.perNamespace(name, key); fs.depth < len(numbers) {
+		number, _ = strconv.Atoi(numbers[fs.depth])
+	}
+	return number
+}
+
+// listedChildren asks each thread of a process for its children, and so reads nothing outside the tree.
+func (fs procFS) listedChildren(name string) (children []string) {
+	tasks := fs.dir + "/" + name + "/task/"
+	threads, _ := os.ReadDir(tasks) // it may be gone
+	for _, thread := range threads {
+		children = append(children, strings.Fields(readFile(tasks+thread.Name()+"/children"))...)
+	}
+	return children
+}
+
+// scanParents is for kernels built without CONFIG_PROC_CHILDREN.
+func (fs procFS) scanParents() func(name string) []string {
+	children := map[string][]string{}
+	entries, _ := os.ReadDir(fs.dir)
+	for _, entry := range entries {
+		if name := entry.Name(); name[0] >= '1' && name[0] <= '9' {
+			if s := readStat(fs.dir + "/" + name); len(s) > parentField {
+				children[s[parentField]] = append(children[s[parentField]], name)
+			}
+		}
+	}
+	return func(name string) []string {
+		list := children[name]
+		delete(children, name) // a scan is not atomic, and must not yield a cycle
+		return list
+	}
+}

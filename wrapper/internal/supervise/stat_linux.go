@@ -1,0 +1,81 @@
+package supervise
+
+import (
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"unsafe"
+)
+
+// A stat is the fields of /proc/PID/stat, numbered as in proc_pid_stat(5). It is nil if that cannot be read.
+type stat []string
+
+const (
+	nameField      = 2
+	stateField     = 3
+	parentField    = 4
+	sessionField   = 6
+	threadsField   = 20
+	codeStartField = 26
+	argStartField  = 48
+	envStartField  = 50
+)
+
+func readStat(dir string) stat {
+	text := readFile(dir + "/stat")
+	// The name is in brackets, and may hold anything.
+	opening, closing := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	if opening < 0 || closing < opening {
+		return nil
+	}
+	return append(stat{"", text[:opening], text[opening+1 : closing]}, strings.Fields(text[closing+1:])...)
+}
+
+var ownStat = sync.OnceValue(func() stat { return readStat("/proc/self") })
+
+func (s stat) number(field int) uintptr {
+	if field >= len(s) {
+		return 0
+	}
+	n, _ := strconv.ParseUint(s[field], 10, 64)
+	return uintptr(n)
+}
+
+func (s stat) code() (start, end uintptr) {
+	return s.number(codeStartField), s.number(codeStartField + 1)
+}
+
+// arguments and environ return the memory that the files cmdline and environ show. They are for this process's own stat.
+func (s stat) arguments() []byte { return s.memory(argStartField) }
+func (s stat) environ() []byte   { return s.memory(envStartField) }
+
+func (s stat) memory(startField int) []byte {
+	start, end := s.number(startField), s.number(startField+1)
+	if start == 0 || end <= start {
+		return nil
+	}
+	return unsafe.Slice(*(**byte)(unsafe.Pointer(&start)), end-start) // it is the first stack, which Go does not manage
+}
+
+// WipeEnviron zeroes the memory that /proc/PID/environ shows, which os.Clearenv leaves as it was.
+func WipeEnviron() { clear(ownStat().environ()) }
+
+// readFile returns "" for what cannot be read. os.ReadFile would take twice the system calls.
+func readFile(path string) string {
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer syscall.Close(fd)
+	var text []byte
+	var buffer [2048]byte
+	for {
+		n, err := syscall.Read(fd, buffer[:])
+		if n > 0 {
+			text = append(text, buffer[:n]...)
+		} else if err != syscall.EINTR {
+			return string(text)
+		}
+	}
+}

@@ -1,0 +1,22 @@
+package manifest
+
+import (
+	"iter"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
+)
+
+func init() {
+	bridge.Unmet = func(profile any, w way.Set) string { return profile.(*Profile).unmet(w) }
+	bridge.Foreign = func(profile any, goos string) string { return profile.(*Profile).foreign(goos) }
+	bridge.Extend = func(manifest, profile any, keys map[string]any) (any, error) {
+		p := profile.(*Profile)
+		return manifest.(*Manifest).build(p.Name, p.merged, nil, keys)
+	}
+	bridge.Outlines = func(manifest any) iter.Seq[any] {
+		return func(yield func(any) bool) {
+			manifest.(*Manifest).outlines()(func(p *Profile) bool { return yield(p) })
+		}
+	}
+}

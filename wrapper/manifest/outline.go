@@ -1,0 +1,56 @@
+package manifest
+
+import (
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// outlines yields each of the manifest's profiles for checking. An outline has the profile's own
+// rules for variables, and not those of the profiles that it uses, which are checked where they
+// were written. So a long chain of profiles takes linear time, where resolving each would not.
+func (m *Manifest) outlines() iter.Seq[*Profile] {
+	heritage := map[*layer]*layer{} // what a profile hands down
+	var outline func(l *layer) *layer
+	outline = func(l *layer) *layer {
+		var layers []*layer
+		for _, name := range l.use {
+			used := m.used(l, name, builtin)
+			if heritage[used] == nil {
+				heritage[used] = outline(used).withoutVariables()
+			}
+			layers = append(layers, heritage[used])
+		}
+		return merge(append(layers, l)...)
+	}
+	return func(yield func(*Profile) bool) {
+		for _, name := range m.Names() {
+			if !yield(merge(&m.top, outline(m.profiles[name])).profile(name)) {
+				return
+			}
+		}
+	}
+}
+
+// withoutVariables keeps only the rules for PATH and the locale, whose meaning depends on other keys.
+func (l *layer) withoutVariables() *layer {
+	ordinary := func(name string) bool { return name != "PATH" && name != "LANG" && !strings.HasPrefix(name, "LC_") }
+	for key, value := range l.values {
+		switch v := value.(type) {
+		case []policy.Rule:
+			seen := map[policy.Rule]bool{}
+			l.values[key] = slices.DeleteFunc(v, func(rule policy.Rule) bool {
+				rule.Source = ""
+				again := seen[rule]
+				seen[rule] = true
+				return again || ordinary(rule.Pattern)
+			})
+		case values:
+			maps.DeleteFunc(v, func(name string, _ policy.Value) bool { return ordinary(name) })
+		}
+	}
+	return l
+}

@@ -1,0 +1,46 @@
+package manifest
+
+import (
+	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// A Profile is one or more profiles and the flags of a launch, merged.
+type Profile struct {
+	policy.Profile
+	Process
+	Require     []string      // programs that `hermex check` looks for
+	Commands    []string      // the only programs that may start; empty allows any
+	Need        []policy.Rule // variables that the child must have; they are in Allow too
+	InheritPath bool          // the caller's PATH follows Path
+
+	builtIns []string // those applied, in order
+	merged   *layer   // what the fields were filled from, to build on
+}
+
+// Process holds the keys that shape the child's process. A zero field demands nothing.
+type Process struct {
+	Dir             string
+	Argv0           string // "inherit"
+	KeepFD          []int  // sorted, each above 2
+	KeepAll         bool   // keep_fd = "all"
+	StdinFile       string
+	StdinCredential string
+	Timeout         time.Duration
+	KillAfter       time.Duration
+	Leftovers       string   // "end", "wait" or "keep"
+	IgnoreSignal    []string // without SIG, sorted
+	Inhibit         string   // logind's lock types, joined by colons
+	Home            string   // "scratch"
+	Shield          string   // "off", "auto" or "required"
+	Runner          string   // "direct" or "systemd"
+	Limit           Limit
+}
+
+// Limit bounds a child in a systemd scope. A zero field is no limit.
+type Limit struct {
+	Memory uint64 // bytes
+	Tasks  uint64
+	CPU    uint64 // percent of one core
+}

@@ -1,0 +1,243 @@
+package manifest
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// A key is one row of the table: all that is known about a profile key, apart from the code that acts on it.
+type key struct {
+	name  string
+	field field
+	flag  flag
+
+	// ways can honour any value of the key, and also gives the further ways that can honour this
+	// profile's. Every other way refuses a profile that has the key.
+	ways way.Set
+	also func(*Profile) way.Set
+
+	systems  systems
+	excludes string // a key that this one replaces, and cannot stand beside
+}
+
+// systems says where a key exists.
+type systems int
+
+const (
+	anywhere systems = iota
+	unixOnly
+	linuxOnly
+)
+
+const (
+	// byHermex are the ways in which hermex runs at each launch, and so can read the caller's environment.
+	byHermex = way.Every &^ way.Static
+	// supervised are those in which hermex stays until the child ends.
+	supervised = way.Keeper | way.Group | way.Runner | way.Script
+	// ownExec are those in which hermex's own code makes the child's last steps before exec.
+	ownExec = way.InPlace | way.Keeper | way.Script
+)
+
+// table has every key of a profile, in the order of the manual and of --help.
+var table = []key{
+	{
+		name:  "use",
+		field: names{readNames(notEmpty), lastOfEach, func(p *Profile) *[]string { return &p.builtIns }, writeList[string]},
+		ways:  byHermex, also: func(p *Profile) way.Set { return everyIf(!p.Everything) },
+	}, {
+		name:  "require",
+		field: names{readNames(checkProgram), firstOfEach, func(p *Profile) *[]string { return &p.Require }, writeList[string]},
+		ways:  way.Every,
+	}, {
+		name:  "allow",
+		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Allow }, writeRules},
+		flag:  flag{usage: "take `NAME` from the caller; * is a wildcard that skips risky names", repeats: true},
+		ways:  byHermex,
+	}, {
+		name:  "need",
+		field: rules{readExactNames, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Need }, writeRules},
+		flag:  flag{usage: "take `NAME` from the caller, and start nothing without it", repeats: true},
+		ways:  byHermex,
+	}, {
+		name:  "deny",
+		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Deny }, writeRules},
+		flag:  flag{usage: "never take `NAME` from the caller; * is a wildcard", repeats: true},
+		ways:  way.Every,
+	}, {
+		name:  "set",
+		field: stored[values]{readSet, mergeSet, func(p *Profile) *values { return &p.Set }, writeSet},
+		flag:  flag{usage: "set `NAME=VALUE` as the operator", repeats: true, value: assignments},
+		ways:  way.Every,
+	}, {
+		name:  "settable",
+		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Settable }, writeRules},
+		ways:  way.Every,
+	}, {
+		name:  "path",
+		field: names{readPath, laterInFront, func(p *Profile) *[]string { return &p.Path }, writeList[string]},
+		flag:  flag{usage: "put `DIR` on the child's PATH, in front of the profile's folders", repeats: true, value: folders},
+		ways:  way.Every,
+	}, {
+		name:  "inherit_path",
+		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.InheritPath }, writeScalar[bool]},
+		flag:  flag{usage: "let the caller's PATH follow the profile's folders", bare: true, value: onOrOff},
+		ways:  byHermex,
+	}, {
+		name:  "locale",
+		field: text{readWord(checkLocale), last[string], func(p *Profile) *string { return &p.Locale }, writeScalar[string]},
+		flag:  flag{usage: "pin LC_ALL to `LOCALE`; inherit pins nothing"},
+		ways:  way.Every,
+	}, {
+		name:  "ignore_case",
+		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.IgnoreCase }, writeScalar[bool]},
+		ways:  way.Every,
+	}, {
+		name:  "commands",
+		field: names{readCommands, firstOfEach, func(p *Profile) *[]string { return &p.Commands }, writeList[string]},
+		ways:  way.Every,
+	}, {
+		name:  "context",
+		field: stored[*policy.Context]{readContext, mergeContext, func(p *Profile) **policy.Context { return &p.Context }, writeContext},
+		ways:  byHermex,
+	}, {
+		name:  "dir",
+		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.Dir }, writeScalar[string]},
+		flag:  flag{usage: "work in `DIR`", short: "C", process: true, value: file},
+		ways:  way.Every,
+	}, {
+		name:  "argv0",
+		field: text{readChoice("inherit"), last[string], func(p *Profile) *string { return &p.Argv0 }, writeScalar[string]},
+		flag:  flag{usage: "with `inherit`, a wrapper passes on the name that it was called by", process: true},
+		ways:  byHermex,
+	}, {
+		name:  "keep_fd",
+		field: keptDescriptors{},
+		flag:  flag{usage: "leave descriptor `N` open, or all of them", process: true, repeats: true},
+		ways:  ownExec, also: func(p *Profile) way.Set { return onlyIf(!p.KeepAll, way.Static) }, systems: unixOnly,
+	}, {
+		name:  "stdin_file",
+		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.StdinFile }, writeScalar[string]},
+		flag:  flag{usage: "put the secret in `FILE` on standard input", process: true, value: file},
+		ways:  way.InPlace | supervised, excludes: "stdin_credential",
+	}, {
+		name:  "stdin_credential",
+		field: text{readWord(checkCredential), last[string], func(p *Profile) *string { return &p.StdinCredential }, writeScalar[string]},
+		flag:  flag{usage: "put the systemd credential `NAME` on standard input", process: true},
+		ways:  way.InPlace | supervised, excludes: "stdin_file", systems: linuxOnly,
+	}, {
+		name:  "timeout",
+		field: duration{readDuration, last[time.Duration], func(p *Profile) *time.Duration { return &p.Timeout }, writeDuration},
+		flag:  flag{usage: "end the whole tree after `D`, such as 30s, with status 124", process: true},
+		ways:  supervised,
+	}, {
+		// Where hermex does not stay it sends no TERM, so there is nothing to time. A Cmd's context does kill, at once.
+		name:  "kill_after",
+		field: duration{readDuration, last[time.Duration], func(p *Profile) *time.Duration { return &p.KillAfter }, writeDuration},
+		flag:  flag{usage: "wait `D` between TERM and KILL (default 5s)", process: true},
+		ways:  way.Every &^ way.Cmd,
+	}, {
+		name:  "leftovers",
+		field: text{readChoice("end", "wait", "keep"), last[string], func(p *Profile) *string { return &p.Leftovers }, writeScalar[string]},
+		flag:  flag{usage: "what becomes of processes that the child leaves running: `end|wait|keep`", process: true},
+		ways:  way.Keeper | way.Group | way.Script,
+		also: func(p *Profile) way.Set {
+			return onlyIf(p.Leftovers == "keep", way.Cmd|way.InPlace|way.Static) | onlyIf(p.Leftovers == "end", way.Runner)
+		},
+	}, {
+		name:  "ignore_signal",
+		field: names{readSignals, sortedSet[string], func(p *Profile) *[]string { return &p.IgnoreSignal }, writeList[string]},
+		flag:  flag{usage: "start the child with signal `NAME` ignored, such as PIPE", process: true, repeats: true},
+		ways:  ownExec | way.Static, systems: unixOnly,
+	}, {
+		name:  "inhibit",
+		field: text{readWord(checkLocks), last[string], func(p *Profile) *string { return &p.Inhibit }, writeScalar[string]},
+		flag:  flag{usage: "hold a logind lock on `WHAT`, such as sleep", process: true},
+		ways:  supervised, systems: linuxOnly,
+	}, {
+		name:  "home",
+		field: text{readChoice("scratch"), last[string], func(p *Profile) *string { return &p.Home }, writeScalar[string]},
+		flag:  flag{usage: "with `scratch`, a private HOME and TMPDIR that are removed afterwards", process: true},
+		ways:  supervised,
+	}, {
+		// With auto, a way that cannot raise the shield says so. A static wrapper has nowhere to say it.
+		name:  "shield",
+		field: text{readChoice("off", "auto", "required"), last[string], func(p *Profile) *string { return &p.Shield }, writeScalar[string]},
+		flag:  flag{usage: "keep the child from reading other processes: `off|auto|required`", process: true},
+		ways:  ownExec, also: func(p *Profile) way.Set { return everyIf(p.Shield == "off") | onlyIf(p.Shield == "auto", byHermex) },
+	}, {
+		name:  "runner",
+		field: text{readChoice("direct", "systemd"), last[string], func(p *Profile) *string { return &p.Runner }, writeScalar[string]},
+		flag:  flag{usage: "start the child by itself or in a transient scope: `direct|systemd`", process: true},
+		ways:  way.Keeper | way.Script, also: func(p *Profile) way.Set { return everyIf(p.Runner == "direct") }, systems: linuxOnly,
+	}, {
+		name:  "limit",
+		field: stored[Limit]{readLimit, mergeLimit, func(p *Profile) *Limit { return &p.Limit }, writeLimit},
+		flag:  flag{usage: "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", process: true, repeats: true},
+		ways:  way.Keeper | way.Script, systems: linuxOnly,
+	},
+}
+
+func onlyIf(condition bool, ways way.Set) way.Set {
+	if condition {
+		return ways
+	}
+	return 0
+}
+
+func everyIf(condition bool) way.Set { return onlyIf(condition, way.Every) }
+
+// row returns the place of a key in the table, or -1.
+func row(name string) int {
+	for i := range table {
+		if table[i].name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+func keyNames() []string {
+	list := make([]string, len(table))
+	for i := range table {
+		list[i] = table[i].name
+	}
+	return list
+}
+
+// honouredBy returns the ways that can carry out what a profile says under this key.
+func (k *key) honouredBy(p *Profile) way.Set {
+	switch {
+	case k.field.encode(p) == nil:
+		return way.Every
+	case k.also != nil:
+		return k.ways | k.also(p)
+	}
+	return k.ways
+}
+
+func (p *Profile) unmet(w way.Set) string {
+	for i := range table {
+		if k := &table[i]; k.ways&w == 0 && k.honouredBy(p)&w == 0 {
+			return k.name
+		}
+	}
+	return ""
+}
+
+// foreign passes over a value that every way honours, such as runner = "direct": it asks for nothing.
+func (p *Profile) foreign(goos string) string {
+	i := slices.IndexFunc(table, func(k key) bool {
+		lacking := k.systems == linuxOnly && goos != "linux" || k.systems == unixOnly && goos == "windows"
+		return lacking && k.honouredBy(p) != way.Every
+	})
+	if i < 0 {
+		return ""
+	}
+	return table[i].name
+}
+
+func flagName(key string) string { return strings.ReplaceAll(key, "_", "-") }

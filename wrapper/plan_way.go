@@ -1,0 +1,86 @@
+package wrapper
+
+import (
+	"runtime"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// chooseWay takes the lightest way that serves the purpose. The table of keys says what that way must refuse.
+func (p *plan) chooseWay() error {
+	_, local := p.Runner.(Local)
+	switch {
+	case p.purpose == toApply:
+		p.way = way.Cmd
+	case p.purpose == toScript:
+		p.way = way.Script
+	case p.purpose == toCompile:
+		p.way = way.Static
+	case p.purpose == toExec && p.timeout == 0 && canExec(p.hasSecret()) && bridge.Unmet(p.profile, way.InPlace) == "":
+		p.way = way.InPlace
+	case p.fake != nil:
+		p.way = way.Keeper // which it plays
+	case p.Runner != nil && !local:
+		p.way = way.Runner
+	case p.noKeeper() != "":
+		p.way = way.Group
+	default:
+		p.way = way.Keeper
+	}
+
+	if err := checkKeys(p.profile, p.fake == nil); err != nil {
+		return err
+	}
+	if key := bridge.Unmet(p.profile, p.way); key != "" {
+		return p.cannotHonour(key)
+	}
+	switch sharesGroup := p.purpose == toExec && runtime.GOOS != "windows"; {
+	case p.way == way.Static:
+		return p.checkStatic()
+	case p.TTY && p.way != way.Keeper:
+		return p.cannotHonour("a terminal")
+	case p.way == way.Group && sharesGroup && p.profile.Leftovers != "" && p.profile.Leftovers != "keep":
+		return p.cannotHonour("leftovers")
+	case p.way == way.Keeper && p.here():
+		if calls := supervise.Forbidden(p.purpose != toExec); calls != "" {
+			return fault.New("allow that in the unit's SystemCallFilter=", "cannot supervise the child: a system call filter forbids %s", calls)
+		}
+	}
+	return nil
+}
+
+// cannotHonour refuses a key, or something else that the launch needs, in the chosen way.
+func (p *plan) cannotHonour(demand string) error {
+	const asks = "profile %s asks for %s, which "
+	switch name := p.profile.Name; p.way {
+	case way.Cmd:
+		return fault.New("use Wrapper.Run", asks+"an exec.Cmd cannot carry", name, demand)
+	case way.Runner:
+		return fault.New("leave Runner nil, or do without it", "the launch under profile %s needs %s, which another Runner cannot be trusted to honour", name, demand)
+	case way.Group:
+		return fault.New("do without it in this program", "the launch under profile %s needs %s, and so a keeper, which this program cannot start: %s", name, demand, p.noKeeper())
+	case way.Static:
+		return p.notStatic(demand)
+	default:
+		return fault.New("take it out of the profile", asks+"this way to launch cannot honour", name, demand)
+	}
+}
+
+// checkKeys refuses what no way could honour: keys that clash, and with onThisSystem those that it lacks.
+func checkKeys(p *manifest.Profile, onThisSystem bool) error {
+	switch {
+	case p.Limit != (manifest.Limit{}) && p.Runner != "systemd":
+		return fault.New(`add --runner systemd, or runner = "systemd"`, "limit needs the systemd runner")
+	case p.Leftovers == "keep" && p.Home != "":
+		return fault.New(`use leftovers = "wait", or another home`, "leftovers: what is kept running would lose its scratch home")
+	case onThisSystem && runtime.GOOS != "linux":
+		if key := bridge.Foreign(p, runtime.GOOS); key != "" {
+			return fault.New("leave it out on this system", "%s is not available on %s", key, runtime.GOOS)
+		}
+	}
+	return nil
+}

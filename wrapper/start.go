@@ -1,0 +1,157 @@
+package wrapper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/capture"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
+)
+
+const (
+	defaultOutputLimit = 1 << 20
+	defaultKillAfter   = 5 * time.Second
+)
+
+// Why a launch's context ends, if it is not the caller's own.
+var (
+	errTimedOut = errors.New("timed out")
+	errStopped  = errors.New("stopped")
+)
+
+// Run is [Wrapper.Start] and [Process.Wait].
+func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
+	p, err := w.prepare(ctx, order{Request: req})
+	if err != nil {
+		return nil, fault.Public(err)
+	}
+	p.run() // on this goroutine, where a Runner's panic belongs
+	return p.Wait()
+}
+
+// Start starts a child with all that the profile demands, and returns once the program runs.
+// When the time-out passes or ctx ends, its whole tree gets TERM, and KILL after kill_after. This
+// process's other children are never touched.
+//
+// The whole tree is in reach on Linux, through a small process that comes from this same executable.
+// In a setuid program, in a shared library and on macOS, only the child's process group is.
+//
+// With another Runner, Start returns when that has been called, and its failure comes from Wait.
+func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {
+	p, err := w.prepare(ctx, order{Request: req})
+	if err != nil {
+		return nil, fault.Public(err)
+	}
+	go p.run()
+	if p.plan.way == way.Runner {
+		return p, nil
+	}
+	select {
+	case <-p.started:
+	case <-p.done:
+		if p.result == nil {
+			return nil, p.err
+		}
+	}
+	return p, nil
+}
+
+func (w *Wrapper) prepare(ctx context.Context, o order) (*Process, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	plan, err := w.plan(o)
+	if err != nil {
+		return nil, err
+	}
+	return plan.newProcess(ctx)
+}
+
+// newProcess starts the time-out, and acquires what the plan needs.
+func (p *plan) newProcess(ctx context.Context) (*Process, error) {
+	limit := cmp.Or(p.OutputLimit, defaultOutputLimit)
+	process := &Process{
+		plan: p, began: time.Now(), stdout: capture.New(limit), stderr: capture.New(limit),
+		started: make(chan struct{}), done: make(chan struct{}),
+	}
+	process.ctx, process.cancel = context.WithCancelCause(ctx)
+	process.stopTimer = func() {}
+	if p.timeout > 0 {
+		process.ctx, process.stopTimer = context.WithTimeoutCause(process.ctx, p.timeout, errTimedOut)
+	}
+	var err error
+	if process.held, err = p.acquire(process.ctx); err != nil {
+		process.stopTimer()
+		process.cancel(nil)
+		return nil, err
+	}
+	return process, nil
+}
+
+// run hands the launch to its Runner, and lets go of everything afterwards.
+func (p *Process) run() {
+	p.err = fault.New("return an Exit or an error", "the Runner returned neither")
+	defer p.finish() // also if a Runner ends the goroutine, as a test's Fatal does
+	var runner Runner = Local{}
+	switch {
+	case p.plan.fake != nil:
+		runner = p.plan.fake
+		p.plan.announce()
+	case p.plan.way == way.Runner:
+		runner = p.plan.Runner
+		p.plan.announce()
+	}
+	exit, err := runner.Run(p.ctx, p.launch())
+	if exit == nil {
+		p.err = cmp.Or(err, p.err)
+		return
+	}
+	p.result = &Result{Exit: *exit, program: p.plan.programName()}
+	if cause := context.Cause(p.ctx); err != nil && errors.Is(err, p.ctx.Err()) && (cause == errTimedOut || cause == errStopped) {
+		p.result.TimedOut, err = cause == errTimedOut, nil
+	}
+	p.err = err
+}
+
+func (p *Process) finish() {
+	defer close(p.done)
+	p.stopTimer()
+	p.cancel(nil)
+	p.stdout.End()
+	p.stderr.End()
+	p.err = fault.Public(cmp.Or(p.err, p.held.release()))
+	if r := p.result; r != nil {
+		r.Stdout, r.StdoutCut = p.stdout.Bytes()
+		r.Stderr, r.StderrCut = p.stderr.Bytes()
+		if ended := p.ended.Load(); ended != nil {
+			r.Ended = *ended
+		}
+		p.plan.logExit(r, time.Since(p.began))
+	}
+}
+
+func (p *Process) launch() *Launch {
+	plan := p.plan
+	l := &Launch{
+		Path: plan.Path, Args: plan.Args, Env: plan.Spec.Env, Dir: plan.Spec.Dir, Stdin: plan.Stdin, Stdout: plan.Stdout, Stderr: plan.Stderr,
+		KillAfter: cmp.Or(plan.profile.KillAfter, defaultKillAfter), process: p,
+	}
+	if p.held.secret != nil {
+		l.Stdin = &secretReader{secret: *p.held.secret}
+	}
+	if l.Stdout == nil {
+		l.Stdout = p.stdout
+	}
+	if l.Stderr == nil && plan.TTY {
+		l.Stderr = l.Stdout
+	} else if l.Stderr == nil {
+		l.Stderr = p.stderr
+	}
+	return l
+}
+
+func (p *plan) programName() string { return filepath.Base(p.Args[0]) }

@@ -1,0 +1,168 @@
+// Package wrappertest lets a unit test script and record the launches of a [wrapper.Wrapper],
+// with no program installed.
+//
+//	fake := wrappertest.New(t)
+//	fake.On("cryptsetup", "status").Reply(wrappertest.Reply{Stdout: "inactive\n", ExitCode: 4})
+//	err := unlock(ctx, fake.Attach(w)) // the code under test
+//	launches := fake.Launches()
+//
+// The profile's policy applies as ever, so what it refuses fails here too. What needs the machine
+// is left out: the program, the shield, systemd, and the file of stdin_file or stdin_credential.
+package wrappertest
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+)
+
+// A Fake takes the place of every child. It is safe for concurrent use.
+type Fake struct {
+	t        testing.TB
+	mu       sync.Mutex
+	scripts  []*Script
+	launches []*Launch
+	server   server
+}
+
+// A Launch is what a child would have been given.
+type Launch struct {
+	Argv  []string
+	Env   []string // the whole environment
+	Dir   string   // empty for the caller's
+	Stdin string   // all of it, a secret too
+}
+
+// A Reply is what a child does.
+type Reply struct {
+	Stdout, Stderr string
+	ExitCode       int
+
+	// Hang makes it write its output and then run until a time-out, Stop or the context ends it.
+	Hang bool
+}
+
+// A Script holds the replies to some launches.
+type Script struct {
+	fake    *Fake
+	prefix  []string
+	replies []Reply
+}
+
+// New returns a Fake that fails the test for any launch that has no script.
+func New(t testing.TB) *Fake { return &Fake{t: t} }
+
+// Attach returns a copy of w whose Start, Run, Command and Apply lead to the Fake. With nil it
+// takes the strict profile.
+func (f *Fake) Attach(w *wrapper.Wrapper) *wrapper.Wrapper {
+	if w == nil {
+		w, _ = wrapper.Open(wrapper.Options{}) // strict always opens
+	}
+	return bridge.Pretend(w, attached{f}).(*wrapper.Wrapper)
+}
+
+// On scripts the launches whose arguments start with argv. The longest match counts, and of equal
+// ones the last. Without a Reply they succeed and print nothing.
+func (f *Fake) On(argv ...string) *Script {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := &Script{fake: f, prefix: slices.Clone(argv)}
+	f.scripts = append(f.scripts, s)
+	return s
+}
+
+// Reply adds replies for one launch each. The last one repeats.
+func (s *Script) Reply(replies ...Reply) {
+	s.fake.mu.Lock()
+	defer s.fake.mu.Unlock()
+	s.replies = append(s.replies, replies...)
+}
+
+// Launches returns those so far, in the order of their starts.
+func (f *Fake) Launches() []Launch {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	launches := make([]Launch, len(f.launches))
+	for i, l := range f.launches {
+		launches[i] = *l
+	}
+	return launches
+}
+
+// answer records a launch and chooses its reply.
+func (f *Fake) answer(l *Launch) Reply {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.launches = append(f.launches, l)
+	var best *Script
+	for _, s := range f.scripts {
+		if len(s.prefix) <= len(l.Argv) && slices.Equal(s.prefix, l.Argv[:len(s.prefix)]) && (best == nil || len(s.prefix) >= len(best.prefix)) {
+			best = s
+		}
+	}
+	switch {
+	case best == nil:
+		f.t.Errorf("wrappertest: no script for the launch of %q; add one with On", l.Argv)
+		return Reply{ExitCode: 127}
+	case len(best.replies) == 0:
+		return Reply{}
+	}
+	reply := best.replies[0]
+	if len(best.replies) > 1 {
+		best.replies = best.replies[1:]
+	}
+	return reply
+}
+
+// input is a writer for what a launch reads.
+type input struct {
+	fake   *Fake
+	launch *Launch
+}
+
+func (in input) Write(p []byte) (int, error) {
+	in.fake.mu.Lock()
+	defer in.fake.mu.Unlock()
+	in.launch.Stdin += string(p)
+	return len(p), nil
+}
+
+// attached has the methods that a Wrapper calls.
+type attached struct{ *Fake }
+
+// Run writes the reply, and then reads standard input to its end.
+func (f attached) Run(ctx context.Context, l *wrapper.Launch) (*wrapper.Exit, error) {
+	launch := &Launch{Argv: slices.Clone(l.Args), Env: slices.Clone(l.Env), Dir: l.Dir}
+	reply := f.answer(launch)
+	bridge.Started(l)
+	err := errors.Join(say(l.Stdout, reply.Stdout), say(l.Stderr, reply.Stderr))
+	read := make(chan struct{})
+	go func() {
+		if l.Stdin != nil {
+			_, _ = io.Copy(input{f.Fake, launch}, l.Stdin) // a child takes a failure for the end
+		}
+		if !reply.Hang {
+			close(read)
+		}
+	}()
+	select {
+	case <-read:
+		return &wrapper.Exit{ExitCode: reply.ExitCode}, err
+	case <-ctx.Done():
+		return &wrapper.Exit{ExitCode: -1, Signal: syscall.SIGTERM}, ctx.Err()
+	}
+}
+
+func say(w io.Writer, text string) (err error) {
+	if text != "" {
+		_, err = io.WriteString(w, text)
+	}
+	return err
+}
