@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -72,4 +73,11 @@ func TestBinary(t *testing.T) {
 			})
 		}
 	}
+
+	t.Run("json", func(t *testing.T) {
+		out, err := exec.CommandContext(t.Context(), bin, "-json", "./testdata/forgot").Output()
+		if err != nil || !json.Valid(out) || !strings.Contains(string(out), `"category": "env"`) {
+			t.Errorf("%v\n%s", err, out)
+		}
+	})
 }

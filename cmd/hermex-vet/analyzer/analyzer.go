@@ -15,8 +15,8 @@ const doc = `report process starts that bypass the hermex wrapper
 
 A child gets the declared environment only if its exec.Cmd came from the
 wrapper's Command or went through Apply. This check reports any other Cmd,
-an Env that is changed afterwards, and calls such as os.StartProcess and
-syscall.Exec that take no Cmd at all.
+an Env that is changed afterwards, ExtraFiles that are changed after Apply,
+and calls such as os.StartProcess and syscall.Exec that take no Cmd at all.
 
 To keep one site, put this on its line or the line above:
 

@@ -11,7 +11,7 @@ import (
 func TestAnalyzer(t *testing.T) {
 	// One run for all packages, because each run loads the standard library anew.
 	analysistest.Run(t, analysistest.TestData(), analyzer.Analyzer,
-		"starts", "flow", "env", "helpers", "directives", "skipped")
+		"starts", "flow", "env", "files", "inert", "helpers", "directives", "skipped")
 }
 
 func TestIncludeTests(t *testing.T) {

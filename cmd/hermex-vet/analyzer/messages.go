@@ -34,12 +34,20 @@ func unapplied(fset *token.FileSet, o origin, r *result) analysis.Diagnostic {
 		o.name, verb, fset.Position(r.leak.node.Pos()).Line)
 }
 
-func envChanged(n ast.Node) analysis.Diagnostic {
-	cause := "Env is changed"
-	if call, ok := n.(*ast.CallExpr); ok && lastIdent(call.Fun) != nil {
-		cause = lastIdent(call.Fun).Name + " changes Env"
+func changedLate(e event) analysis.Diagnostic {
+	if e.effect == setsEnv {
+		return diagnostic(e.node, "env", "%s after the hermex policy was applied; declare the variable in the profile, "+
+			`or use the Wrapper from w.With(map[string]any{"set": map[string]string{"NAME": value}})`, change(e.node, "Env"))
 	}
-	return diagnostic(n, "env", "%s after the hermex policy was applied; declare the variable in the profile, or pass it in the request to Wrapper.Run", cause)
+	return diagnostic(e.node, "files", "%s after Apply has padded it to close inherited descriptors; "+
+		"set it before Apply, or make the Cmd with the wrapper's Command", change(e.node, "ExtraFiles"))
+}
+
+func change(n ast.Node, field string) string {
+	if call, ok := n.(*ast.CallExpr); ok && lastIdent(call.Fun) != nil {
+		return lastIdent(call.Fun).Name + " changes " + field
+	}
+	return field + " is changed"
 }
 
 func missingReason(n ast.Node) analysis.Diagnostic {

@@ -11,28 +11,32 @@ import (
 
 // An origin is a point from which one Cmd is followed.
 type origin struct {
-	node    ast.Node // nil for the function's entry
-	path    string   // where the Cmd is in node's value
-	holders []place  // or the places that already hold it
-	applied bool
-	name    string // set if node makes a Cmd without the wrapper
+	node     ast.Node // nil for the function's entry
+	path     string   // where the Cmd is in node's value
+	holders  []place  // or the places that already hold it
+	applied  bool
+	padded   bool
+	inert    bool
+	pathless bool
+	name     string // set if node makes a Cmd without the wrapper
 }
 
-// cmdSites finds the Cmds that miss Apply, and the changes to Env that undo it.
+// cmdSites finds the Cmds that miss Apply, and the changes to Env and ExtraFiles that undo it.
 func (c *checker) cmdSites(file *ast.File) []analysis.Diagnostic {
 	var sites []analysis.Diagnostic
 	check := func(fn *function, body ast.Node) {
-		seen := map[ast.Node]bool{}
+		seen := map[event]bool{}
 		for _, o := range c.origins(body) {
 			r := c.follow(fn, o)
-			if o.name != "" && !r.safe() {
+			if o.name != "" && !r.safe() && !r.neverStarts() {
 				sites = append(sites, unapplied(c.pass.Fset, o, r))
 			}
 			for _, write := range r.lateWrites {
-				// A later Apply replaces Env again, which makes the change harmless.
-				if !seen[write.node] && !c.follow(fn, write).safe() {
-					seen[write.node] = true
-					sites = append(sites, envChanged(write.node))
+				// A later Apply makes the change harmless, but cannot move a file that was put behind the padding.
+				e := event{write.effect, write.node}
+				if !seen[e] && (e.effect == editsFiles || !c.follow(fn, write.origin).safe()) {
+					seen[e] = true
+					sites = append(sites, changedLate(e))
 				}
 			}
 		}
@@ -84,7 +88,7 @@ func (c *checker) callOrigins(call *ast.CallExpr) []origin {
 	}
 	var found []origin
 	if s.ReturnsApplied {
-		found = append(found, origin{node: call, applied: true})
+		found = append(found, origin{node: call, applied: true, padded: s.ReturnsPadded})
 	}
 	// The Cmd that is applied here may come from anywhere, such as a parameter.
 	operands := c.operands(call)
@@ -104,6 +108,9 @@ func (c *checker) callOrigins(call *ast.CallExpr) []origin {
 // literalOrigins returns a Cmd literal, or the Cmd fields that a struct literal leaves zero.
 func (c *checker) literalOrigins(lit *ast.CompositeLit) []origin {
 	t := deref(c.info.TypeOf(lit))
+	if isCmd(t) {
+		return []origin{c.cmdLiteral(lit)}
+	}
 	return slices.DeleteFunc(zeroOrigins(lit, t, "an exec.Cmd literal"), func(o origin) bool {
 		for i := range lit.Elts {
 			if literalField(structOf(t), lit, i) == o.path {
@@ -112,6 +119,21 @@ func (c *checker) literalOrigins(lit *ast.CompositeLit) []origin {
 		}
 		return false
 	})
+}
+
+// cmdLiteral notes what keeps a literal from starting: Start refuses a Cmd that has a Process or no
+// Path. One with no Path is inert only if it describes an outcome, since others may fill it in.
+func (c *checker) cmdLiteral(lit *ast.CompositeLit) origin {
+	sets := map[string]bool{}
+	for _, elt := range lit.Elts {
+		if kv, ok := elt.(*ast.KeyValueExpr); ok {
+			sets[types.ExprString(kv.Key)] = !c.info.Types[kv.Value].IsNil()
+		}
+	}
+	return origin{
+		node: lit, name: "an exec.Cmd literal", pathless: !sets["Path"],
+		inert: sets["Process"] || !sets["Path"] && (sets["ProcessState"] || sets["Err"]),
+	}
 }
 
 // zeroOrigins returns the Cmds that come into being with a value of type t.

@@ -12,6 +12,7 @@ import (
 type summary struct {
 	Params         []paramEffect
 	ReturnsApplied bool
+	ReturnsPadded  bool // the Cmd went through Apply, and did not just come from Command
 }
 
 // A paramEffect is one effect on the Cmd at Path in a parameter.
@@ -83,22 +84,23 @@ func (c *checker) summarize(fn *function) *summary {
 		}
 	}
 	if results := fn.sig.Results(); results.Len() > 0 && isCmdPointer(results.At(0).Type()) {
-		s.ReturnsApplied = slices.ContainsFunc(c.origins(fn.body), func(o origin) bool {
-			return c.follow(fn, o).returnsApplied
-		})
+		for _, o := range c.origins(fn.body) {
+			r := c.follow(fn, o)
+			s.ReturnsApplied = s.ReturnsApplied || r.returnsApplied
+			s.ReturnsPadded = s.ReturnsPadded || r.returnsPadded
+		}
 	}
 	return s
 }
 
 // effects is what a caller sees of the paths that its Cmd took.
 func (r *result) effects() []effect {
-	switch {
-	case r.safe() && !r.endsUnapplied:
-		return []effect{applies}
-	case r.earlyWrite:
-		return []effect{setsEnv, r.leak.effect}
+	writes := slices.Clone(r.earlyWrites)
+	if r.safe() && !r.endsUnapplied {
+		// Apply replaces Env, so only what was done to ExtraFiles still matters.
+		return append(slices.DeleteFunc(writes, func(e effect) bool { return e == setsEnv }), applies)
 	}
-	return []effect{r.leak.effect}
+	return append(writes, r.leak.effect)
 }
 
 // effectsOf says what fn does to a Cmd at path in operand i.

@@ -68,8 +68,8 @@ func (w *walker) escape(e ast.Expr) bool {
 // returns interprets a return statement: the function's own, or a closure's.
 func (w *walker) returns(ret *ast.ReturnStmt, own bool) {
 	for i, e := range ret.Results {
-		if w.escape(e) && own && i == 0 && w.applied {
-			w.result.returnsApplied = true
+		if w.escape(e) && own && i == 0 {
+			w.returned()
 		}
 	}
 	if !own || len(ret.Results) > 0 {
@@ -78,9 +78,17 @@ func (w *walker) returns(ret *ast.ReturnStmt, own bool) {
 	for i := range w.fn.sig.Results().Len() {
 		if len(w.heldBy(place{root: w.fn.sig.Results().At(i)})) > 0 {
 			w.record(escapes, ret)
-			w.result.returnsApplied = w.result.returnsApplied || i == 0 && w.applied
+			if i == 0 {
+				w.returned()
+			}
 		}
 	}
+}
+
+// returned notes that the Cmd is the function's first result.
+func (w *walker) returned() {
+	w.result.returnsApplied = w.result.returnsApplied || w.applied
+	w.result.returnsPadded = w.result.returnsPadded || w.padded
 }
 
 func (w *walker) assign(lhs, rhs []ast.Expr) {
@@ -96,9 +104,11 @@ func (w *walker) assign(lhs, rhs []ast.Expr) {
 		if target == w.origin.node && w.origin.name != "" && len(rhs) == 0 {
 			values[i] = []string{w.origin.path}
 		}
-		if w.isEnv(target) {
-			w.record(setsEnv, target)
+		var value ast.Expr
+		if len(rhs) == len(lhs) {
+			value = rhs[i]
 		}
+		w.assignField(target, value)
 		w.store(target, values[i])
 	}
 }
@@ -132,15 +142,6 @@ func (w *walker) store(target ast.Expr, paths []string) {
 
 // maxPath ends the growth of a path in a loop that builds a linked list.
 const maxPath = 200
-
-// isEnv reports whether target is the Cmd's Env or an element of it.
-func (w *walker) isEnv(target ast.Expr) bool {
-	if index, ok := ast.Unparen(target).(*ast.IndexExpr); ok {
-		target = index.X
-	}
-	p, ok := w.placeOf(target)
-	return ok && slices.ContainsFunc(w.holders, func(h place) bool { return p == place{h.root, h.path + ".Env"} })
-}
 
 func (w *walker) heldBy(p place) []string {
 	var paths []string

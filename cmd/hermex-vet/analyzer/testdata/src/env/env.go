@@ -20,7 +20,7 @@ func afterApply(ok bool) {
 	w.Apply(cmd)
 	cmd.Dir = "/"
 	if ok {
-		cmd.Env = append(cmd.Env, "A=1") // want `^Env is changed after the hermex policy was applied; declare the variable in the profile`
+		cmd.Env = append(cmd.Env, "A=1") // want `^Env is changed after the hermex policy was applied; declare the variable in the profile, or use the Wrapper from w\.With\(map\[string\]any\{"set": map\[string\]string\{"NAME": value\}\}\)$`
 	}
 	cmd.Env[0] = "A=1" // want `Env is changed`
 	same.Env = nil     // want `Env is changed`
