@@ -2,7 +2,6 @@
 package testkit
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -52,41 +51,6 @@ func HasLandlock() bool {
 	w, _ := wrapper.Load("", "code") // a built-in profile always loads
 	e, _ := w.Explain(wrapper.Request{})
 	return e.Shield == "on"
-}
-
-// Go runs the go command in the package's folder, with this machine's settings for it and no cgo.
-func Go(args ...string) error {
-	var allow []string
-	for _, entry := range os.Environ() {
-		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GO") || strings.HasPrefix(name, "XDG_") {
-			allow = append(allow, name)
-		}
-	}
-	w, err := wrapper.Open(wrapper.Options{
-		Profiles: []string{"tls", "proxy", "tmp"},
-		Keys:     map[string]any{"allow": append(allow, "HOME"), "set": map[string]string{"CGO_ENABLED": "0"}},
-	})
-	if err != nil {
-		return err
-	}
-	if out, err := w.Command(context.Background(), "go", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("go %s: %w\n%s", args[0], err, out)
-	}
-	return nil
-}
-
-// Build puts the packages' programs in a new folder that any user may read. They look for the
-// system manifest and the packaged one in that folder, as system.toml and packaged.toml.
-func Build(packaged bool, packages ...string) (dir string, err error) {
-	if dir, err = os.MkdirTemp("", "hermex-test-"); err != nil {
-		return "", err
-	}
-	const cli = "-X github.com/hermex-dev/hermex/cmd/internal/cli."
-	flags := cli + "systemManifest=" + dir + "/system.toml"
-	if packaged {
-		flags += " " + cli + "packagedManifest=" + dir + "/packaged.toml"
-	}
-	return dir, errors.Join(os.Chmod(dir, 0o755), Go(append([]string{"build", "-ldflags", flags, "-o", dir + "/"}, packages...)...))
 }
 
 // Eventually waits for a condition. The limit only keeps a failure from hanging.

@@ -1,0 +1,66 @@
+package testkit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// Go runs the go command in the package's folder, with this machine's settings for it and no cgo.
+// If the first argument is "build" and the test runs with -race, the program gets the race
+// detector, which needs cgo. [Run] collects its reports.
+func Go(args ...string) error {
+	if args[0] == "build" {
+		return build("", args[1:])
+	}
+	return goCommand("0", args)
+}
+
+func build(ldflags string, args []string) error {
+	if err := hideInherited(); err != nil {
+		return err
+	}
+	if detectsRaces() {
+		return buildWithDetector(ldflags, args)
+	}
+	return goCommand("0", append([]string{"build", "-ldflags", ldflags}, args...))
+}
+
+func goCommand(cgo string, args []string) error {
+	var allow []string
+	for _, entry := range os.Environ() {
+		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GO") || strings.HasPrefix(name, "XDG_") {
+			allow = append(allow, name)
+		}
+	}
+	w, err := wrapper.Open(wrapper.Options{
+		Profiles: []string{"tls", "proxy", "tmp"},
+		Keys:     map[string]any{"allow": append(allow, "HOME"), "set": map[string]string{"CGO_ENABLED": cgo}},
+	})
+	if err != nil {
+		return err
+	}
+	if out, err := w.Command(context.Background(), "go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("go %s: %w\n%s", args[0], err, out)
+	}
+	return nil
+}
+
+// Build puts the packages' programs in a new folder that any user may read. They look for the
+// system manifest and the packaged one in that folder, as system.toml and packaged.toml.
+// They get the race detector as in [Go].
+func Build(packaged bool, packages ...string) (dir string, err error) {
+	if dir, err = os.MkdirTemp("", "hermex-test-"); err != nil {
+		return "", err
+	}
+	const cli = "-X github.com/hermex-dev/hermex/cmd/internal/cli."
+	flags := cli + "systemManifest=" + dir + "/system.toml"
+	if packaged {
+		flags += " " + cli + "packagedManifest=" + dir + "/packaged.toml"
+	}
+	return dir, errors.Join(os.Chmod(dir, 0o755), build(flags, append([]string{"-o", dir + "/"}, packages...)))
+}
