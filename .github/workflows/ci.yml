@@ -14,18 +14,30 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the tests build the released commits
       - uses: actions/setup-go@v5
         with:
           go-version: stable
-      - name: Install the programs that the tests start
-        run: |
-          sudo apt-get update
-          sudo apt-get install --no-install-recommends -y bash-completion btrfs-progs bubblewrap cryptsetup-bin \
-            execline fish git locales ncurses-bin python3-venv qemu-user zsh
+      - run: sudo .ci/packages
       - name: Allow the user namespaces that the tests use
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: go vet ./...
       - run: go test ./...
+      - run: go test -race ./...
+
+  lint:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # apidiff reads the released commits
+      - uses: actions/setup-go@v5
+        with:
+          go-version: stable
+      - run: sudo .ci/packages
+      - run: .ci/lint
+      - run: .ci/promises
 
   nix:
     runs-on: ubuntu-24.04

@@ -1,0 +1,13 @@
+# shellcheck shell=bash
+# The scripts in this folder source this file, so that each tool's version is pinned in one place.
+
+# go_tool NAME installs a tool, and prints the path of its program.
+go_tool() {
+  local package folder=${XDG_CACHE_HOME:-$HOME/.cache}/hermex/bin
+  case $1 in
+  actionlint) package=github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ;;
+  apidiff) package=golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f ;;
+  golangci-lint) package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
+  esac
+  GOBIN=$folder go install "$package" && echo "$folder/$1"
+}
