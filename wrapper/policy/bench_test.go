@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 )
 
@@ -30,5 +31,18 @@ func BenchmarkDecide(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// BenchmarkValue searches the longest value that Linux allows, made of text that each check must stop at.
+func BenchmarkValue(b *testing.B) {
+	for name, unit := range map[string]string{"path": "/some/folder", "fields": "ab=1 ", "urls": "https://h:1/?ab=1 "} {
+		value := strings.Repeat(unit, 128<<10/len(unit))
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(value)))
+			for b.Loop() {
+				holdsSecret("X", value)
+			}
+		})
 	}
 }

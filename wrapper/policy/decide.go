@@ -162,23 +162,10 @@ func (d *decider) judgeInherited(name, value string, allow, deny *ruleSet) Decis
 	if rule == nil {
 		return Decision{Name: name, Action: Dropped, Rule: NoRule}
 	}
-	if why := objection(rule, exact, name, value, secretNames, codeNames); why != "" {
+	if why := inheritObjection(rule, exact, name, value); why != "" {
 		return Decision{name, Dropped, describe("allow", rule) + " skips it: " + why, "--allow " + name}
 	}
 	return Decision{name, Kept, describe("allow", rule), ""}
-}
-
-// objection returns why rule does not let this variable in after all, or "".
-func objection(rule *Rule, exact bool, name, value string, guards ...func() ruleSet) string {
-	if exact && !rule.BuiltIn {
-		return ""
-	}
-	if !exact {
-		if why := guarded(name, guards...); why != "" {
-			return why
-		}
-	}
-	return checkValue(name, value)
 }
 
 func describe(key string, rule *Rule) string {
@@ -255,7 +242,7 @@ func (d *decider) judgeUntrusted(name, value string, settable *ruleSet, reserved
 	if rule == nil {
 		return Decision{name, Refused, "settable does not name it", grant}
 	}
-	if why := objection(rule, exact, name, value, codeNames, sessionNames); why != "" {
+	if why := untrustedObjection(rule, exact, name, value); why != "" {
 		return Decision{name, Refused, why, grant}
 	}
 	return Decision{name, Set, describe("settable", rule), ""}

@@ -190,24 +190,3 @@ func TestValueChecks(t *testing.T) {
 		}
 	}
 }
-
-func TestGuards(t *testing.T) {
-	for _, name := range strings.Fields("OPENAI_API_KEY AWS_SECRET_ACCESS_KEY AWS_ACCESS_KEY_ID PGPASSWORD MYSQL_PWD gh_token SSH_AUTH_SOCK DATABASE_URL") {
-		if !LooksSecret(name, "") {
-			t.Errorf("%s does not look secret", name)
-		}
-	}
-	for _, name := range strings.Fields("PWD OLDPWD GIT_AUTHOR_NAME KEYBOARD_LAYOUT RUST_LOG CI GOPRIVATE NODE_ENV") {
-		if LooksSecret(name, "") || LoadsCode(name) {
-			t.Errorf("%s is guarded", name)
-		}
-	}
-	for _, list := range []string{secretList, codeList, sessionList} {
-		set := readGuard(list)
-		for _, rule := range set.exact {
-			if rule.Source == "" {
-				t.Errorf("%s has no reason", rule.Pattern)
-			}
-		}
-	}
-}

@@ -45,7 +45,7 @@ func FuzzValue(f *testing.F) {
 		if strings.Trim(user+password, "abcdefghijklmnopqrstuvwxyz0123456789%") != "" {
 			user, password = "u", "p"
 		}
-		if value := before + "https://" + user + ":" + password + "@example.org"; checkValue("X", value) == "" {
+		if value := before + "https://" + user + ":" + password + "@example.org"; !holdsSecret("X", value) {
 			t.Errorf("%q passes", value)
 		}
 	})

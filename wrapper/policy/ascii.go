@@ -1,0 +1,44 @@
+package policy
+
+import "strings"
+
+func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }
+func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
+func isLetter(c byte) bool       { return isLower(c) || isUpper(c) }
+func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
+func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
+
+// isWordByte holds for what a key, a user's name or a token is made of.
+func isWordByte(c byte) bool { return isAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
+
+// madeOf reports whether s has only ASCII letters, digits and the given punctuation.
+func madeOf(s, punctuation string) bool {
+	for i := range len(s) {
+		if !isAlphanumeric(s[i]) && strings.IndexByte(punctuation, s[i]) < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// lastWord returns the run of word bytes that s ends in.
+func lastWord(s string) string {
+	start := len(s)
+	for start > 0 && isWordByte(s[start-1]) {
+		start--
+	}
+	return s[start:]
+}
+
+// firstWord returns the run of word bytes that s starts with.
+func firstWord(s string) string {
+	end := 0
+	for end < len(s) && isWordByte(s[end]) {
+		end++
+	}
+	return s[:end]
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
+}
