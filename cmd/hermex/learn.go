@@ -21,11 +21,13 @@ func learnCommand() *cobra.Command {
 		Long: `For a command that works in your environment and fails under the profile, find a
 minimal set of variables and PATH folders that makes it work, and print it as
 manifest lines. The command is run many times, side effects and all, with no
-input. Its output is not shown.
+input. Its output is not shown. Variables that look secret are held back, unless
+--secrets names them.
 
 The exit status is 1 if the command never works, is flaky, or uses up the runs.`,
 		Example: `  hermex learn -- go build ./...
-  hermex learn --same-output -- date +%Z`,
+  hermex learn --same-output -- date +%Z
+  hermex learn --secrets=GITHUB_TOKEN -- gh auth status`,
 		Args: takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if search.MaxRuns < 1 {
@@ -50,7 +52,8 @@ The exit status is 1 if the command never works, is flaky, or uses up the runs.`
 	cmd.Flags().Lookup("timeout").Usage = "count a run as failed after `D` (default 1m)"
 	cmd.Flags().IntVar(&search.MaxRuns, "max-runs", 100, "give up after `N` runs")
 	cmd.Flags().BoolVar(&search.SameOutput, "same-output", false, "also require the standard output that your environment gives")
-	cmd.Flags().BoolVar(&search.Secrets, "secrets", false, "also try variables that look secret")
+	cmd.Flags().Var(&search.Secrets, "secrets", "hand the command these secret-looking `NAMES` too, as in --secrets=A,B; alone, all of them")
+	cmd.Flags().Lookup("secrets").NoOptDefVal = "true"
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

@@ -19,18 +19,19 @@ type grant struct{ key, value string }
 var unpinLocale = grant{"locale", policy.Inherit}
 
 // candidates lists what could be granted, the most harmless first, and the names that look secret apart.
-func candidates(e *wrapper.Explanation) (grants, secrets []grant) {
+// A locale that a flag gives stays, since it would beat any line of a manifest.
+func candidates(e *wrapper.Explanation, localeIsGiven bool) (grants, secrets []grant) {
 	var plain, risky []grant
 	for _, d := range e.Variables {
 		value, present := os.LookupEnv(d.Name)
 		g := grant{"allow", d.Name}
 		switch {
-		case d.Name == "LC_ALL" && d.Action == policy.Set:
+		case d.Name == "LC_ALL" && d.Action == policy.Set && !localeIsGiven:
 			if plain = append(plain, unpinLocale); present {
 				plain = append(plain, g)
 			}
 		case d.Action != policy.Dropped || !strings.HasPrefix(d.Hint, "-"): // no flag would let it in
-		case !isExactName(d.Name):
+		case !present || !isExactName(d.Name):
 		case policy.LooksSecret(d.Name, value):
 			secrets = append(secrets, g)
 		case manifest.AddOn(d.Name) != "":
@@ -54,21 +55,32 @@ func isExactName(name string) bool {
 	return err == nil && !strings.Contains(name, "*")
 }
 
-// withBuiltIns puts a built-in profile in the place of each grant that one may cover.
-func withBuiltIns(grants []grant) []grant {
+// withBuiltIns puts a built-in profile in the place of each grant that one may cover. None passes a
+// secret, and a name that the manifest has taken would mean the manifest's own profile.
+func withBuiltIns(grants, secrets []grant, taken []string) []grant {
 	var out []grant
 	for _, g := range grants {
-		isLocale := g == unpinLocale || g.key == "allow" && (g.value == "LANG" || strings.HasPrefix(g.value, "LC_"))
-		if isLocale && slices.Contains(grants, unpinLocale) {
-			g = grant{"use", "utf8"}
-		} else if addOn := manifest.AddOn(g.value); g.key == "allow" && addOn != "" {
-			g = grant{"use", addOn}
+		if name := builtInFor(g, grants); name != "" && !slices.Contains(secrets, g) && !slices.Contains(taken, name) {
+			g = grant{"use", name}
 		}
 		if !slices.Contains(out, g) {
 			out = append(out, g)
 		}
 	}
 	return out
+}
+
+func builtInFor(g grant, all []grant) string {
+	isLocale := g == unpinLocale || g.key == "allow" && (g.value == "LANG" || strings.HasPrefix(g.value, "LC_"))
+	switch {
+	case isLocale && slices.Contains(all, unpinLocale):
+		return "utf8"
+	case g.key != "allow":
+		return ""
+	case strings.HasPrefix(g.value, "XDG_") && (strings.HasSuffix(g.value, "_HOME") || strings.HasSuffix(g.value, "_DIRS")):
+		return "" // Any tool may keep its files there, which is no reason to give it the display.
+	}
+	return manifest.AddOn(g.value)
 }
 
 // addKeys adds grants to profile keys.

@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
@@ -24,7 +23,7 @@ type Search struct {
 	Request    wrapper.Request
 	MaxRuns    int
 	SameOutput bool // working also means the standard output that the command gives with everything
-	Secrets    bool // try variables that look secret
+	Secrets    Secrets
 	Progress   io.Writer
 
 	runs      int
@@ -56,9 +55,14 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	if err != nil && cli.AsError(err).Status == cli.Failed {
 		return "", err
 	}
-	pool, secrets := candidates(e)
-	if s.Secrets {
-		pool, secrets = append(pool, secrets...), nil
+	_, localeIsGiven := s.Options.Keys["locale"]
+	pool, secrets := candidates(e, localeIsGiven)
+	handed, held, err := s.Secrets.choose(secrets, s.Request.Argv[0])
+	if err != nil {
+		return "", err
+	}
+	if pool = append(pool, handed...); len(handed) > 0 {
+		s.say("warning: --secrets hands these variables to the command: %s", names(handed))
 	}
 	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.Request.Timeout)
 
@@ -68,12 +72,12 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case needed == nil:
-		return "", neverWorks(secrets)
+		return "", neverWorks(held)
 	case len(needed) == 0:
 		s.say("the command already works under profile %s", profile.Name)
 		return "", nil
 	}
-	if covered := withBuiltIns(needed); !slices.Equal(covered, needed) {
+	if covered := withBuiltIns(needed, handed, s.Options.Manifest.Names()); !slices.Equal(covered, needed) {
 		if ok, _ := works(covered); ok { // out of runs, the names themselves will do
 			needed = covered
 		}
@@ -127,18 +131,6 @@ func (s *Search) find(pool []grant, works func([]grant) (bool, error)) ([]grant,
 		}
 	}
 	return needed, err
-}
-
-func neverWorks(secrets []grant) error {
-	hint := "see that it works without hermex, with no input and in time; deny, set and the shield stay in force here"
-	if len(secrets) > 0 {
-		var names []string
-		for _, g := range secrets {
-			names = append(names, cli.Printable(g.value))
-		}
-		hint = "--secrets also tries what looks secret: " + strings.Join(names, " ")
-	}
-	return finding(hint, "the command never works, not even with all that could be added")
 }
 
 // try runs the command once. Its output is never shown: it could hold values.
