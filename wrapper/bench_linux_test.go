@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
 )
 
 // BenchmarkCommand takes turns between the library and plain os/exec with the same Env, and
@@ -21,8 +20,6 @@ func BenchmarkCommand(b *testing.B) {
 	for i := len(os.Environ()); i < 50; i++ {
 		b.Setenv(fmt.Sprint("VARIABLE_", i), "value")
 	}
-	// Only the library would close what this process inherited, so the two would do different jobs.
-	descriptors.CloseOnExec(nil)
 	env := []string{"LC_ALL=C", "PATH=" + hostPath}
 	variants := []func() error{
 		func() error { return wrapper.Command(b.Context(), "true").Run() },

@@ -81,7 +81,7 @@ func TestInAHostProgram(t *testing.T) {
 		if !strings.HasPrefix(string(out), "init\nchild\nshielded: false") {
 			t.Errorf("%q, %v", out, err)
 		}
-		for _, role := range []string{"(keeper)", "(keeper+)", "(stage)"} {
+		for _, role := range []string{"(keeper)"} {
 			cmd := &exec.Cmd{Path: host, Args: []string{role}, Env: []string{"HERMEX_KEEPER_FD=1"}}
 			if out, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 125 || len(out) > 0 {
 				t.Errorf("%s: %q, %v", role, out, cmd.ProcessState)

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
 )
 
 var (
@@ -29,6 +30,7 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
+	descriptors.NewSweep().CloseOnExec(nil) // what the go command inherited
 	os.Exit(m.Run())
 }
 

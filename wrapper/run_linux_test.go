@@ -96,7 +96,7 @@ func TestBadRequestsStartNothing(t *testing.T) {
 func TestTheWholeTreeEnds(t *testing.T) {
 	need(t, "setsid")
 	t.Run("when the child exits", func(t *testing.T) {
-		result := run(t, open(t, nil), wrapper.Request{Sh: escapees})
+		result := run(t, open(t, keys{"kill_after": "100ms"}), wrapper.Request{Sh: escapees})
 		if wantGone(t, result.Stdout, 3); result.Err() != nil {
 			t.Error(result.Err())
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -16,6 +17,8 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
+var baseline = flag.String("baseline", "", "another hermex for BenchmarkStart to compare with")
+
 type contender struct {
 	name  string
 	argv  []string
@@ -27,7 +30,7 @@ func (c *contender) median() float64 {
 	return float64(c.times[len(c.times)/2])
 }
 
-// contenders builds each way to start true(1). The first two are the yardsticks.
+// contenders builds each way to start true(1). The first three are the yardsticks.
 func contenders(b *testing.B) []*contender {
 	dir, target, hermex := b.TempDir(), testkit.Need(b, "true"), filepath.Join(bin, "hermex")
 	manifest := fmt.Sprintf("path = [%q]\nrequire = ['true']\n[profiles.backup]\nuse = ['tls']\nallow = ['HOME', 'RESTIC_*']\n", filepath.Dir(target))
@@ -47,21 +50,29 @@ func contenders(b *testing.B) []*contender {
 	run := func(flags ...string) []string {
 		return slices.Concat([]string{hermex, "run", "-m", dir + "/m.toml"}, flags, []string{"true"})
 	}
-	return []*contender{
+	all := []*contender{
 		{name: "env -i", argv: []string{testkit.Need(b, "env"), "-i", target}},
 		{name: "Go program that only execs", argv: []string{dir + "/goexec", target}},
-		{name: "the same with hermex's imports", argv: []string{dir + "/imports", target}},
+		{name: "hermex run", argv: run()},
+		{name: "Go exec with hermex's imports", argv: []string{dir + "/imports", target}},
 		{name: "no wrapper", argv: []string{target}},
 		{name: "hermex static wrapper", argv: []string{dir + "/static"}},
 		{name: "C wrapper (makeBinaryWrapper)", argv: []string{dir + "/c"}},
 		{name: "bash wrapper (makeWrapper)", argv: []string{dir + "/bash"}},
 		{name: "hermex script wrapper", argv: []string{dir + "/script"}},
-		{name: "hermex run", argv: run()},
 		{name: "hermex run, shielded", argv: run("--shield", "required")},
 		{name: "hermex run -p agent", argv: run("-p", "agent")},
 		{name: "bwrap --unshare-pid", argv: []string{testkit.Need(b, "bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--clearenv", target}},
 		{name: "hermex run, supervised", argv: run("--timeout", "1m")},
+		{name: "hermex run, supervised and shielded", argv: run("--timeout", "1m", "--shield", "required")},
+		{name: "timeout env -i", argv: []string{testkit.Need(b, "timeout"), "60", testkit.Need(b, "env"), "-i", target}},
 	}
+	if *baseline != "" {
+		for _, flags := range [][]string{nil, {"-p", "agent"}, {"--timeout", "1m"}} {
+			all = append(all, &contender{name: fmt.Sprint("baseline run ", flags), argv: append([]string{*baseline}, run(flags...)[1:]...)})
+		}
+	}
+	return all
 }
 
 // BenchmarkStart starts every contender once a round, in shuffled order, and prints ratios of the medians.
@@ -87,7 +98,7 @@ func BenchmarkStart(b *testing.B) {
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tmedian µs\tx env -i\tx Go exec\tpeak MiB")
+	fmt.Fprintln(table, "\tmedian µs\tx env -i\tx Go exec\tx hermex run\tpeak MiB")
 	for _, c := range all {
 		// A child of this process would report this process's peak as its own.
 		measure := exec.Command(gnuTime, append([]string{"-f", "%M"}, c.argv...)...)
@@ -96,7 +107,8 @@ func BenchmarkStart(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		fmt.Fprintf(table, "%s\t%.0f\t%.2f\t%.2f\t%.1f\n", c.name, c.median()/1e3, c.median()/all[0].median(), c.median()/all[1].median(), kib/1024)
+		fmt.Fprintf(table, "%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.1f\n", c.name, c.median()/1e3,
+			c.median()/all[0].median(), c.median()/all[1].median(), c.median()/all[2].median(), kib/1024)
 	}
 	if err := table.Flush(); err != nil {
 		b.Fatal(err)

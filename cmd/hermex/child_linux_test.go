@@ -29,10 +29,26 @@ func childMain(mode string, args []string) {
 	}
 }
 
+// reported leaves out the signals of job control, and those that a Go program cannot report.
+var reported = []syscall.Signal{
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGILL, unix.SIGTRAP, unix.SIGABRT, unix.SIGBUS, unix.SIGFPE, unix.SIGUSR1, unix.SIGSEGV,
+	unix.SIGPIPE, unix.SIGALRM, unix.SIGTERM, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGWINCH, unix.SIGIO, unix.SIGPWR, unix.SIGSYS, 40, 64,
+}
+
+// catch also gives the signal Go's handler back, which package early has taken from this binary as from hermex.
+func catch(arrived chan os.Signal, sig syscall.Signal) {
+	signal.Notify(arrived, sig)
+	var action [4]uint64
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGSEGV), 0, uintptr(unsafe.Pointer(&action)), 8, 0, 0)
+	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), uintptr(unsafe.Pointer(&action)), 0, 8, 0, 0)
+}
+
 // reportSignals prints its pid, then each signal, until USR2. It reads lines as a password prompt does.
 func reportSignals() {
 	arrived := make(chan os.Signal, 16)
-	signal.Notify(arrived, unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH, syscall.Signal(40))
+	for _, sig := range append(reported, unix.SIGUSR2) {
+		catch(arrived, sig)
+	}
 	fmt.Println("pid", os.Getpid())
 	if fd, err := unix.Open("/dev/tty", unix.O_RDONLY, 0); err == nil {
 		tty := os.NewFile(uintptr(fd), "tty") // blocking, as in a C program

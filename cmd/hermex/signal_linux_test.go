@@ -91,7 +91,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 			t.Parallel()
 			cmd, out := startInSession(t, slices.Concat(modes["supervised"], c.prefix, []string{"child", "signals"})...)
 			want := fmt.Sprintln("pid", out.pid(t))
-			for _, sig := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGWINCH, 40} {
+			for _, sig := range reported {
 				_ = syscall.Kill(c.sign*cmd.Process.Pid, sig)
 				want += out.expect(t, fmt.Sprintln("got", int(sig)))
 			}

@@ -35,6 +35,9 @@ func Summary(name string) string {
 // AddOn returns the smallest built-in add-on that allows the variable, or "".
 // An add-on only allows names: it changes no locale, shield or trust.
 func AddOn(variable string) string {
+	if strings.HasPrefix(variable, "XDG_") && (strings.HasSuffix(variable, "_HOME") || strings.HasSuffix(variable, "_DIRS")) {
+		return "" // any tool may keep its files there, which is no reason to give it the display
+	}
 	return addOns()[variable]
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// A flag is the part of a key's row that makes it a flag. Without a usage there is none.
-type flag struct {
+// An option is the part of a key's row that makes it a flag. Without a usage there is none.
+type option struct {
 	usage, short           string
 	process, repeats, bare bool
 	value                  func(words []string) (any, error) // nil passes the words on as they are

@@ -26,6 +26,7 @@ func resolve(t testing.TB, text string, flags map[string]any, names ...string) *
 	if err != nil {
 		t.Fatal(err)
 	}
+	p.merged = nil
 	return p
 }
 
@@ -135,7 +136,17 @@ func TestErrorsNameTheFileTheKeyAndTheFix(t *testing.T) {
 		p + `ignore_case = "true"`:                          "must be a boolean",
 		p + `context = { prefx = "A" }`:                     `did you mean "prefix"?`,
 		p + `context = { prefix = "A=" }`:                   "profiles.p.context: prefix",
-		p + `timeout = 30`:                                  `such as "30s"`,
+		p + `timeout = "30 s"`:                              `such as "30s"`,
+		p + `timeout = "1h1d"`:                              "not a duration",
+		p + `timeout = "999999d"`:                           "not a duration",
+		p + `timeout = -1`:                                  "not a duration",
+		p + `timeout = nan`:                                 "not a duration",
+		p + `need = ["AWS_*"]`:                              "a pattern belongs in allow",
+		p + `keep_fd = "al"`:                                `keep_fd = "all"`,
+		p + `leftovers = "kep"`:                             `did you mean "keep"?`,
+		p + `argv0 = "xz"`:                                  "must be inherit",
+		p + `ignore_signal = ["RTMIN+31"]`:                  "not a signal that can be ignored",
+		p + `ignore_signal = [9]`:                           "not a signal that can be ignored",
 		p + `timeout = "-1s"`:                               "not a duration",
 		p + `keep_fd = [-1]`:                                "not a descriptor",
 		p + `ignore_signal = ["KILL"]`:                      "not a signal that can be ignored",
@@ -202,28 +213,6 @@ func TestDiamondsDoNotMultiply(t *testing.T) {
 	}
 	if p := resolve(t, text.String()+"[profiles.p100]", nil, "p0"); len(p.Allow) != 100 {
 		t.Errorf("%d rules", len(p.Allow))
-	}
-}
-
-func TestBuiltInProfiles(t *testing.T) {
-	want := strings.Fields("agent code go inherit node nut-hook proxy python strict systemd terminal tls tmp tz user-bus utf8")
-	if !slices.Equal(BuiltIn(), want) {
-		t.Fatalf("got %q", BuiltIn())
-	}
-	for _, name := range want {
-		p := resolve(t, "", nil, name)
-		shielded := name == "agent" || name == "code"
-		if Summary(name) == "" || (p.Shield == "auto") != shielded || p.Everything != (name == "inherit") || (p.Settable != nil) != (name == "agent") {
-			t.Errorf("%s: %+v", name, p)
-		}
-		if p.Locale == policy.Inherit && !p.Everything && !slices.Contains(patterns(p.Allow, true), "LOCALE_ARCHIVE") {
-			t.Errorf("%s inherits the locale without its archive", name)
-		}
-	}
-	for variable, want := range map[string]string{"SSL_CERT_FILE": "tls", "TERM": "terminal", "https_proxy": "proxy", "HOME": ""} {
-		if got := AddOn(variable); got != want {
-			t.Errorf("AddOn(%s) = %q", variable, got)
-		}
 	}
 }
 

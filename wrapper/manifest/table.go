@@ -13,7 +13,7 @@ import (
 type key struct {
 	name  string
 	field field
-	flag  flag
+	flag  option
 
 	// ways can honour any value of the key, and also gives the further ways that can honour this
 	// profile's. Every other way refuses a profile that has the key.
@@ -55,22 +55,22 @@ var table = []key{
 	}, {
 		name:  "allow",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Allow }, writeRules},
-		flag:  flag{usage: "take `NAME` from the caller; * is a wildcard that skips risky names", repeats: true},
+		flag:  option{usage: "take `NAME` from the caller; * is a wildcard that skips risky names", repeats: true},
 		ways:  byHermex,
 	}, {
 		name:  "need",
 		field: rules{readExactNames, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Need }, writeRules},
-		flag:  flag{usage: "take `NAME` from the caller, and start nothing without it", repeats: true},
+		flag:  option{usage: "take `NAME` from the caller, and start nothing without it", repeats: true},
 		ways:  byHermex,
 	}, {
 		name:  "deny",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Deny }, writeRules},
-		flag:  flag{usage: "never take `NAME` from the caller; * is a wildcard", repeats: true},
+		flag:  option{usage: "never take `NAME` from the caller; * is a wildcard", repeats: true},
 		ways:  way.Every,
 	}, {
 		name:  "set",
 		field: stored[values]{readSet, mergeSet, func(p *Profile) *values { return &p.Set }, writeSet},
-		flag:  flag{usage: "set `NAME=VALUE` as the operator", repeats: true, value: assignments},
+		flag:  option{usage: "set `NAME=VALUE` as the operator", repeats: true, value: assignments},
 		ways:  way.Every,
 	}, {
 		name:  "settable",
@@ -79,17 +79,17 @@ var table = []key{
 	}, {
 		name:  "path",
 		field: names{readPath, laterInFront, func(p *Profile) *[]string { return &p.Path }, writeList[string]},
-		flag:  flag{usage: "put `DIR` on the child's PATH, in front of the profile's folders", repeats: true, value: folders},
+		flag:  option{usage: "put `DIR` on the child's PATH, in front of the profile's folders", repeats: true, value: folders},
 		ways:  way.Every,
 	}, {
 		name:  "inherit_path",
 		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.InheritPath }, writeScalar[bool]},
-		flag:  flag{usage: "let the caller's PATH follow the profile's folders", bare: true, value: onOrOff},
+		flag:  option{usage: "let the caller's PATH follow the profile's folders", bare: true, value: onOrOff},
 		ways:  byHermex,
 	}, {
 		name:  "locale",
 		field: text{readWord(checkLocale), last[string], func(p *Profile) *string { return &p.Locale }, writeScalar[string]},
-		flag:  flag{usage: "pin LC_ALL to `LOCALE`; inherit pins nothing"},
+		flag:  option{usage: "pin LC_ALL to `LOCALE`; inherit pins nothing"},
 		ways:  way.Every,
 	}, {
 		name:  "ignore_case",
@@ -106,43 +106,43 @@ var table = []key{
 	}, {
 		name:  "dir",
 		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.Dir }, writeScalar[string]},
-		flag:  flag{usage: "work in `DIR`", short: "C", process: true, value: file},
+		flag:  option{usage: "work in `DIR`", short: "C", process: true, value: file},
 		ways:  way.Every,
 	}, {
 		name:  "argv0",
 		field: text{readChoice("inherit"), last[string], func(p *Profile) *string { return &p.Argv0 }, writeScalar[string]},
-		flag:  flag{usage: "with `inherit`, a wrapper passes on the name that it was called by", process: true},
+		flag:  option{usage: "with `inherit`, a wrapper passes on the name that it was called by", process: true},
 		ways:  byHermex,
 	}, {
 		name:  "keep_fd",
 		field: keptDescriptors{},
-		flag:  flag{usage: "leave descriptor `N` open, or all of them", process: true, repeats: true},
+		flag:  option{usage: "leave descriptor `N` open, or all of them", process: true, repeats: true},
 		ways:  ownExec, also: func(p *Profile) way.Set { return onlyIf(!p.KeepAll, way.Static) }, systems: unixOnly,
 	}, {
 		name:  "stdin_file",
 		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.StdinFile }, writeScalar[string]},
-		flag:  flag{usage: "put the secret in `FILE` on standard input", process: true, value: file},
+		flag:  option{usage: "put the secret in `FILE` on standard input", process: true, value: file},
 		ways:  way.InPlace | supervised, excludes: "stdin_credential",
 	}, {
 		name:  "stdin_credential",
 		field: text{readWord(checkCredential), last[string], func(p *Profile) *string { return &p.StdinCredential }, writeScalar[string]},
-		flag:  flag{usage: "put the systemd credential `NAME` on standard input", process: true},
+		flag:  option{usage: "put the systemd credential `NAME` on standard input", process: true},
 		ways:  way.InPlace | supervised, excludes: "stdin_file", systems: linuxOnly,
 	}, {
 		name:  "timeout",
 		field: duration{readDuration, last[time.Duration], func(p *Profile) *time.Duration { return &p.Timeout }, writeDuration},
-		flag:  flag{usage: "end the whole tree after `D`, such as 30s, with status 124", process: true},
+		flag:  option{usage: "end the whole tree after `D`, such as 30s, with status 124", process: true},
 		ways:  supervised,
 	}, {
 		// Where hermex does not stay it sends no TERM, so there is nothing to time. A Cmd's context does kill, at once.
 		name:  "kill_after",
 		field: duration{readDuration, last[time.Duration], func(p *Profile) *time.Duration { return &p.KillAfter }, writeDuration},
-		flag:  flag{usage: "wait `D` between TERM and KILL (default 5s)", process: true},
+		flag:  option{usage: "wait `D` between TERM and KILL (default 5s)", process: true},
 		ways:  way.Every &^ way.Cmd,
 	}, {
 		name:  "leftovers",
 		field: text{readChoice("end", "wait", "keep"), last[string], func(p *Profile) *string { return &p.Leftovers }, writeScalar[string]},
-		flag:  flag{usage: "what becomes of processes that the child leaves running: `end|wait|keep`", process: true},
+		flag:  option{usage: "what becomes of processes that the child leaves running: `end|wait|keep`", process: true},
 		ways:  way.Keeper | way.Group | way.Script,
 		also: func(p *Profile) way.Set {
 			return onlyIf(p.Leftovers == "keep", way.Cmd|way.InPlace|way.Static) | onlyIf(p.Leftovers == "end", way.Runner)
@@ -150,33 +150,33 @@ var table = []key{
 	}, {
 		name:  "ignore_signal",
 		field: names{readSignals, sortedSet[string], func(p *Profile) *[]string { return &p.IgnoreSignal }, writeList[string]},
-		flag:  flag{usage: "start the child with signal `NAME` ignored, such as PIPE", process: true, repeats: true},
+		flag:  option{usage: "start the child with signal `NAME` ignored, such as PIPE", process: true, repeats: true},
 		ways:  ownExec | way.Static, systems: unixOnly,
 	}, {
 		name:  "inhibit",
 		field: text{readWord(checkLocks), last[string], func(p *Profile) *string { return &p.Inhibit }, writeScalar[string]},
-		flag:  flag{usage: "hold a logind lock on `WHAT`, such as sleep", process: true},
+		flag:  option{usage: "hold a logind lock on `WHAT`, such as sleep", process: true},
 		ways:  supervised, systems: linuxOnly,
 	}, {
 		name:  "home",
 		field: text{readChoice("scratch"), last[string], func(p *Profile) *string { return &p.Home }, writeScalar[string]},
-		flag:  flag{usage: "with `scratch`, a private HOME and TMPDIR that are removed afterwards", process: true},
+		flag:  option{usage: "with `scratch`, a private HOME and TMPDIR that are removed afterwards", process: true},
 		ways:  supervised,
 	}, {
 		// With auto, a way that cannot raise the shield says so. A static wrapper has nowhere to say it.
 		name:  "shield",
 		field: text{readChoice("off", "auto", "required"), last[string], func(p *Profile) *string { return &p.Shield }, writeScalar[string]},
-		flag:  flag{usage: "keep the child from reading other processes: `off|auto|required`", process: true},
+		flag:  option{usage: "keep the child from reading other processes: `off|auto|required`", process: true},
 		ways:  ownExec, also: func(p *Profile) way.Set { return everyIf(p.Shield == "off") | onlyIf(p.Shield == "auto", byHermex) },
 	}, {
 		name:  "runner",
 		field: text{readChoice("direct", "systemd"), last[string], func(p *Profile) *string { return &p.Runner }, writeScalar[string]},
-		flag:  flag{usage: "start the child by itself or in a transient scope: `direct|systemd`", process: true},
+		flag:  option{usage: "start the child by itself or in a transient scope: `direct|systemd`", process: true},
 		ways:  way.Keeper | way.Script, also: func(p *Profile) way.Set { return everyIf(p.Runner == "direct") }, systems: linuxOnly,
 	}, {
 		name:  "limit",
 		field: stored[Limit]{readLimit, mergeLimit, func(p *Profile) *Limit { return &p.Limit }, writeLimit},
-		flag:  flag{usage: "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", process: true, repeats: true},
+		flag:  option{usage: "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", process: true, repeats: true},
 		ways:  way.Keeper | way.Script, systems: linuxOnly,
 	},
 }

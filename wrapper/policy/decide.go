@@ -22,7 +22,7 @@ type Outcome struct {
 func (o *Outcome) Err() error {
 	for _, d := range o.Decisions {
 		if d.Action == Refused {
-			return fault.New(d.Hint, "refusing to set %s for an untrusted caller: %s", fault.Name(d.Name), d.Rule)
+			return fault.Public(fault.New(d.Hint, "refusing to set %s for an untrusted caller: %s", fault.Name(d.Name), d.Rule))
 		}
 	}
 	return nil

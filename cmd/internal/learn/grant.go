@@ -77,8 +77,6 @@ func builtInFor(g grant, all []grant) string {
 		return "utf8"
 	case g.key != "allow":
 		return ""
-	case strings.HasPrefix(g.value, "XDG_") && (strings.HasSuffix(g.value, "_HOME") || strings.HasSuffix(g.value, "_DIRS")):
-		return "" // Any tool may keep its files there, which is no reason to give it the display.
 	}
 	return manifest.AddOn(g.value)
 }

@@ -32,7 +32,7 @@ type Search struct {
 
 // finding is an answer that is no list of lines.
 func finding(hint, format string, args ...any) error {
-	return cli.Errorf(hint, format, args...).WithStatus(cli.Finding)
+	return &wrapper.Error{Message: fmt.Sprintf(format, args...), Hint: hint, Status: cli.Finding}
 }
 
 func flaky() error {

@@ -1,44 +1,63 @@
 package keeper
 
 import (
-	"os"
-	"path/filepath"
 	"reflect"
-	"slices"
 	"testing"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
 )
 
-func TestASpecArrivesWholeOrNotAtAll(t *testing.T) {
-	spec := child.Spec{Path: "/p", Args: []string{"", ".", "\xff"}, Env: []string{"A=."}, Dir: "/d", KeepFD: []int{3, 100}, Ignore: []int{13}, Shield: 6}
-	data := string(EncodeSpec(&spec))
-	if got, whole := decodeSpec(data); !whole || !reflect.DeepEqual(got, spec) {
-		t.Errorf("got %+v, %v", got, whole)
+// filled returns a Spec with something in every field, whatever fields it has.
+func filled(t *testing.T) (spec child.Spec) {
+	samples := []any{"/p.", []string{"", ".", "\xff"}, 6, []int{3, 100}, true}
+	for field, value := range fieldsOf(&spec) {
+		for _, sample := range samples {
+			if reflect.TypeOf(sample) == value.Type() {
+				value.Set(reflect.ValueOf(sample))
+			}
+		}
+		if value.IsZero() {
+			t.Fatalf("Spec.%s has a type that the protocol cannot carry", field)
+		}
+	}
+	return spec
+}
+
+func fieldsOf(spec *child.Spec) map[string]reflect.Value {
+	all, v := map[string]reflect.Value{}, reflect.ValueOf(spec).Elem()
+	for i := range v.NumField() {
+		all[v.Type().Field(i).Name] = v.Field(i)
+	}
+	return all
+}
+
+func TestALaunchArrivesWholeOrNotAtAll(t *testing.T) {
+	launch := Launch{Spec: filled(t), Terminal: true}
+	data := string(Encode(&launch)[lengthSize:])
+	if got, whole := decode(data); !whole || !reflect.DeepEqual(got, launch) {
+		t.Errorf("got  %+v, %v\nwant %+v", got, whole, launch)
 	}
 	for end := range len(data) {
-		if _, whole := decodeSpec(data[:end]); whole {
+		if _, whole := decode(data[:end]); whole {
 			t.Errorf("%q counts as whole", data[:end])
 		}
 	}
 }
 
-func TestDescendantsWithoutChildrenFiles(t *testing.T) {
-	proc := t.TempDir()
-	for pid, stat := range map[string]string{
-		"10": "10 (keeper) S 1 10", "11": "11 (a) S 99 (b) S 10 10", "12": "12 (c) S 11 10", "13": "13 (d) S 10 10", "20": "20 (other) S 1 20",
-	} {
-		if err := os.Mkdir(filepath.Join(proc, pid), 0o755); err != nil {
-			t.Fatal(err)
+func FuzzDecode(f *testing.F) {
+	f.Add("a/p\x00b\x00e7\x00.")
+	f.Fuzz(func(t *testing.T, data string) {
+		if launch, whole := decode(data); whole && launch.Path != "" {
+			if again, _ := decode(string(Encode(&launch)[lengthSize:])); again.Path != launch.Path || len(again.Args) != len(launch.Args) {
+				t.Errorf("%+v became %+v", launch, again)
+			}
 		}
-		if err := os.WriteFile(filepath.Join(proc, pid, "stat"), []byte(stat), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if got := descendants(proc, 10, nil); !slices.Equal(slices.Sorted(slices.Values(got)), []int{11, 12, 13}) {
-		t.Errorf("got %v", got)
-	}
-	if got := descendants(proc, 10, map[int]bool{11: true}); !slices.Equal(got, []int{13}) {
-		t.Errorf("skipping 11: %v", got)
+	})
+}
+
+// The signal handlers in assembly send this many bytes.
+func TestMessageSize(t *testing.T) {
+	if MessageSize != 20 {
+		t.Errorf("a message has %d bytes", MessageSize)
 	}
 }

@@ -18,11 +18,10 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 4 && os.Args[1] == "raise" {
 		runtime.LockOSThread()
 		abi, _ := strconv.Atoi(os.Args[3])
-		err := Raise(abi)
-		if err == nil {
-			err = syscall.Exec("/bin/sh", []string{"sh", "-c", peek, "sh", os.Args[2]}, os.Environ())
+		if errno := Raise(abi); errno != 0 {
+			panic(errno)
 		}
-		panic(err)
+		panic(syscall.Exec("/bin/sh", []string{"sh", "-c", peek, "sh", os.Args[2]}, os.Environ()))
 	}
 	os.Exit(m.Run())
 }
