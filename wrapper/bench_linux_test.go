@@ -16,6 +16,21 @@ import (
 // BenchmarkCommand takes turns between the library and plain os/exec with the same Env, and
 // reports the ratio of their medians. The caller has 50 variables.
 func BenchmarkCommand(b *testing.B) {
+	for _, open := range []int{0, 10_000} { // the table of descriptors never shrinks again
+		b.Run(fmt.Sprint("descriptors=", open), func(b *testing.B) {
+			for range open {
+				f, err := os.Open(os.DevNull)
+				if err != nil {
+					b.Skip("this process may not have that many descriptors")
+				}
+				defer f.Close()
+			}
+			takeTurns(b)
+		})
+	}
+}
+
+func takeTurns(b *testing.B) {
 	need(b, "true")
 	for i := len(os.Environ()); i < 50; i++ {
 		b.Setenv(fmt.Sprint("VARIABLE_", i), "value")
@@ -47,6 +62,17 @@ func BenchmarkRun(b *testing.B) {
 	w := open(b, nil, "agent")
 	for b.Loop() {
 		run(b, w, wrapper.Request{Argv: []string{"true"}})
+	}
+}
+
+func BenchmarkCheckManifest(b *testing.B) {
+	for _, profiles := range []int{200, 2000} {
+		m := chain(b, profiles)
+		b.Run(fmt.Sprint("profiles=", profiles), func(b *testing.B) {
+			for b.Loop() {
+				wrapper.CheckManifest(m)
+			}
+		})
 	}
 }
 

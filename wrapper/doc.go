@@ -9,7 +9,8 @@
 //	w, err := wrapper.Load("/etc/hermex/manifest.toml", "storage")
 //	cmd := w.Command(ctx, "cryptsetup", "status", "pool")
 //
-// [Wrapper.Apply] does the same to a Cmd that other code has built.
+// [Wrapper.Apply] does the same to a Cmd that other code has built, and [Wrapper.With] adds keys
+// of your own, such as one more variable.
 //
 // [Wrapper.Run] also supervises. It bounds time and output, ends the child's whole tree, puts a
 // [Secret] on standard input, takes variables from an untrusted caller, and raises the shield,
@@ -18,9 +19,12 @@
 //	w, err := wrapper.Load("", "agent")
 //	res, err := w.Run(ctx, wrapper.Request{Argv: argv, Env: fromModel, Timeout: time.Minute})
 //
-// A failure to start is an [*Error] with a cause and a hint. No error, log or explanation holds
-// a variable's value.
+// [Wrapper.Start] does all that without waiting. Its [Process] can be read, signalled and stopped,
+// and can have a terminal. [Wrapper.Explain] is a dry run, and package wrappertest has a fake.
 //
-// [Open], [Wrapper.Exec], [Wrapper.Explain] and [Wrapper.Wrap] are for programs that are
-// launchers themselves, as the hermex command is.
+// A failure to start is an [*Error] with a cause and a hint. For a child that ran and failed,
+// [Result.Err] is an [*ExitError]. No error, log or explanation holds a variable's value.
+//
+// [Open], [Wrapper.Exec] and [Wrapper.Wrap] are for programs that are launchers themselves, as the
+// hermex command is.
 package wrapper

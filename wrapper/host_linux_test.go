@@ -2,22 +2,32 @@ package wrapper_test
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/internal/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/keeper"
 )
 
 // These tests need the library inside a program of its own.
 func TestInAHostProgram(t *testing.T) {
-	host := build(t, "./testdata/host")
+	var flags []string
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = []string{"-race"}
+	}
+	host := build(t, "./testdata/host", flags...)
 	// The shell is the host's parent, with a made-up environment.
 	start := func(program string, args ...string) *exec.Cmd {
 		cmd := exec.Command("sh", append([]string{"-c", `"$@"; :`, "sh", program}, args...)...)
@@ -33,6 +43,30 @@ func TestInAHostProgram(t *testing.T) {
 		}
 	})
 
+	t.Run("its own init runs once under a supervised Exec", func(t *testing.T) {
+		if out, err := start(host, "strict", "echo child $PPID | tr -d 0-9", "exec").CombinedOutput(); string(out) != "init\nchild \n" {
+			t.Errorf("%q, %v", out, err)
+		}
+	})
+
+	t.Run("it can be run and not read", func(t *testing.T) {
+		const nobody = 65534
+		closed := filepath.Join(filepath.Dir(host), "closed")
+		content, err := os.ReadFile(host)
+		if err := errors.Join(err, os.Chmod(write(t, closed, string(content)), 0o111), os.Chmod(filepath.Dir(filepath.Dir(host)), 0o755)); err != nil {
+			t.Fatal(err)
+		}
+		for _, mode := range []string{"run", "exec"} {
+			cmd := start(closed, "strict", "cat /proc/$PPID/comm", mode)
+			if os.Getuid() == 0 {
+				cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+			}
+			if out, err := cmd.CombinedOutput(); !strings.HasPrefix(string(out), "init\n(keeper)\n") {
+				t.Errorf("%s: %q, %v", mode, out, err)
+			}
+		}
+	})
+
 	t.Run("the shield hides it and does not restrict it", func(t *testing.T) {
 		if e, _ := open(t, nil, "code").Explain(wrapper.Request{}); e.Shield != "on" {
 			lacks(t, "Landlock")
@@ -42,8 +76,11 @@ func TestInAHostProgram(t *testing.T) {
 			"strict": "init\nfound\nshielded: false host is free: true\n",
 			"code":   "init\nshielded: true host is free: true\n",
 		} {
-			if out, err := start(host, profile, peek).Output(); string(out) != want {
-				t.Errorf("%s: %q, %v", profile, out, err)
+			for _, mode := range []string{"run", "terminal"} {
+				out, err := start(host, profile, "exec 2>/dev/null; "+peek, mode).Output()
+				if strings.ReplaceAll(string(out), "\r", "") != want {
+					t.Errorf("%s, %s: %q, %v", profile, mode, out, err)
+				}
 			}
 		}
 	})
@@ -73,6 +110,10 @@ func TestInAHostProgram(t *testing.T) {
 		if os.Getuid() != 0 {
 			t.Skip("making a setuid program takes root")
 		}
+		var mount unix.Statfs_t
+		if noNewPrivs, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); noNewPrivs != 0 || unix.Statfs(host, &mount) != nil || mount.Flags&unix.ST_NOSUID != 0 {
+			t.Skip("setuid has no effect here: the temporary folder is mounted nosuid, or no_new_privs is set")
+		}
 		const nobody = 65534
 		if err := errors.Join(os.Chmod(filepath.Dir(filepath.Dir(host)), 0o755), os.Chown(host, nobody, nobody), os.Chmod(host, 0o755|os.ModeSetuid)); err != nil {
 			t.Fatal(err)
@@ -81,11 +122,11 @@ func TestInAHostProgram(t *testing.T) {
 		if !strings.HasPrefix(string(out), "init\nchild\nshielded: false") {
 			t.Errorf("%q, %v", out, err)
 		}
-		for _, role := range []string{"(keeper)"} {
-			cmd := &exec.Cmd{Path: host, Args: []string{role}, Env: []string{"HERMEX_KEEPER_FD=1"}}
-			if out, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 125 || len(out) > 0 {
-				t.Errorf("%s: %q, %v", role, out, cmd.ProcessState)
-			}
+		// Whoever starts it as a stage could otherwise run anything as its owner.
+		launch := keeper.Encode(&keeper.Launch{Spec: child.Spec{Path: "/bin/sh", Args: []string{"sh"}}})
+		cmd := &exec.Cmd{Path: host, Args: []string{keeper.Stage}, Env: []string{keeper.Variable + "=0"}, Stdin: bytes.NewReader(launch)}
+		if out, _ := cmd.Output(); cmd.ProcessState.ExitCode() != 125 || len(out) > 0 {
+			t.Errorf("as a stage: %q, %v", out, cmd.ProcessState)
 		}
 	})
 }

@@ -24,6 +24,9 @@ var (
 
 // TestMain gives this process a made-up environment, so that no failure can print a real one.
 func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && (os.Args[1] == "way" || os.Args[1] == "launch") {
+		os.Exit(launchInOneWay(os.Args[1:]))
+	}
 	os.Clearenv()
 	for name, value := range map[string]string{"PATH": hostPath, "LANG": "de_DE.UTF-8", "HOME": "/home/made-up", "API_KEY": "canary"} {
 		if err := os.Setenv(name, value); err != nil {

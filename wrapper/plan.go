@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
@@ -82,7 +83,10 @@ func (w *Wrapper) plan(o order) (*plan, error) {
 func (p *plan) here() bool { return p.way&(way.Script|way.Static) == 0 && p.fake == nil }
 
 func (p *plan) warn(hint, format string, args ...any) {
-	p.warnings = append(p.warnings, fault.New(hint, format, args...))
+	warning := fault.New(hint, format, args...)
+	if !slices.ContainsFunc(p.warnings, func(old *fault.Error) bool { return old.Message == warning.Message }) {
+		p.warnings = append(p.warnings, warning)
+	}
 }
 
 // shorter takes 0 for no limit.
@@ -174,7 +178,10 @@ func (p *plan) chooseShield() error {
 	return nil
 }
 
-func (p *plan) noKeeper() string { return supervise.NoKeeper(p.purpose == toExec) }
+// whyNoKeeper is replaced by the test that walks the way without a keeper.
+var whyNoKeeper = supervise.NoKeeper
+
+func (p *plan) noKeeper() string { return whyNoKeeper(p.purpose == toExec) }
 
 // shieldState is "on", "off", or "unavailable: " and the reason.
 func (p *plan) shieldState() string {

@@ -9,16 +9,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
 	"testing/iotest"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper"
 )
@@ -204,55 +199,4 @@ func TestAnotherRunner(t *testing.T) {
 	if result := run(t, open(t, nil), req); !result.TimedOut || string(result.Stdout) != "remote" {
 		t.Errorf("%+v", result)
 	}
-}
-
-func TestManyRunsLeaveNothingBehind(t *testing.T) {
-	// As a subreaper, this process would inherit any survivor.
-	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0) }()
-	temp := t.TempDir()
-	t.Setenv("TMPDIR", temp)
-	w := open(t, keys{"home": "scratch", "kill_after": "1s"})
-	run(t, w, wrapper.Request{Sh: "true"}) // starts the runtime's poller
-	descriptors := func() int { entries, _ := os.ReadDir("/proc/self/fd"); return len(entries) }
-	fds, goroutines := descriptors(), runtime.NumGoroutine()
-
-	const runs = 2000
-	var next, timedOut atomic.Int64
-	var group sync.WaitGroup
-	for range 32 {
-		group.Go(func() {
-			for i := next.Add(1); i <= runs; i = next.Add(1) {
-				req := wrapper.Request{Sh: `: >"$HOME/f"; (setsid sleep 999 &); cat`, Secret: wrapper.NewSecret([]byte("canary"))}
-				if i%3 == 0 {
-					req.Sh, req.Timeout = req.Sh+"; sleep 999", time.Duration(i%300+1)*time.Millisecond
-				}
-				result, err := w.Run(t.Context(), req)
-				switch {
-				case err != nil:
-					t.Errorf("run %d: %v", i, err)
-				case result.TimedOut:
-					timedOut.Add(1)
-				case result.Err() != nil || string(result.Stdout) != "canary":
-					t.Errorf("run %d: %+v", i, result)
-				}
-			}
-		})
-	}
-	group.Wait()
-
-	if timedOut.Load() != runs/3 {
-		t.Errorf("%d runs timed out", timedOut.Load())
-	}
-	if _, err := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); !errors.Is(err, syscall.ECHILD) {
-		t.Errorf("a process is left: %v", err)
-	}
-	if left, _ := os.ReadDir(temp); len(left) > 0 {
-		t.Errorf("%d folders are left", len(left))
-	}
-	eventually(t, "descriptors and goroutines are back to where they were", func() bool {
-		return descriptors() <= fds && runtime.NumGoroutine() <= goroutines
-	})
 }

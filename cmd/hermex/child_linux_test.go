@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,18 +15,25 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
+	"github.com/hermex-dev/hermex/wrapper"
 )
 
 // childMain is the program that the tests have hermex start.
 func childMain(mode string, args []string) {
 	switch mode {
 	case "signals":
-		reportSignals()
+		reportSignals(len(args) == 0)
 	case "peek":
 		pid, _ := strconv.Atoi(args[0])
 		fmt.Println(strings.Join(peek(pid), " "))
 	case "without":
-		execWithout(args[0], args[1:])
+		execFiltered(args[0], unix.SECCOMP_RET_ERRNO|uint32(unix.ENOSYS), args[1:])
+	case "forbid":
+		execFiltered(args[0], unix.SECCOMP_RET_KILL_PROCESS, args[1:])
+	case "Command", "Run":
+		os.Exit(useLibrary(mode, args))
 	}
 }
 
@@ -44,13 +52,13 @@ func catch(arrived chan os.Signal, sig syscall.Signal) {
 }
 
 // reportSignals prints its pid, then each signal, until USR2. It reads lines as a password prompt does.
-func reportSignals() {
+func reportSignals(prompts bool) {
 	arrived := make(chan os.Signal, 16)
 	for _, sig := range append(reported, unix.SIGUSR2) {
 		catch(arrived, sig)
 	}
 	fmt.Println("pid", os.Getpid())
-	if fd, err := unix.Open("/dev/tty", unix.O_RDONLY, 0); err == nil {
+	if fd, err := unix.Open("/dev/tty", unix.O_RDONLY, 0); err == nil && prompts {
 		tty := os.NewFile(uintptr(fd), "tty") // blocking, as in a C program
 		go func() {
 			for lines := bufio.NewScanner(tty); lines.Scan(); {
@@ -86,16 +94,40 @@ func peek(pid int) (open []string) {
 	return open
 }
 
-// execWithout runs a command on what looks like an older kernel: one system call gives ENOSYS.
-func execWithout(call string, argv []string) {
-	runtime.LockOSThread()
-	number := map[string]uint32{"landlock": unix.SYS_LANDLOCK_CREATE_RULESET, "close_range": unix.SYS_CLOSE_RANGE}[call]
-	filter := []unix.SockFilter{
-		{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
-		{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: number, Jf: 1},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
-		{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+// useLibrary is a Go tool that starts a command with its own streams, and exits as a shell would report.
+func useLibrary(how string, argv []string) int {
+	w, _ := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"MAKEFLAGS"}}})
+	if how == "Command" {
+		cmd := w.Command(context.Background(), argv[0], argv[1:]...)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+		return testkit.Status(cmd.Run())
 	}
+	result, err := w.Run(context.Background(), wrapper.Request{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	if err != nil {
+		panic(err)
+	}
+	if result.Signal != 0 {
+		return 128 + int(result.Signal)
+	}
+	return result.ExitCode
+}
+
+// execFiltered runs a command under a filter for some system calls. With ENOSYS that looks like
+// an older kernel, and with death like systemd's SystemCallFilter=.
+func execFiltered(calls string, action uint32, argv []string) {
+	runtime.LockOSThread()
+	filter := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}}
+	for _, number := range map[string][]uint32{
+		"landlock":    {unix.SYS_LANDLOCK_CREATE_RULESET, unix.SYS_LANDLOCK_ADD_RULE, unix.SYS_LANDLOCK_RESTRICT_SELF},
+		"close_range": {unix.SYS_CLOSE_RANGE},
+		"ipc":         {unix.SYS_MEMFD_CREATE, unix.SYS_PIPE2, unix.SYS_PROCESS_VM_WRITEV},
+		"capset":      {unix.SYS_CAPSET},
+		"signalfd":    {unix.SYS_SIGNALFD4},
+	}[calls] {
+		filter = append(filter,
+			unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: number, Jf: 1}, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: action})
+	}
+	filter = append(filter, unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW})
 	program := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	path, err := exec.LookPath(argv[0])
 	if err == nil {

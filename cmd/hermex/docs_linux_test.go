@@ -114,6 +114,12 @@ func startServers(t *testing.T, dir, block string) {
 // runProgram expects the output that stands in the comment after the program's Print.
 func runProgram(t *testing.T, dir, block string) {
 	want := regexp.MustCompile(`fmt\.Print.*\) // (.*)`).FindStringSubmatch(block)
+	if strings.Contains(block, "\nfunc Test") {
+		if err := testkit.Go("test", write(t, dir+"/example_test.go", block, 0o644)); err != nil {
+			t.Error(err)
+		}
+		return
+	}
 	if !strings.HasPrefix(block, "package main") {
 		t.Skip("a fragment, not a program")
 	}

@@ -8,6 +8,7 @@ import (
 )
 
 func init() {
+	bridge.Keys = keyNames
 	bridge.Unmet = func(profile any, w way.Set) string { return profile.(*Profile).unmet(w) }
 	bridge.Foreign = func(profile any, goos string) string { return profile.(*Profile).foreign(goos) }
 	bridge.Extend = func(manifest, profile any, keys map[string]any) (any, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"unicode/utf16"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -228,5 +230,48 @@ func BenchmarkParseAndResolve(b *testing.B) {
 				resolve(b, text.String(), nil, "p0")
 			}
 		})
+	}
+}
+
+func TestDurationsAndSignalsAsPeopleWriteThem(t *testing.T) {
+	for written, want := range map[string]time.Duration{
+		`30`: 30 * time.Second, `"30"`: 30 * time.Second, `0.5`: time.Second / 2, `"1d"`: 24 * time.Hour, `"1.5d"`: 36 * time.Hour,
+		`"2d1h30m"`: 49*time.Hour + 30*time.Minute, `0`: 0, `""`: 0, `"500ms"`: time.Second / 2,
+	} {
+		if p := resolve(t, "[profiles.default]\ntimeout = "+written, nil); p.Timeout != want {
+			t.Errorf("%s is %v", written, p.Timeout)
+		}
+	}
+	p := resolve(t, `[profiles.default]
+ignore_signal = ["rtmin", "SIGRTMIN+2", "RTMAX-1", 40, "1", "sigsegv"]`, nil)
+	if want := strings.Fields("HUP RTMAX-1 RTMIN RTMIN+2 RTMIN+6 SEGV"); runtime.GOOS != "windows" && !slices.Equal(p.IgnoreSignal, want) {
+		t.Errorf("got %q", p.IgnoreSignal)
+	}
+}
+
+func TestAManifestsOwnProfileWinsOverALaterBuiltIn(t *testing.T) {
+	const text = "[profiles.git]\nallow = ['MINE']\n[profiles.rust]\nuse = ['rust']\nallow = ['MINE']\n[profiles.p]\nuse = ['git']"
+	if p := resolve(t, text, nil, "p"); len(p.Allow) != 1 || p.Allow[0].Pattern != "MINE" {
+		t.Errorf("git: %v", p.Allow)
+	}
+	if own, built := resolve(t, text, nil, "rust"), resolve(t, "", nil, "rust"); len(own.Allow) != len(built.Allow)+1 {
+		t.Errorf("a profile that uses its own name does not build on the built-in one: %v", own.Allow)
+	}
+	if len(strings.Fields(reserved)) != 16 {
+		t.Error("the reserved names have changed, which breaks stored manifests")
+	}
+}
+
+func TestARowThatNamesNoWayIsRefusedInEveryWay(t *testing.T) {
+	defer func(old []key) { table = old }(table)
+	table = append(slices.Clone(table), key{
+		name: "umask", field: text{readWord(nil), last[string], func(p *Profile) *string { return &p.Argv0 }, writeScalar[string]},
+	})
+	table = slices.Delete(table, row("argv0"), row("argv0")+1) // whose field it borrows
+	p := resolve(t, "", map[string]any{"umask": "077"})
+	for w := way.Set(1); w&way.Every != 0; w <<= 1 {
+		if p.unmet(w) != "umask" {
+			t.Errorf("way %d accepts it", w)
+		}
 	}
 }

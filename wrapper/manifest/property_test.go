@@ -97,7 +97,9 @@ func drawProfiles(t *rapid.T) map[string]map[string]any {
 			"shield":        rapid.SampledFrom([]string{"off", "required"}).Draw(t, "shield"),
 			"timeout":       rapid.SampledFrom([]string{"", "90s"}).Draw(t, "timeout"),
 			"limit":         map[string]string{"cpu": "5%", "memory": "2K"},
-			"keep_fd":       []string{"7"},
+			"keep_fd":       rapid.SampledFrom([]any{[]string{"7"}, "all"}).Draw(t, "keep_fd"),
+			"need":          []string{"HOME"},
+			"leftovers":     rapid.SampledFrom([]string{"", "wait"}).Draw(t, "leftovers"),
 			"ignore_signal": []string{"PIPE"},
 		}
 		for _, key := range sortedKeys(keys) {
@@ -143,6 +145,27 @@ func TestAWrapperBehavesAsItsProfile(t *testing.T) {
 		original.Shield, wrapped.Shield = cmp.Or(original.Shield, "off"), cmp.Or(wrapped.Shield, "off")
 		if !slices.Equal(env(original), env(wrapped)) || !reflect.DeepEqual(original.Process, wrapped.Process) {
 			t.Fatalf("%q %+v\n%q %+v", env(original), original.Process, env(wrapped), wrapped.Process)
+		}
+	})
+}
+
+// An outline is merged step by step, where Resolve merges all layers at once.
+func TestAnOutlineIsItsProfileWithoutInheritedVariables(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text, _ := toml.Marshal(map[string]any{"path": []string{"/top"}, "profiles": drawProfiles(t)})
+		m, err := Parse("m.toml", text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for outline := range m.outlines() {
+			got, want := outline.keys(), mustResolve(t, text, nil, outline.Name).keys()
+			for _, key := range []string{"allow", "need", "deny", "settable", "set"} {
+				delete(got, key)
+				delete(want, key)
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Fatalf("got  %v\nwant %v", got, want)
+			}
 		}
 	})
 }

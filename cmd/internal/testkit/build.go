@@ -24,13 +24,21 @@ func build(ldflags string, args []string) error {
 	if err := hideInherited(); err != nil {
 		return err
 	}
-	if detectsRaces() {
+	if Racing() {
 		return buildWithDetector(ldflags, args)
 	}
 	return goCommand("0", append([]string{"build", "-ldflags", ldflags}, args...))
 }
 
+// GoOutput runs a go command that builds nothing of the project, and returns what it prints.
+func GoOutput(args ...string) (string, error) { return runGo("0", args) }
+
 func goCommand(cgo string, args []string) error {
+	_, err := runGo(cgo, args)
+	return err
+}
+
+func runGo(cgo string, args []string) (string, error) {
 	var allow []string
 	for _, entry := range os.Environ() {
 		if name, _, _ := strings.Cut(entry, "="); strings.HasPrefix(name, "GO") || strings.HasPrefix(name, "XDG_") {
@@ -42,12 +50,13 @@ func goCommand(cgo string, args []string) error {
 		Keys:     map[string]any{"allow": append(allow, "HOME"), "set": map[string]string{"CGO_ENABLED": cgo}},
 	})
 	if err != nil {
-		return err
+		return "", err
 	}
-	if out, err := w.Command(context.Background(), "go", args...).CombinedOutput(); err != nil {
-		return fmt.Errorf("go %s: %w\n%s", args[0], err, out)
+	out, err := w.Command(context.Background(), "go", args...).CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("go %s: %w\n%s", args[0], err, out)
 	}
-	return nil
+	return string(out), nil
 }
 
 // Build puts the packages' programs in a new folder that any user may read. They look for the

@@ -37,9 +37,9 @@ func Run(m *testing.M) int {
 	return status
 }
 
-// detectsRaces reports whether programs are to be built with the race detector. They are if the
+// Racing reports whether programs are to be built with the race detector. They are if the
 // test was, unless there are benchmarks to run, which would then measure the detector.
-func detectsRaces() bool {
+func Racing() bool {
 	if !flag.Parsed() {
 		flag.Parse() // TestMain builds before m.Run has parsed the flags
 	}

@@ -36,7 +36,7 @@ func TestBuildHidesInheritedDescriptors(t *testing.T) {
 
 // A toolchain that ignored the linked options would let every race pass unseen.
 func TestTheDetectorHasItsOptions(t *testing.T) {
-	if !detectsRaces() {
+	if !Racing() {
 		t.Skip("this test needs -race, without -bench")
 	}
 	defer os.RemoveAll(raceReports) // the detector makes the folder

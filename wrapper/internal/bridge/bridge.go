@@ -12,6 +12,9 @@ import (
 
 // Set by package manifest.
 var (
+	// Keys lists the names in the table of keys.
+	Keys func() []string
+
 	// Unmet returns a key of a *manifest.Profile that a way cannot honour, or "".
 	Unmet func(profile any, w way.Set) string
 

@@ -17,7 +17,7 @@ func Become(spec *Spec) *Failure {
 	}
 	s := newShape(spec)
 	s.IgnoreSignals()
-	if step, errno := s.take(); errno != 0 {
+	if step, errno := s.Take(); errno != 0 {
 		return &Failure{step, errno}
 	}
 	//hermex:allow the spec is what the helper decided
@@ -45,19 +45,35 @@ func (s *shape) IgnoreSignals() {
 	}
 }
 
+// Take makes every other change.
+//
 //go:nosplit
 //go:norace
-func (s *shape) take() (Step, syscall.Errno) {
-	if *s.dir != 0 {
-		if _, _, errno := syscall.RawSyscall6(syscall.SYS_CHDIR, uintptr(unsafe.Pointer(s.dir)), 0, 0, 0, 0, 0); errno != 0 {
-			return Chdir, errno
-		}
+func (s *shape) Take() (Step, syscall.Errno) {
+	if errno := s.enterDir(); errno != 0 {
+		return Chdir, errno
 	}
 	s.Sweep.CloseOnExec(s.KeepFD)
-	if s.Shield > 0 {
-		return Shield, shield.Raise(s.Shield)
+	if s.Shield == 0 {
+		return 0, 0
 	}
-	return 0, 0
+	ruleset, errno := shield.NewRuleset(s.Shield)
+	if errno == 0 {
+		errno = shield.Raise(ruleset)
+	}
+	if errno == 0 {
+		errno = shield.DropCapabilities()
+	}
+	return Shield, errno
+}
+
+//go:nosplit
+//go:norace
+func (s *shape) enterDir() (errno syscall.Errno) {
+	if *s.dir != 0 {
+		_, _, errno = syscall.RawSyscall6(syscall.SYS_CHDIR, uintptr(unsafe.Pointer(s.dir)), 0, 0, 0, 0, 0)
+	}
+	return errno
 }
 
 // cString leaves room for more bytes before the NUL.

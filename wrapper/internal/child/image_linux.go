@@ -39,11 +39,11 @@ func cStrings(texts []string) []*byte {
 	return list
 }
 
-// Become is the function of that name, for the child of a keeper.
+// Exec follows Take, in the child of a keeper. It returns only on failure.
 //
 //go:nosplit
 //go:norace
-func (im *Image) Become(keeper int) (Step, syscall.Errno) {
+func (im *Image) Exec(keeper int) (Step, syscall.Errno) {
 	pid, _ := raw.Call(syscall.SYS_GETPID, 0, 0, 0)
 	for _, room := range im.pids {
 		length := 0
@@ -54,9 +54,6 @@ func (im *Image) Become(keeper int) (Step, syscall.Errno) {
 			length--
 			room[length] = byte('0' + n%10)
 		}
-	}
-	if step, errno := im.take(); errno != 0 {
-		return step, errno
 	}
 	if im.guard != nil {
 		if errno := im.guard.Protect(keeper); errno != 0 {

@@ -15,16 +15,38 @@ func Inheritable(fd int) bool {
 }
 
 // Leaking lists the inheritable descriptors above the standard streams, in order.
-func Leaking() []int { return LeakingAmong(3, Bound()) }
+func Leaking() []int {
+	const quickerToTry = 256 // than to list, in a process that has just started
+	if size, known := tableSize(); known && size <= quickerToTry {
+		return inheritable(nil, size)
+	}
+	leaking, _ := listLeaking()
+	return leaking
+}
 
-// LeakingAmong lists the inheritable descriptors from first up to, and without, end.
-func LeakingAmong(first, end int) (leaking []int) {
-	for fd := first; fd < end; fd++ {
-		if Inheritable(fd) {
-			leaking = append(leaking, fd)
+// listLeaking also says how many descriptors it had to look at.
+func listLeaking() (leaking []int, tried int) {
+	open, listed := numbered(openDescriptors)
+	if !listed {
+		bound := Bound()
+		return inheritable(nil, bound), bound
+	}
+	return inheritable(open, 0), len(open)
+}
+
+// inheritable tries those listed, and all below a bound.
+func inheritable(listed []int, bound int) (fds []int) {
+	for _, fd := range listed {
+		if fd > 2 && Inheritable(fd) {
+			fds = append(fds, fd)
 		}
 	}
-	return leaking
+	for fd := 3; fd < bound; fd++ {
+		if Inheritable(fd) {
+			fds = append(fds, fd)
+		}
+	}
+	return fds
 }
 
 // Bound returns a number above every open descriptor.
@@ -54,13 +76,14 @@ func numbered(dir string) (numbers []int, ok bool) {
 		return nil, false
 	}
 	defer syscall.Close(fd)
-	var buffer [4096]byte
+	var buffer [1024]byte
+	var room [64]string // on the stack, as the buffer is
 	for {
 		n, err := syscall.ReadDirent(fd, buffer[:])
 		if n <= 0 {
 			return numbers, err == nil
 		}
-		_, _, names := syscall.ParseDirent(buffer[:n], -1, nil)
+		_, _, names := syscall.ParseDirent(buffer[:n], -1, room[:0])
 		for _, name := range names {
 			if number, rest := Number(name); rest == "" {
 				numbers = append(numbers, number)

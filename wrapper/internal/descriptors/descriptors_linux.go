@@ -42,14 +42,16 @@ type Sweep struct {
 // NewSweep is for the descriptors that are open now.
 func NewSweep() Sweep { return Sweep{filter.Active(), Bound()} }
 
-const sysCloseRange = 436
+const (
+	sysCloseRange = 436
+	closeOnExec   = 4 // its flag, from Linux 5.11 on
+)
 
 // CloseOnExec marks them all, except those in keep.
 //
 //go:nosplit
 //go:norace
 func (s Sweep) CloseOnExec(keep []int) {
-	const closeOnExec = 4 // from Linux 5.11 on
 	if !s.inOneCall(closeOnExec) {
 		for fd := 3; fd < s.bound; fd++ {
 			raw.Try(syscall.SYS_FCNTL, fd, syscall.F_SETFD, syscall.FD_CLOEXEC)
@@ -74,10 +76,10 @@ func (s Sweep) Close() {
 
 //go:nosplit
 //go:norace
-func (s Sweep) inOneCall(flags int) bool {
+func (s Sweep) inOneCall(flags uintptr) bool {
 	if s.filtered {
 		return false
 	}
-	_, errno := raw.Call(sysCloseRange, 3, -1, flags)
+	_, _, errno := syscall.RawSyscall6(sysCloseRange, 3, ^uintptr(0), flags, 0, 0, 0)
 	return errno == 0
 }

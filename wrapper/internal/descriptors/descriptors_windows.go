@@ -7,8 +7,5 @@ func Inheritable(int) bool { return false }
 // Leaking is always empty.
 func Leaking() []int { return nil }
 
-// LeakingAmong is always empty.
-func LeakingAmong(int, int) []int { return nil }
-
-// Bound is always 0.
-func Bound() int { return 0 }
+// ToClose is always empty.
+func ToClose() []int { return nil }

@@ -14,7 +14,7 @@ type keeper struct {
 	image      *child.Image
 	gate       [2]int // to the child, until its exec
 	name       [16]byte
-	pid        int
+	pid, group int
 	supervisor int
 
 	message Message    // the last one received
@@ -37,37 +37,6 @@ type keeper struct {
 }
 
 const never = 1 << 62
-
-// turn waits for something to happen, and deals with it.
-//
-//go:nosplit
-//go:norace
-func (k *keeper) turn() {
-	ready := k.wait(min(k.nextDecision(), k.nextWake(), k.nextKill()))
-	k.readClock()
-	k.noteSignals()
-	if ready&(1<<gateFD) != 0 {
-		k.passGate()
-	}
-	k.reap()
-	if ready&(1<<socketFD) != 0 {
-		k.obey()
-	}
-	k.decideSignals()
-	if k.nextWake() <= k.now {
-		const again = 10 // it may be slow to stop
-		k.wakeAt = k.now + again
-		k.remember()
-		raw.Try(syscall.SYS_KILL, k.supervisor, int(syscall.SIGCONT), 0)
-	}
-	if k.nextKill() <= k.now {
-		k.killRound()
-	}
-	// A supervisor that follows the child into a stop has nobody else to wake it.
-	if k.gone && (k.alone || !k.sawStop) {
-		raw.Exit(0)
-	}
-}
 
 // wait returns the descriptors that are ready. poll would fail under a lowered limit on descriptors.
 //
@@ -108,14 +77,20 @@ func (k *keeper) nextWake() int64 {
 	return k.wakeAt
 }
 
+//go:nosplit
+//go:norace
+func (k *keeper) wakeSupervisor() {
+	const again = 10 // it may be slow to stop
+	k.wakeAt = k.now + again
+	k.remember()
+	raw.Try(syscall.SYS_KILL, k.supervisor, int(syscall.SIGCONT), 0)
+}
+
 // passGate tells the supervisor how the child's exec went.
 //
 //go:nosplit
 //go:norace
 func (k *keeper) passGate() {
-	if k.pastGate {
-		return
-	}
 	k.pastGate = true
 	if k.receive(gateFD) {
 		k.send(socketFD, Failed, int(k.message.N), int(k.message.Code))
@@ -124,35 +99,26 @@ func (k *keeper) passGate() {
 	}
 }
 
+// reap collects every process that has ended, and returns the child's status if it is among them.
+//
 //go:nosplit
 //go:norace
-func (k *keeper) reap() {
+func (k *keeper) reap() (childStatus int, exited bool) {
 	const continued, lowByte, stopped = 0xffff, 0xff, 0x7f
 	const options = syscall.WNOHANG | syscall.WUNTRACED | syscall.WCONTINUED | syscall.WALL
-	ending := -1
-	for !k.gone {
+	for {
 		var status int32
 		pid, _, errno := syscall.RawSyscall6(syscall.SYS_WAIT4, ^uintptr(0), uintptr(unsafe.Pointer(&status)), options, 0, 0, 0)
-		empty := errno == syscall.ECHILD
-		if ending >= 0 && (empty || pid == 0) {
-			k.passGate()
-			left := 1
-			if empty {
-				left = 0
-			}
-			k.send(socketFD, Exited, ending, left)
+		if k.gone = errno == syscall.ECHILD; errno != 0 || pid == 0 {
+			return childStatus, exited
 		}
+		k.killAt = k.now // its children are in reach now
 		switch {
-		case empty:
-			k.gone = true
-			k.send(socketFD, Gone, 0, 0)
-		case pid == 0:
-			return
 		case int(pid) != k.child:
 		case status == continued:
 			k.stopped, k.wakeAt = false, k.now
 		case status&lowByte != stopped:
-			k.child, k.stopped, k.wakeAt, ending = 0, false, k.now, int(status)
+			k.child, k.stopped, k.wakeAt, childStatus, exited = 0, false, k.now, int(status), true
 		case k.StandIn != nil:
 			k.stopped, k.sawStop = true, true
 			k.send(socketFD, Stopped, int(status>>8&lowByte), 0)
@@ -162,21 +128,37 @@ func (k *keeper) reap() {
 
 //go:nosplit
 //go:norace
-func (k *keeper) obey() {
-	if !k.receive(socketFD) {
-		k.alone, k.killing = true, true
-		return
+func (k *keeper) reportExit(status int) {
+	leftovers := 1
+	if k.gone {
+		leftovers = 0
 	}
-	switch n := int(k.message.N); k.message.Kind {
+	k.send(socketFD, Exited, status, leftovers)
+}
+
+// nextOrder takes the supervisor's end for the order to kill.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) nextOrder() Message {
+	if k.alone = !k.receive(socketFD); k.alone {
+		return Message{Kind: Kill}
+	}
+	return k.message
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) obey(kind Kind, n int) {
+	switch kind {
 	case Go:
 		k.released = true
 		k.send(gateFD, Go, 0, 0)
 	case Signal:
-		k.signal(n)
-	case Terminate:
-		k.terminate()
+		k.deliver(n)
 	case Kill:
 		k.killing = true
+		k.deliver(int(syscall.SIGKILL))
 	case Release:
 		raw.Exit(0)
 	case Stopping:
@@ -185,16 +167,22 @@ func (k *keeper) obey() {
 		}
 	case Resumed:
 		k.asleep = false
-	default:
-		k.relayed(int(k.message.Kind), int(k.message.Sender))
 	}
 }
 
+// deliver sends the child a signal, unless that is 0.
+//
 //go:nosplit
 //go:norace
-func (k *keeper) signal(signal int) {
-	if k.child != 0 {
-		raw.Try(syscall.SYS_KILL, k.child, signal, 0)
+func (k *keeper) deliver(signal int) {
+	switch syscall.Signal(signal) {
+	case syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU:
+		k.owesCont = true
+	case syscall.SIGCONT:
+		k.owesCont = false
+	}
+	if signal != 0 && k.child != 0 {
+		_, _, _ = syscall.RawSyscall6(syscall.SYS_KILL, uintptr(k.child), uintptr(signal), 0, 0, 0, 0) // it may have just ended
 	}
 }
 

@@ -16,6 +16,7 @@ type killer struct {
 	killing bool
 	killAt  int64
 	round   int
+	tried   int // pids in this round
 }
 
 const (
@@ -33,33 +34,28 @@ func (k *keeper) nextKill() int64 {
 	return k.killAt
 }
 
-//go:nosplit
-//go:norace
-func (k *keeper) killRound() {
-	k.signal(int(syscall.SIGKILL))
-	for i := 1; i <= firstWindow<<min(k.round, longest) && !k.gone; i++ {
-		if pid := (k.pid + i) % mostPids; k.isChild(pid) {
-			raw.Try(syscall.SYS_KILL, -pid, int(syscall.SIGKILL), 0) // a group of that number is one that it made
-			raw.Try(syscall.SYS_KILL, pid, int(syscall.SIGKILL), 0)
-			k.awaitDeath()
-		}
-	}
-	// What outlasts the wide rounds is stuck in the kernel, or another user's, and is tried ever less often.
-	const pause, mostDoublings = 1, 16
-	k.readClock()
-	k.killAt = k.now + pause<<min(max(k.round-longest, 0), mostDoublings)
-	k.round++
-}
-
-// awaitDeath gives a killed process a moment, so that the same round finds its children.
+// killNext goes on to the next child and kills it. Its death starts the next call, so the same round finds its children.
 //
 //go:nosplit
 //go:norace
-func (k *keeper) awaitDeath() {
-	ready, timeout := uintptr(1<<signalFD), [2]int{0, 10e6}
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_PSELECT6, signalFD+1, uintptr(unsafe.Pointer(&ready)), 0, 0, uintptr(unsafe.Pointer(&timeout)), 0)
-	k.noteSignals()
-	k.reap()
+func (k *keeper) killNext() {
+	const atOnce, patience = 1 << 14, 10
+	for end := k.tried + atOnce; k.tried < firstWindow<<min(k.round, longest); {
+		k.tried++
+		if pid := (k.pid + k.tried) % mostPids; k.isChild(pid) {
+			raw.Try(syscall.SYS_KILL, -pid, int(syscall.SIGKILL), 0) // a group of that number is one that it made
+			raw.Try(syscall.SYS_KILL, pid, int(syscall.SIGKILL), 0)
+			k.killAt = k.now + patience
+			return
+		}
+		if k.tried == end {
+			return
+		}
+	}
+	// What outlasts the wide rounds is stuck in the kernel, or another user's, and is tried ever less often.
+	const mostDoublings = 16
+	k.killAt = k.now + 1<<min(max(k.round-longest, 0), mostDoublings)
+	k.round, k.tried = k.round+1, 0
 }
 
 // terminate reaches the child, the orphans with a pid near the keeper's, and the groups that they lead.

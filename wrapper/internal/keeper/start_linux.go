@@ -67,43 +67,6 @@ func restoreFileLimit() (raiseAgain func()) {
 	return func() { _ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &raised) } // it can do with the lower one
 }
 
-// fork returns only in the parent. Signals are blocked from before the first fork until the child
-// has default actions for them, so none can run a handler of Go's, and none is lost.
-//
-// It alone of the forked code may have a large frame, since its stack is checked before the fork.
-//
-//go:norace
-func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
-	mask := raw.SetMask(raw.Everything)
-	if pid, errno := raw.Fork(flags); pid != 0 {
-		raw.SetMask(mask)
-		return pid, errno
-	}
-	errno := k.settle()
-	if errno == 0 {
-		k.child, errno = raw.Fork(0)
-	}
-	if errno == 0 && k.child == 0 {
-		step, errno := k.awaitGo(mask)
-		if errno == 0 {
-			step, errno = k.image.Become(k.pid)
-		}
-		k.send(k.gate[1], Failed, int(errno), int(step))
-		raw.Exit(failed)
-	}
-	if errno == 0 {
-		errno = k.keepOnlyOwnDescriptors()
-	}
-	if errno != 0 {
-		k.send(k.Socket, NoFork, int(errno), 0)
-		raw.Exit(failed)
-	}
-	k.send(k.Socket, Forked, k.child, 0)
-	for {
-		k.turn()
-	}
-}
-
 // settle makes the new process a keeper.
 //
 //go:nosplit
@@ -112,10 +75,6 @@ func (k *keeper) settle() (errno syscall.Errno) {
 	const prSetName, prSetChildSubreaper = 15, 36
 	k.pid, _ = raw.Call(syscall.SYS_GETPID, 0, 0, 0)
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRCTL, prSetName, uintptr(unsafe.Pointer(&k.name)), 0, 0, 0, 0)
-	for signal := 1; signal <= raw.LastSignal; signal++ {
-		raw.Unhandle(signal)
-	}
-	raw.Swap(int(syscall.SIGCHLD), raw.Action{}) // ignored, it would have the kernel drop the child's status
 	if k.StandIn == nil {
 		_, errno = raw.Call(syscall.SYS_SETSID, 0, 0, 0)
 	} else {
@@ -124,6 +83,7 @@ func (k *keeper) settle() (errno syscall.Errno) {
 			line[i] = k.name[min(i, len(name))]
 		}
 	}
+	k.group, _ = raw.Call(syscall.SYS_GETPGID, 0, 0, 0)
 	if errno == 0 && k.Terminal {
 		_, errno = raw.Call(syscall.SYS_IOCTL, k.Streams[1], syscall.TIOCSCTTY, 0)
 	}
@@ -133,12 +93,11 @@ func (k *keeper) settle() (errno syscall.Errno) {
 	return errno
 }
 
-// awaitGo is the child's life before it takes its shape. A signal acts on it as on the program
-// before that has set a handler, so it does no harm if one arrives twice.
+// takeGroup is the child's first step.
 //
 //go:nosplit
 //go:norace
-func (k *keeper) awaitGo(mask raw.Mask) (child.Step, syscall.Errno) {
+func (k *keeper) takeGroup() (errno syscall.Errno) {
 	raw.Try(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, int(syscall.SIGKILL), 0)
 	raw.Try(syscall.SYS_CLOSE, k.gate[0], 0, 0)
 	if k.StandIn == nil {
@@ -147,23 +106,20 @@ func (k *keeper) awaitGo(mask raw.Mask) (child.Step, syscall.Errno) {
 	if k.Terminal {
 		pid, _ := raw.Call(syscall.SYS_GETPID, 0, 0, 0)
 		group := int32(pid)
-		if _, _, errno := syscall.RawSyscall6(syscall.SYS_IOCTL, uintptr(k.Streams[1]), syscall.TIOCSPGRP, uintptr(unsafe.Pointer(&group)), 0, 0, 0); errno != 0 {
-			return child.Streams, errno
-		}
+		_, _, errno = syscall.RawSyscall6(syscall.SYS_IOCTL, uintptr(k.Streams[1]), syscall.TIOCSPGRP, uintptr(unsafe.Pointer(&group)), 0, 0, 0)
 	}
-	k.image.IgnoreSignals()
-	raw.SetMask(mask)
-	if !k.receive(k.gate[1]) {
-		raw.Exit(failed)
-	}
-	for to := range k.Streams {
+	return errno
+}
+
+//go:nosplit
+//go:norace
+func (k *keeper) takeStreams() (errno syscall.Errno) {
+	for to := 0; to < len(k.Streams) && errno == 0; to++ {
 		if from := k.Streams[to]; from != to {
-			if _, errno := raw.Call(syscall.SYS_DUP3, from, to, 0); errno != 0 {
-				return child.Streams, errno
-			}
+			_, errno = raw.Call(syscall.SYS_DUP3, from, to, 0)
 		}
 	}
-	return 0, 0
+	return errno
 }
 
 // The keeper's descriptors. They are low, so that one word holds a set of them.

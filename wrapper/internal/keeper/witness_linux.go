@@ -36,31 +36,47 @@ const (
 
 const firstQueued = 32 // the kernel merges the signals below this one while they are pending
 
-// noteSignals takes in what has reached the keeper itself.
+// nextSignal returns one that has reached the keeper itself, or 0.
 //
 //go:nosplit
 //go:norace
-func (k *keeper) noteSignals() {
-	for {
-		if _, _, errno := syscall.RawSyscall6(syscall.SYS_READ, signalFD, uintptr(unsafe.Pointer(&k.info)), unsafe.Sizeof(k.info), 0, 0, 0); errno != 0 {
-			return
-		}
-		signal, sender := int(k.info[0]), int(k.info[3])
-		if k.StandIn == nil || signal == int(syscall.SIGCHLD) || sender == k.pid || sender == k.supervisor || signal > raw.LastSignal {
-			continue
-		}
-		if signal == int(syscall.SIGCONT) {
-			k.remember()
-		}
-		if k.now-k.seenAt[signal] > memory {
-			k.seen[signal] = 0
-		}
-		k.seen[signal]++
-		k.seenAt[signal] = k.now
-		if !k.released {
-			k.deliver(signal) // it may have come before the child was forked
-		}
+func (k *keeper) nextSignal() int {
+	if _, _, errno := syscall.RawSyscall6(syscall.SYS_READ, signalFD, uintptr(unsafe.Pointer(&k.info)), unsafe.Sizeof(k.info), 0, 0, 0); errno != 0 {
+		return 0
 	}
+	return int(k.info[0])
+}
+
+// Each of note, relayed and decide returns a signal for the child, or 0.
+
+// note takes what nextSignal has just returned.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) note(signal int) int {
+	if signal == int(syscall.SIGCHLD) || !k.counts(signal, int(k.info[3])) {
+		return 0
+	}
+	if signal == int(syscall.SIGCONT) {
+		k.remember()
+	}
+	if k.now-k.seenAt[signal] > memory {
+		k.seen[signal] = 0
+	}
+	k.seen[signal]++
+	k.seenAt[signal] = k.now
+	if !k.released {
+		return signal // it may have come before the child was forked
+	}
+	return 0
+}
+
+// counts leaves out what the keeper and the supervisor send each other and themselves.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) counts(signal, sender int) bool {
+	return k.StandIn != nil && signal >= 1 && signal <= raw.LastSignal && sender != k.pid && sender != k.supervisor
 }
 
 // remember keeps what was seen while the supervisor was stopped, since that relays it only now.
@@ -79,16 +95,15 @@ func (k *keeper) remember() {
 //
 //go:nosplit
 //go:norace
-func (k *keeper) relayed(signal, sender int) {
-	if k.StandIn == nil || signal < 1 || signal > raw.LastSignal || sender == k.pid || sender == k.supervisor {
-		return
+func (k *keeper) relayed(signal, sender int) int {
+	if !k.counts(signal, sender) {
+		return 0
 	}
 	latest := &k.queue[(k.first+k.size+len(k.queue)-1)%len(k.queue)]
 	switch {
 	case !k.released || k.size == len(k.queue):
-		k.noteSignals()
 		k.witnessed(signal, 1)
-		k.deliver(signal)
+		return signal
 	case k.size > 0 && signal < firstQueued && int(latest.signal) == signal:
 		latest.count++
 	default:
@@ -98,6 +113,7 @@ func (k *keeper) relayed(signal, sender int) {
 			r.due = k.now + waitForManager
 		}
 	}
+	return 0
 }
 
 //go:nosplit
@@ -109,20 +125,21 @@ func (k *keeper) nextDecision() int64 {
 	return k.queue[k.first].due
 }
 
+// decide takes the first signal of the queue.
+//
 //go:nosplit
 //go:norace
-func (k *keeper) decideSignals() {
-	for k.nextDecision() <= k.now {
-		r := &k.queue[k.first]
-		k.first, k.size = (k.first+1)%len(k.queue), k.size-1
-		signal := int(r.signal)
-		switch witnessed := k.witnessed(signal, r.count); {
-		case k.child == 0:
-			k.send(socketFD, Unclaimed, signal, 0)
-		case !witnessed || !k.besideChild(r.fromManager), signal == int(syscall.SIGCONT) && k.owesCont:
-			k.deliver(signal)
-		}
+func (k *keeper) decide() int {
+	r := &k.queue[k.first]
+	k.first, k.size = (k.first+1)%len(k.queue), k.size-1
+	signal := int(r.signal)
+	switch witnessed := k.witnessed(signal, r.count); {
+	case k.child == 0:
+		k.send(socketFD, Unclaimed, signal, 0)
+	case !witnessed || !k.besideChild(r.fromManager), signal == int(syscall.SIGCONT) && k.owesCont:
+		return signal
 	}
+	return 0
 }
 
 // witnessed uses up the keeper's own copies of a signal, and reports whether it had one.
@@ -143,19 +160,6 @@ func (k *keeper) besideChild(fromManager bool) bool {
 	if fromManager && k.StandIn.InUnit {
 		return !k.StandIn.OwnCgroup
 	}
-	theirs, _ := raw.Call(syscall.SYS_GETPGID, k.child, 0, 0)
-	ours, _ := raw.Call(syscall.SYS_GETPGID, 0, 0, 0)
-	return theirs == ours
-}
-
-//go:nosplit
-//go:norace
-func (k *keeper) deliver(signal int) {
-	switch syscall.Signal(signal) {
-	case syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU:
-		k.owesCont = true
-	case syscall.SIGCONT:
-		k.owesCont = false
-	}
-	k.signal(signal)
+	theirs, _, _ := syscall.RawSyscall6(syscall.SYS_GETPGID, uintptr(k.child), 0, 0, 0, 0, 0)
+	return int(theirs) == k.group
 }

@@ -33,19 +33,15 @@ func (s *capabilitySets) exchange(call uintptr) syscall.Errno {
 	return errno
 }
 
-// needsCapset is false where exec will drop the capabilities by itself: it gives a program only
+// needCapset is false where exec will drop the capabilities by itself: it gives a program only
 // what is inheritable or in the bounding set. That matters, since a service's filter may forbid capset.
 //
 //go:nosplit
 //go:norace
-func needsCapset() bool {
-	var sets capabilitySets
-	if sets.exchange(syscall.SYS_CAPGET) != 0 {
-		return true
-	}
-	canBound := sets[0].effective&(1<<capSetPCap) != 0
+func (s *capabilitySets) needCapset() bool {
+	canBound := s[0].effective&(1<<capSetPCap) != 0
 	for _, c := range &capabilities {
-		set, bit := &sets[c/32], uint32(1)<<(c%32)
+		set, bit := &s[c/32], uint32(1)<<(c%32)
 		if set.inheritable&bit != 0 || set.permitted&bit != 0 && !canBound {
 			return true
 		}
@@ -53,14 +49,16 @@ func needsCapset() bool {
 	return false
 }
 
+// DropCapabilities takes away what gets past the shield.
+//
 //go:nosplit
 //go:norace
-func dropCapabilities() syscall.Errno {
+func DropCapabilities() syscall.Errno {
 	var sets capabilitySets
 	if errno := sets.exchange(syscall.SYS_CAPGET); errno != 0 {
 		return errno
 	}
-	needed := needsCapset()
+	needed := sets.needCapset()
 	for _, c := range &capabilities {
 		set, bit := &sets[c/32], uint32(1)<<(c%32)
 		// This takes CAP_SETPCAP. Without it, capset and no_new_privs do the same job.

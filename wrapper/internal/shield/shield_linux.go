@@ -33,7 +33,7 @@ const (
 	prSetNoNewPrivs = 38
 )
 
-// Probe returns the Landlock ABI to give [Raise], or 0 and why there can be no shield.
+// Probe returns the Landlock ABI to give [NewRuleset], or 0 and why there can be no shield.
 func Probe() (abi int, whyNot string) {
 	const askVersion = 1
 	if why := filtered(); why != "" {
@@ -54,60 +54,53 @@ func Probe() (abi int, whyNot string) {
 const noLandlock = "the kernel has no Landlock, or a system call filter hides it (a unit needs SystemCallFilter=@sandbox)"
 
 var filtered = sync.OnceValue(func() string {
+	var sets capabilitySets
 	switch {
 	case !filter.Active():
 	case !filter.Allows(sysCreateRuleset, sysAddRule, sysRestrictSelf):
 		return noLandlock
-	case needsCapset() && !filter.Allows(syscall.SYS_CAPSET):
+	case (sets.exchange(syscall.SYS_CAPGET) != 0 || sets.needCapset()) && !filter.Allows(syscall.SYS_CAPSET):
 		return "a system call filter forbids capset, with which it drops capabilities"
 	}
 	return ""
 })
 
-// Raise restricts the calling thread for good. The caller has locked it or is forked, and execs next.
+// NewRuleset returns the descriptor to give [Raise]. Exec closes what it opens.
 //
 //go:nosplit
 //go:norace
-func Raise(abi int) syscall.Errno {
-	var attr struct{ files, network, scoped uint64 }
+func NewRuleset(abi int) (int, syscall.Errno) {
+	attr := struct{ files, network, scoped uint64 }{files: accessRefer}
 	if abi >= scopeABI {
-		attr.scoped = scopeSignal
-	} else {
-		attr.files = accessRefer
+		attr.files, attr.scoped = 0, scopeSignal
 	}
 	ruleset, _, errno := syscall.RawSyscall6(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0, 0, 0, 0)
-	if errno != 0 {
-		return errno
+	if errno != 0 || abi >= scopeABI {
+		return int(ruleset), errno
 	}
-	if abi < scopeABI {
-		errno = allowRenames(ruleset)
-	}
-	if errno == 0 {
-		// Landlock needs this, and it stops root from regaining the capabilities at exec.
-		_, errno = raw.Call(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0)
-	}
-	if errno == 0 {
-		_, errno = raw.Call(sysRestrictSelf, int(ruleset), 0, 0)
-	}
-	if raw.Try(syscall.SYS_CLOSE, int(ruleset), 0, 0); errno != 0 {
-		return errno
-	}
-	return dropCapabilities()
-}
-
-//go:nosplit
-//go:norace
-func allowRenames(ruleset uintptr) syscall.Errno {
+	// The one file rule allows renames everywhere.
 	path := [2]byte{'/'}
 	root, _, errno := syscall.RawSyscall6(syscall.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&path)), syscall.O_RDONLY|syscall.O_CLOEXEC, 0, 0, 0)
-	if errno != 0 {
-		return errno
+	if errno == 0 {
+		rule := struct {
+			access uint64
+			fd     int32
+		}{accessRefer, int32(root)}
+		_, _, errno = syscall.RawSyscall6(sysAddRule, ruleset, pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	}
-	rule := struct {
-		access uint64
-		fd     int32
-	}{accessRefer, int32(root)}
-	_, _, errno = syscall.RawSyscall6(sysAddRule, ruleset, pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
-	raw.Try(syscall.SYS_CLOSE, int(root), 0, 0)
+	return int(ruleset), errno
+}
+
+// Raise restricts the calling thread for good. The caller has locked it or is forked. It goes on
+// with [DropCapabilities], and then execs.
+//
+//go:nosplit
+//go:norace
+func Raise(ruleset int) syscall.Errno {
+	// Landlock needs this, and it stops root from regaining the capabilities at exec.
+	_, errno := raw.Call(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0)
+	if errno == 0 {
+		_, errno = raw.Call(sysRestrictSelf, ruleset, 0, 0)
+	}
 	return errno
 }

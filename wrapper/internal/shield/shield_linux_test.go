@@ -1,6 +1,7 @@
 package shield
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,7 +19,8 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 4 && os.Args[1] == "raise" {
 		runtime.LockOSThread()
 		abi, _ := strconv.Atoi(os.Args[3])
-		if errno := Raise(abi); errno != 0 {
+		ruleset, errno := NewRuleset(abi)
+		if errno := cmp.Or(errno, Raise(ruleset), DropCapabilities()); errno != 0 {
 			panic(errno)
 		}
 		panic(syscall.Exec("/bin/sh", []string{"sh", "-c", peek, "sh", os.Args[2]}, os.Environ()))

@@ -104,7 +104,7 @@ func (s *streams) attach(cmd *exec.Cmd) {
 // CloseLeaks keeps this process's inheritable descriptors from cmd's child, without changing
 // them here: a nil entry in ExtraFiles closes that number.
 func CloseLeaks(cmd *exec.Cmd) {
-	if leaking := descriptors.LeakingAmong(3+len(cmd.ExtraFiles), descriptors.Bound()); len(leaking) > 0 {
-		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, make([]*os.File, slices.Max(leaking)-2-len(cmd.ExtraFiles)))
+	if missing := slices.Max(append(descriptors.ToClose(), 2)) - 2 - len(cmd.ExtraFiles); missing > 0 {
+		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, make([]*os.File, missing))
 	}
 }

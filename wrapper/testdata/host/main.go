@@ -1,5 +1,5 @@
 // Command host is a program on the library. It runs a shell script under a
-// profile, and then shows that it can still read its own parent.
+// profile, in the mode run, terminal or exec, and then shows that it can still read its own parent.
 package main
 
 import (
@@ -17,7 +17,19 @@ func main() {
 	if err != nil {
 		panic(err)
 	}
-	result, err := w.Run(context.Background(), wrapper.Request{Sh: os.Args[2], Stdout: os.Stdout, Timeout: time.Minute})
+	req, mode := wrapper.Request{Sh: os.Args[2], Timeout: time.Minute}, append(os.Args, "run")[3]
+	if mode == "exec" {
+		panic(w.Exec(req))
+	}
+	req.Stdout, req.TTY = os.Stdout, mode == "terminal"
+	if w, err = w.With(map[string]any{"kill_after": 100 * time.Millisecond}); err != nil {
+		panic(err)
+	}
+	process, err := w.Start(context.Background(), req)
+	if err != nil {
+		panic(err)
+	}
+	result, err := process.Wait()
 	if err != nil {
 		panic(err)
 	}

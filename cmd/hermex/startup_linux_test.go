@@ -1,0 +1,92 @@
+package main
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
+)
+
+// TestSignalsDuringTheStart sends 1,000 signals, each at a random moment of a launch's first 30 ms.
+// One that comes before the child has a handler must kill it, and any other must be reported once.
+func TestSignalsDuringTheStart(t *testing.T) {
+	for _, sig := range []syscall.Signal{unix.SIGHUP, unix.SIGINT} {
+		if signal.Ignored(sig) { // as under nohup; a handler here gives the children the default action
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
+	const workers, each = 4, 250
+	for worker := range workers {
+		t.Run(fmt.Sprint(worker), func(t *testing.T) {
+			t.Parallel()
+			random := rand.New(rand.NewPCG(1, uint64(worker)))
+			for i := range each {
+				// Half of them fall into the first few milliseconds, where hermex itself starts.
+				delay := time.Duration(random.Int64N(int64(30*time.Millisecond))) / time.Duration(1+4*(i%2))
+				sig := []syscall.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGTSTP}[random.IntN(4)]
+				signalAtStart(t, sig, delay, []int{1, -1}[random.IntN(2)])
+			}
+		})
+	}
+}
+
+func signalAtStart(t *testing.T, sig syscall.Signal, delay time.Duration, sign int) {
+	// Not a session of its own, where the kernel would discard TSTP. A terminal must not stop the child's read of it, either.
+	cmd, out := command("hermex", "run", "--timeout", "1h", "child", "signals", "no terminal"), &screen{}
+	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = out, out, &syscall.SysProcAttr{Setpgid: true}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	defer cmd.Process.Kill() //nolint:errcheck // it is gone, unless the test has failed
+	pid, what := cmd.Process.Pid, fmt.Sprintf("%v after %v, to %d times the pid", sig, delay, sign)
+	time.Sleep(delay)
+	_ = syscall.Kill(sign*pid, sig)
+
+	want := fmt.Sprintln("got", int(sig))
+	if sig == unix.SIGTSTP {
+		testkit.Eventually(t, "a stop: "+what, func() bool { return testkit.State(pid) == "T" })
+		_ = syscall.Kill(sign*pid, unix.SIGCONT)
+		want = ""
+	}
+	ready := func() bool { return strings.Contains(out.String(), "\n"+want) }
+	testkit.Eventually(t, "an effect: "+what, func() bool { return ready() || testkit.State(pid) == "" })
+	handled := ready()
+	_ = cmd.Process.Signal(unix.SIGUSR2) // it queues behind any second copy
+	_ = cmd.Wait()
+	_, reports, _ := strings.Cut(out.String(), "\n")
+	status := cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if handled && (reports != want+"got 12\n" || status != 0) || !handled && (status.Signal() != sig || reports != "") {
+		t.Errorf("%s: %v\n%s", what, cmd.ProcessState, out)
+	}
+}
+
+func TestSignalsThatGoCannotReportReachTheChild(t *testing.T) {
+	for _, sig := range []syscall.Signal{unix.SIGPROF, unix.SIGURG, unix.SIGCONT, 34} {
+		cmd, out := startInSession(t, "run", "--timeout", "1h", "--sh", fmt.Sprintf("trap 'exit 7' %d; echo pid $$; while :; do sleep 0.01; done", sig))
+		out.pid(t)
+		if _ = cmd.Process.Signal(sig); testkit.Status(cmd.Wait()) != 7 {
+			t.Errorf("%v: %v", sig, cmd.ProcessState)
+		}
+	}
+}
+
+func TestASignalByNameIsNotTakenForOneToTheGroup(t *testing.T) {
+	cmd, out := startInSession(t, "run", "--timeout", "1h", "--sh", "echo pid $PPID; exec sleep 999")
+	keeper := out.pid(t)
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", keeper))
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", keeper))
+	if strings.TrimRight(string(line), "\x00") != "(keeper)" || string(name) != "(keeper)\n" {
+		t.Errorf("pkill would find the keeper as %q, %q", name, line)
+	}
+	if _ = cmd.Process.Signal(unix.SIGTERM); testkit.Status(cmd.Wait()) != 128+15 {
+		t.Error(cmd.ProcessState)
+	}
+}

@@ -1,0 +1,4 @@
+package wrapper
+
+// DoWithoutKeeper makes this process one that supervises by process group alone.
+func DoWithoutKeeper() { whyNoKeeper = func(bool) string { return "this is a test" } }
