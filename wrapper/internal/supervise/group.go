@@ -9,9 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
-	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
 // A group is a tree without a keeper: as much of it as the system's own kind of group holds.
@@ -22,36 +20,35 @@ type group struct {
 	term, end    sync.Once
 }
 
-func startGroup(_ context.Context, job *Job, s *streams) (tree, error) {
-	//hermex:allow the job is what the helper decided
-	cmd := &exec.Cmd{Path: job.Path, Args: job.Args, Env: job.Env, Dir: job.Dir}
-	s.attach(cmd)
-	CloseLeaks(cmd)
-	h, err := startHeld(cmd, job)
+func startGroup(ctx context.Context, job *Job, s *streams) (tree, error) {
+	h, err := startHeld(ctx, job, s)
 	if err != nil {
-		return nil, &child.Failure{Step: child.Exec, Err: fault.Cause(err)}
+		return nil, err
 	}
 	g := &group{holder: h, news: make(chan event, 1), done: make(chan struct{}), killed: make(chan struct{})}
 	if job.Started != nil {
-		job.Started(&Child{Pid: cmd.Process.Pid, Signal: func(signal syscall.Signal) error { return cmd.Process.Signal(signal) }})
+		job.Started(&Child{Pid: h.child.Pid, Signal: func(signal syscall.Signal) error { return h.child.Signal(signal) }})
 	}
-	go g.await(cmd)
-	if signals := job.StandIn.signals(); signals != nil {
-		go g.forward(signals)
-	}
+	go g.await(job.StandIn.signals())
 	return g, nil
 }
 
-func (g *group) await(cmd *exec.Cmd) {
+func (g *group) await(signals <-chan os.Signal) {
 	defer close(g.news)
-	if _ = cmd.Wait(); cmd.ProcessState == nil {
+	state := g.awaitChild(signals)
+	if state == nil {
 		return
 	}
-	exit := exitOf(cmd.ProcessState.Sys().(syscall.WaitStatus))
+	exit := g.exitOf(state.Sys().(syscall.WaitStatus))
 	g.news <- event{exit: &exit, leftovers: !g.empty()}
 	for pause := shortestLook; !g.empty(); pause = min(2*pause, longestLook) {
 		select {
 		case <-time.After(pause):
+		case signal := <-signals:
+			select {
+			case g.news <- event{unclaimed: signal.(syscall.Signal)}:
+			case <-g.done:
+			}
 		case <-g.killed: // what still counts may be a zombie that nobody reaps
 			return
 		case <-g.done:
@@ -60,16 +57,19 @@ func (g *group) await(cmd *exec.Cmd) {
 	}
 }
 
-// forward takes INT and QUIT to come from the terminal, which sends them to the child too.
-func (g *group) forward(signals <-chan os.Signal) {
+// awaitChild passes signals on until the child exits. It returns nil if it cannot wait for the child.
+func (g *group) awaitChild(signals <-chan os.Signal) *os.ProcessState {
+	exited := make(chan *os.ProcessState)
+	go func() {
+		state, _ := g.child.Wait()
+		exited <- state
+	}()
 	for {
 		select {
 		case signal := <-signals:
-			if signal != syscall.SIGINT && signal != syscall.SIGQUIT {
-				g.signal(signal.(syscall.Signal))
-			}
-		case <-g.done:
-			return
+			g.forward(signal.(syscall.Signal))
+		case state := <-exited:
+			return state
 		}
 	}
 }
@@ -86,19 +86,6 @@ func (g *group) kill() {
 func (g *group) close() {
 	close(g.done)
 	g.holder.close()
-}
-
-// attach leaves a nil file out, since os/exec would not take it for the null device.
-func (s *streams) attach(cmd *exec.Cmd) {
-	if s.files[0] != nil {
-		cmd.Stdin = s.files[0]
-	}
-	if s.files[1] != nil {
-		cmd.Stdout = s.files[1]
-	}
-	if s.files[2] != nil {
-		cmd.Stderr = s.files[2]
-	}
 }
 
 // CloseLeaks keeps this process's inheritable descriptors from cmd's child, without changing

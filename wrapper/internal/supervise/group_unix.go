@@ -3,9 +3,13 @@
 package supervise
 
 import (
+	"context"
 	"os"
 	"os/exec"
 	"syscall"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
 // A holder is a process group. A stand-in shares its own with the child, and so reaches the child alone.
@@ -14,10 +18,36 @@ type holder struct {
 	own   bool
 }
 
-func startHeld(cmd *exec.Cmd, job *Job) (*holder, error) {
+func startHeld(_ context.Context, job *Job, s *streams) (*holder, error) {
+	//hermex:allow the job is what the helper decided
+	cmd := &exec.Cmd{Path: job.Path, Args: job.Args, Env: job.Env, Dir: job.Dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: job.StandIn == nil}
-	err := cmd.Start()
-	return &holder{cmd.Process, job.StandIn == nil}, err
+	s.attach(cmd)
+	CloseLeaks(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, &child.Failure{Step: child.Exec, Err: fault.Cause(err)}
+	}
+	return &holder{cmd.Process, job.StandIn == nil}, nil
+}
+
+// attach leaves a nil file out, since os/exec would not take it for the null device.
+func (s *streams) attach(cmd *exec.Cmd) {
+	if s.files[0] != nil {
+		cmd.Stdin = s.files[0]
+	}
+	if s.files[1] != nil {
+		cmd.Stdout = s.files[1]
+	}
+	if s.files[2] != nil {
+		cmd.Stderr = s.files[2]
+	}
+}
+
+// forward takes INT and QUIT to come from the terminal, which sends them to the child too.
+func (h *holder) forward(signal syscall.Signal) {
+	if signal != syscall.SIGINT && signal != syscall.SIGQUIT {
+		h.signal(signal)
+	}
 }
 
 func (h *holder) signal(signal syscall.Signal) {
@@ -30,6 +60,8 @@ func (h *holder) signal(signal syscall.Signal) {
 
 // empty is asked once the child has exited.
 func (h *holder) empty() bool { return !h.own || syscall.Kill(-h.child.Pid, 0) != nil }
+
+func (*holder) exitOf(status syscall.WaitStatus) Exit { return exitOf(status) }
 
 func (*holder) members() []member { return nil }
 func (*holder) release()          {}
