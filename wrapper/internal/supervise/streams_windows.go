@@ -1,13 +1,83 @@
 package supervise
 
 import (
+	"cmp"
 	"io"
 	"os"
+	"sync"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/windows"
 )
 
-type untilHangUp struct{ io.Reader }
+// overdue holds the pipes whose deadline has passed, since an anonymous pipe has none of its own.
+var overdue sync.Map
 
-// interrupt waits for the end of the pipe, since a pipe has no deadline here.
-func (d *drain) interrupt() error { return <-d.done }
+// untilHangUp reads a pipe until its end, or until it is overdue.
+type untilHangUp struct{ from *os.File }
 
-func copyRest(io.Writer, *os.File) error { return nil }
+func (r untilHangUp) Read(p []byte) (int, error) {
+	if _, late := overdue.Load(r.from); late {
+		return 0, os.ErrDeadlineExceeded
+	}
+	return readOnce(r.from, p)
+}
+
+// readOnce takes a read that was cancelled for one that found nothing. Unlike os.File, it does
+// not take an empty write for the end of the pipe.
+func readOnce(from *os.File, p []byte) (int, error) {
+	var n uint32
+	switch err := onHandle(from, func(pipe windows.Handle) error { return windows.ReadFile(pipe, p, &n, nil) }); err {
+	case windows.ERROR_BROKEN_PIPE:
+		return int(n), io.EOF
+	case windows.ERROR_OPERATION_ABORTED:
+		return int(n), nil
+	default:
+		return int(n), err
+	}
+}
+
+// interrupt cancels again and again, since a read may be just about to begin.
+func (d *drain) interrupt() error {
+	overdue.Store(d.from, nil)
+	defer overdue.Delete(d.from)
+	for pause := shortestLook; ; pause = min(2*pause, longestLook) {
+		_ = onHandle(d.from, func(pipe windows.Handle) error { return windows.CancelIoEx(pipe, nil) }) // It fails if no read waits.
+		select {
+		case err := <-d.done:
+			return err
+		case <-time.After(pause):
+		}
+	}
+}
+
+var peekNamedPipe = windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
+
+// copyRest takes what is in the pipe now, and waits for no more.
+func copyRest(to io.Writer, from *os.File) error {
+	var waiting uint32
+	err := onHandle(from, func(pipe windows.Handle) error {
+		ok, _, err := peekNamedPipe.Call(uintptr(pipe), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0)
+		if ok != 0 || err == windows.ERROR_BROKEN_PIPE {
+			return nil
+		}
+		return err
+	})
+	for rest := make([]byte, waiting); err == nil && len(rest) > 0; {
+		n, readErr := readOnce(from, rest)
+		_, writeErr := to.Write(rest[:n])
+		rest, err = rest[n:], cmp.Or(writeErr, readErr)
+	}
+	return err
+}
+
+// onHandle keeps the file from being closed while its handle is in use.
+func onHandle(file *os.File, use func(windows.Handle) error) error {
+	conn, err := file.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := conn.Control(func(handle uintptr) { err = use(windows.Handle(handle)) })
+	return cmp.Or(closed, err)
+}
