@@ -22,6 +22,19 @@ func (s *Search) spell(candidates []string, path string) []string {
 	return candidates
 }
 
+// within returns what name means to a process that works in dir. Here a name that is not absolute
+// can still start at the root of the drive, or name a drive.
+func within(dir, name string) string {
+	drive := filepath.VolumeName(name)
+	switch {
+	case os.IsPathSeparator(name[0]):
+		return filepath.VolumeName(dir) + name
+	case drive != "" && !strings.EqualFold(drive, filepath.VolumeName(dir)):
+		return name
+	}
+	return dir + `\` + name[len(drive):]
+}
+
 func inspect(path string) kind {
 	switch info, err := os.Stat(path); {
 	case err != nil:
