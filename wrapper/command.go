@@ -71,6 +71,9 @@ func (w *Wrapper) planCmd(cmd *exec.Cmd, openDir bool) (p *plan, err error) {
 	}
 	if err == nil {
 		cmd.Path, cmd.Env, cmd.Dir = p.Path, slices.Clone(p.Spec.Env), p.Spec.Dir
+		if len(p.Args) != len(cmd.Args) { // A batch file has gone to cmd.exe.
+			cmd.Args = p.Args
+		}
 		if w.fake != nil {
 			err = w.fake.Divert(cmd)
 		}
@@ -143,6 +146,8 @@ func (p *plan) followDir(cmd *exec.Cmd) error {
 		return err
 	case relative && len(p.profile.Commands) > 0 && again.Path != p.Path:
 		return p.notListed(p.program)
+	case len(again.Args) != len(p.Args): // Only cmd.exe adds arguments, and Start has already chosen its file.
+		return fault.New("write its extension too, or give its full path", "%s turns out to be a batch file", fault.Name(p.program))
 	}
 	for _, name := range p.namesOfDir() {
 		if i := slices.Index(cmd.Env, name+"="+getenv(p.Spec.Env, name)); i >= 0 { // unless the caller has changed it

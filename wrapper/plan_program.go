@@ -41,7 +41,7 @@ func (p *plan) chooseProgram() (err error) {
 	if err := p.inheritArgv0(); err != nil {
 		return err
 	}
-	return cmp.Or(checkSize(p.Args, p.Spec.Env), p.foreseeExec())
+	return cmp.Or(p.interpretBatch(), checkSize(p.Args, p.Spec.Env), p.foreseeExec())
 }
 
 // argv turns the request's command, in whichever form, into arguments.

@@ -20,7 +20,7 @@ func (p *plan) chooseWay() error {
 		p.way = way.Script
 	case p.purpose == toCompile:
 		p.way = way.Static
-	case p.purpose == toExec && p.timeout == 0 && canExec(p.hasSecret()) && bridge.Unmet(p.profile, way.InPlace) == "":
+	case canExec(p.hasSecret()) && p.fitsInPlace():
 		p.way = way.InPlace
 	case p.fake != nil:
 		p.way = way.Keeper // which it plays
@@ -51,6 +51,19 @@ func (p *plan) chooseWay() error {
 		}
 	}
 	return nil
+}
+
+// leftovers is the key's value. Where hermex stays only for want of an exec, it ends nothing, as after one.
+func (p *plan) leftovers() string {
+	if p.profile.Leftovers == "" && p.fitsInPlace() {
+		return "keep"
+	}
+	return p.profile.Leftovers
+}
+
+// fitsInPlace reports whether nothing that was declared needs a parent.
+func (p *plan) fitsInPlace() bool {
+	return p.purpose == toExec && p.timeout == 0 && bridge.Unmet(p.profile, way.InPlace) == ""
 }
 
 // cannotHonour refuses a key, or something else that the launch needs, in the chosen way.

@@ -43,7 +43,7 @@ func IsPath(name string) bool { return strings.ContainsAny(name, separators) }
 func (s *Search) Candidates(name string) []string {
 	if IsPath(name) {
 		if !filepath.IsAbs(name) && s.Dir != "" {
-			name = s.Dir + string(filepath.Separator) + name
+			name = within(s.Dir, name)
 		}
 		return s.spell(nil, name)
 	}

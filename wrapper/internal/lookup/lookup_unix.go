@@ -25,3 +25,5 @@ func inspect(path string) kind {
 	}
 	return plainFile
 }
+
+func within(dir, name string) string { return dir + "/" + name }
