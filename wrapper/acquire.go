@@ -59,8 +59,8 @@ func (h *holdings) release() (err error) {
 
 func (p *plan) takeSecret(ctx context.Context, h *holdings) (err error) {
 	switch {
-	case p.Secret != nil:
-		h.secret = p.Secret.clone() // so that the caller may wipe it once Start returns
+	case p.req.Secret != nil:
+		h.secret = p.req.Secret.clone() // so that the caller may wipe it once Start returns
 	case p.input.file != "":
 		if h.secret, err = readSecret(ctx, p.input.file, p.input.label); err != nil {
 			return err
@@ -70,7 +70,7 @@ func (p *plan) takeSecret(ctx context.Context, h *holdings) (err error) {
 	}
 	secret := h.secret
 	h.undo = append(h.undo, func() error { secret.Wipe(); return nil })
-	return h.secret.check(p.Args, p.Request.Env)
+	return h.secret.check(p.Args, p.req.Env)
 }
 
 func (p *plan) takeLock(ctx context.Context, h *holdings) error {

@@ -33,6 +33,7 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 	}
 	hook := &startHook{Context: ctx}
 	// An empty name spares the search of the parent's PATH.
+	//hermex:allow this is the helper
 	cmd := exec.CommandContext(hook, "", args...)
 	cmd.Path, cmd.Args[0], cmd.Err = name, name, nil
 	hook.cmd = cmd
@@ -67,10 +68,10 @@ func (w *Wrapper) planCmd(cmd *exec.Cmd, openDir bool) (p *plan, err error) {
 		cmd.Args = []string{cmd.Path}
 	}
 	if err = cmd.Err; err == nil {
-		p, err = w.plan(order{Request: Request{Argv: cmd.Args, Dir: cmd.Dir}, purpose: toApply, program: requestedName(cmd), openDir: openDir})
+		p, err = w.plan(order{req: Request{Argv: cmd.Args, Dir: cmd.Dir}, purpose: toApply, program: requestedName(cmd), openDir: openDir})
 	}
 	if err == nil {
-		cmd.Path, cmd.Env, cmd.Dir = p.Path, slices.Clone(p.Spec.Env), p.Spec.Dir
+		cmd.Path, cmd.Env, cmd.Dir = p.Path, slices.Clone(p.Env), p.Dir
 		if len(p.Args) != len(cmd.Args) { // A batch file has gone to cmd.exe.
 			cmd.Args = p.Args
 		}
@@ -135,12 +136,12 @@ func (h *startHook) finish() {
 // followDir plans again what depends on the working directory: a relative program, and variables such as PWD.
 func (p *plan) followDir(cmd *exec.Cmd) error {
 	relative := lookup.IsPath(p.program) && !filepath.IsAbs(p.program)
-	if cmd.Path != p.Path || cmd.Dir == p.Spec.Dir && !relative {
+	if cmd.Path != p.Path || cmd.Dir == p.Dir && !relative {
 		return nil
 	}
 	o := p.order
-	o.Request.Dir, o.openDir = cmd.Dir, !relative
-	again, err := p.Wrapper.plan(o)
+	o.req.Dir, o.openDir = cmd.Dir, !relative
+	again, err := p.plan(o)
 	switch {
 	case err != nil:
 		return err
@@ -150,8 +151,8 @@ func (p *plan) followDir(cmd *exec.Cmd) error {
 		return fault.New("write its extension too, or give its full path", "%s turns out to be a batch file", fault.Name(p.program))
 	}
 	for _, name := range p.namesOfDir() {
-		if i := slices.Index(cmd.Env, name+"="+getenv(p.Spec.Env, name)); i >= 0 { // unless the caller has changed it
-			cmd.Env[i] = name + "=" + getenv(again.Spec.Env, name)
+		if i := slices.Index(cmd.Env, name+"="+getenv(p.Env, name)); i >= 0 { // unless the caller has changed it
+			cmd.Env[i] = name + "=" + getenv(again.Env, name)
 		}
 	}
 	return nil

@@ -17,7 +17,7 @@ import (
 // environment, supervises as [Wrapper.Run] does, passes signals on, and ends as the child did,
 // or with status 124 after a time-out.
 func (w *Wrapper) Exec(req Request) error {
-	p, err := w.plan(order{Request: req, purpose: toExec})
+	p, err := w.plan(order{req: req, purpose: toExec})
 	if err != nil {
 		return fault.Public(err)
 	}
@@ -46,7 +46,7 @@ func (p *plan) standIn() error {
 	if _, err := TakeEnviron(); err != nil {
 		return err
 	}
-	p.Stdin, p.Stdout, p.Stderr = os.Stdin, os.Stdout, os.Stderr
+	p.req.Stdin, p.req.Stdout, p.req.Stderr = os.Stdin, os.Stdout, os.Stderr
 	process, err := p.newProcess(context.Background())
 	if err != nil {
 		return err

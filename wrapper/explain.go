@@ -42,13 +42,13 @@ func (w *Wrapper) Explain(req Request) (*Explanation, error) { return w.explain(
 func (w *Wrapper) ExplainExec(req Request) (*Explanation, error) { return w.explain(req, toExec) }
 
 func (w *Wrapper) explain(req Request, purpose purpose) (*Explanation, error) {
-	p, err := w.plan(order{Request: req, purpose: purpose, explaining: true})
+	p, err := w.plan(order{req: req, purpose: purpose, explaining: true})
 	e := &Explanation{
 		Manifest:    w.manifest.File,
 		Profile:     w.profile.Name,
 		Variables:   append([]policy.Decision{}, p.decisions...),
-		Path:        append([]string{}, filepath.SplitList(getenv(p.Spec.Env, "PATH"))...),
-		Locale:      getenv(p.Spec.Env, "LC_ALL"),
+		Path:        append([]string{}, filepath.SplitList(getenv(p.Env, "PATH"))...),
+		Locale:      getenv(p.Env, "LC_ALL"),
 		Shield:      p.shieldState(),
 		Absent:      p.absent(),
 		Descriptors: append([]Descriptor{}, p.descriptors...),

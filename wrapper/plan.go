@@ -31,7 +31,7 @@ const (
 
 // An order is all that a plan is made from, beside the Wrapper.
 type order struct {
-	Request
+	req        Request
 	purpose    purpose
 	explaining bool // the command may be missing, and every decision is wanted
 
@@ -65,7 +65,7 @@ type plan struct {
 // plan is the one helper: every launch, every wrapper and every explanation comes from here, and
 // so does every refusal that can be known beforehand. With an error it still returns what it has decided.
 func (w *Wrapper) plan(o order) (*plan, error) {
-	p := &plan{Wrapper: w, order: o, environ: w.callerEnviron(), timeout: shorter(o.Timeout, w.profile.Timeout)}
+	p := &plan{Wrapper: w, order: o, environ: w.callerEnviron(), timeout: shorter(o.req.Timeout, w.profile.Timeout)}
 	p.Ignore = signals.Numbers(w.profile.IgnoreSignal)
 	// These go on after a refusal, so that an explanation has its variables.
 	err := cmp.Or(p.checkRequest(), p.chooseWay(), p.chooseDir(), p.chooseScratch(), p.chooseShield(), p.decideVariables())
@@ -99,10 +99,10 @@ func shorter(a, b time.Duration) time.Duration {
 
 func (p *plan) checkRequest() error {
 	switch {
-	case p.Timeout < 0 || p.OutputLimit < 0:
+	case p.req.Timeout < 0 || p.req.OutputLimit < 0:
 		return fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative")
 	case p.purpose != toExec:
-	case p.Stdin != nil || p.Stdout != nil || p.Stderr != nil || p.Runner != nil || p.TTY:
+	case p.req.Stdin != nil || p.req.Stdout != nil || p.req.Stderr != nil || p.req.Runner != nil || p.req.TTY:
 		return fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner")
 	case p.fake != nil:
 		return fault.New("use Run in code that a fake is to test", "Exec would end the test's process")
@@ -111,7 +111,7 @@ func (p *plan) checkRequest() error {
 }
 
 func (p *plan) chooseDir() error {
-	dir := cmp.Or(p.Request.Dir, p.profile.Dir)
+	dir := cmp.Or(p.req.Dir, p.profile.Dir)
 	if dir != "" && !filepath.IsAbs(dir) {
 		here, err := os.Getwd()
 		if err != nil {
@@ -119,16 +119,16 @@ func (p *plan) chooseDir() error {
 		}
 		dir = filepath.Join(here, dir)
 	}
-	p.Spec.Dir = dir
+	p.Dir = dir
 	return nil
 }
 
 func (p *plan) checkDir() error {
-	if p.Spec.Dir == "" || p.openDir || !p.here() {
+	if p.Dir == "" || p.openDir || !p.here() {
 		return nil
 	}
-	if _, err := os.Stat(p.Spec.Dir + string(filepath.Separator) + "."); err != nil {
-		return badDir(p.Spec.Dir, fault.Cause(err))
+	if _, err := os.Stat(p.Dir + string(filepath.Separator) + "."); err != nil {
+		return badDir(p.Dir, fault.Cause(err))
 	}
 	return nil
 }

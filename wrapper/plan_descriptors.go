@@ -23,7 +23,7 @@ func (p *plan) chooseDescriptors() error {
 	if canKeep {
 		p.announced(reasons)
 	}
-	for _, fd := range manager.Sockets(getenv(p.Spec.Env, "LISTEN_PID"), getenv(p.Spec.Env, "LISTEN_FDS")) {
+	for _, fd := range manager.Sockets(getenv(p.Env, "LISTEN_PID"), getenv(p.Env, "LISTEN_FDS")) {
 		switch reasons[fd] = "LISTEN_FDS announces it"; {
 		case !descriptors.Inheritable(fd):
 			return fault.New("whatever started hermex has to pass the sockets on", "LISTEN_FDS announces descriptor %d, which was not inherited", fd)
@@ -55,7 +55,7 @@ func (p *plan) chooseDescriptors() error {
 
 // announced counts only values that the caller or the operator gave: an untrusted caller must not choose a descriptor.
 func (p *plan) announced(reasons map[int]string) {
-	for _, entry := range p.Spec.Env {
+	for _, entry := range p.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		fds := mention.InVariable(name, value)
 		if len(fds) > 0 && (p.profile.Set[name].Text == value || slices.Contains(p.environ, entry)) {

@@ -16,7 +16,7 @@ type input struct {
 }
 
 func (p *plan) hasSecret() bool {
-	return p.Secret != nil || p.profile.StdinFile != "" || p.profile.StdinCredential != ""
+	return p.req.Secret != nil || p.profile.StdinFile != "" || p.profile.StdinCredential != ""
 }
 
 // chooseInput looks at the secret's file, and reads nothing: it may be a pipe.
@@ -26,10 +26,10 @@ func (p *plan) chooseInput() (err error) {
 	switch {
 	case !p.hasSecret():
 		return nil
-	case p.Stdin != nil && !p.TTY, fromProfile && p.Secret != nil:
+	case p.req.Stdin != nil && !p.req.TTY, fromProfile && p.req.Secret != nil:
 		return fault.New("keep one of Stdin, Secret and the profile's stdin_file or stdin_credential", "two things claim standard input")
 	case !fromProfile:
-		if err := p.Secret.check(p.Args, p.Request.Env); err != nil {
+		if err := p.req.Secret.check(p.Args, p.req.Env); err != nil {
 			return err
 		}
 		return p.checkMemory(false)

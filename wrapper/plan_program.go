@@ -16,7 +16,7 @@ import (
 
 // chooseProgram decides the arguments and the file to execute.
 func (p *plan) chooseProgram() (err error) {
-	if p.explaining && len(p.Argv)+len(p.Execline)+len(p.Sh) == 0 {
+	if p.explaining && len(p.req.Argv)+len(p.req.Execline)+len(p.req.Sh) == 0 {
 		return nil
 	}
 	if p.Args, err = p.argv(); err != nil {
@@ -41,25 +41,25 @@ func (p *plan) chooseProgram() (err error) {
 	if err := p.inheritArgv0(); err != nil {
 		return err
 	}
-	return cmp.Or(p.interpretBatch(), checkSize(p.Args, p.Spec.Env), p.foreseeExec())
+	return cmp.Or(p.interpretBatch(), checkSize(p.Args, p.Env), p.foreseeExec())
 }
 
 // argv turns the request's command, in whichever form, into arguments.
 func (p *plan) argv() ([]string, error) {
 	var forms [][]string
-	if len(p.Argv) > 0 {
-		forms = append(forms, slices.Clone(p.Argv))
+	if len(p.req.Argv) > 0 {
+		forms = append(forms, slices.Clone(p.req.Argv))
 	}
 	switch { // both flags keep execline's own variables out
-	case p.Execline != "" && len(p.ScriptArgs) > 0:
-		forms = append(forms, slices.Concat([]string{"execlineb", "-S0", "-c", p.Execline, "--"}, p.ScriptArgs))
-	case p.Execline != "":
-		forms = append(forms, []string{"execlineb", "-Pc", p.Execline})
+	case p.req.Execline != "" && len(p.req.ScriptArgs) > 0:
+		forms = append(forms, slices.Concat([]string{"execlineb", "-S0", "-c", p.req.Execline, "--"}, p.req.ScriptArgs))
+	case p.req.Execline != "":
+		forms = append(forms, []string{"execlineb", "-Pc", p.req.Execline})
 	}
-	if p.Sh != "" {
-		form := []string{"sh", "-c", "--", p.Sh} // under this name even bash reads no start-up file
-		if len(p.ScriptArgs) > 0 {
-			form = slices.Concat(form, []string{"sh"}, p.ScriptArgs)
+	if p.req.Sh != "" {
+		form := []string{"sh", "-c", "--", p.req.Sh} // under this name even bash reads no start-up file
+		if len(p.req.ScriptArgs) > 0 {
+			form = slices.Concat(form, []string{"sh"}, p.req.ScriptArgs)
 		}
 		forms = append(forms, form)
 	}
@@ -69,9 +69,9 @@ func (p *plan) argv() ([]string, error) {
 			"there is more than one thing to run")
 	case len(forms) == 0 || forms[0][0] == "":
 		return nil, fault.New("name a program, then its arguments", "there is no command to run")
-	case len(p.Argv) > 0 && len(p.ScriptArgs) > 0:
+	case len(p.req.Argv) > 0 && len(p.req.ScriptArgs) > 0:
 		return nil, fault.New("put a program's arguments in Argv", "ScriptArgs needs a script")
-	case len(p.Argv) == 0 && len(p.profile.Commands) > 0:
+	case len(p.req.Argv) == 0 && len(p.profile.Commands) > 0:
 		return nil, fault.New(p.commandsHint(), "profile %s lists its commands, so it runs no script", p.profile.Name)
 	}
 	for i, arg := range forms[0] {
@@ -89,7 +89,7 @@ func (p *plan) pinCommand() error {
 		return nil
 	}
 	if !filepath.IsAbs(name) {
-		p.Args[0], _ = filepath.Abs(filepath.Join(p.Spec.Dir, name))
+		p.Args[0], _ = filepath.Abs(filepath.Join(p.Dir, name))
 	}
 	if target, _ := filepath.Abs(p.wrapperFile); target == p.Args[0] || sameFile(p.wrapperFile, p.Args[0]) {
 		return fault.New("write the wrapper to another folder", "the wrapper %s would take the place of its own program", p.wrapperFile)
@@ -99,7 +99,7 @@ func (p *plan) pinCommand() error {
 
 // launchesWrapper reports whether the manifest is a wrapper, and this is its command.
 func (p *plan) launchesWrapper() bool {
-	return p.purpose == toExec && len(p.manifest.Command) > 0 && len(p.Argv) > 0 && p.Argv[0] == p.manifest.Command[0]
+	return p.purpose == toExec && len(p.manifest.Command) > 0 && len(p.req.Argv) > 0 && p.req.Argv[0] == p.manifest.Command[0]
 }
 
 // inheritArgv0 gives the program the path that its wrapper was called by, which is all that the
@@ -117,7 +117,7 @@ func (p *plan) inheritArgv0() error {
 }
 
 func (p *plan) search() *lookup.Search {
-	s := &lookup.Search{Path: getenv(p.Spec.Env, "PATH"), Extensions: getenv(p.Spec.Env, "PATHEXT"), Dir: p.Spec.Dir}
+	s := &lookup.Search{Path: getenv(p.Env, "PATH"), Extensions: getenv(p.Env, "PATHEXT"), Dir: p.Dir}
 	s.Hint = "check the spelling, or add its folder to PATH, which this profile forwards"
 	if len(p.profile.Path) > 0 && !p.profile.InheritPath {
 		s.Hint = "add its folder with --path, or the caller's folders with --inherit-path"
@@ -172,7 +172,7 @@ func (p *plan) foreseeExec() error {
 	if !p.explaining || !p.here() || p.way == way.Runner || runtime.GOOS != "linux" {
 		return nil
 	}
-	if err := lookup.Foresee(p.Path, p.Spec.Dir); err != nil {
+	if err := lookup.Foresee(p.Path, p.Dir); err != nil {
 		return startError(&p.Spec, &child.Failure{Step: child.Exec, Err: err})
 	}
 	return nil

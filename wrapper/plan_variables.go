@@ -26,7 +26,7 @@ func (p *plan) decideVariables() error {
 		}
 	}
 	outcome := policy.Decide(&rules, p.policyInput())
-	p.Spec.Env, p.decisions = outcome.Env, outcome.Decisions
+	p.Env, p.decisions = outcome.Env, outcome.Decisions
 	if d := p.decision("PATH"); inherits && d != nil && p.profile.Set["PATH"] == (policy.Value{}) {
 		d.Rule = "path, then the caller's by inherit_path"
 	}
@@ -38,7 +38,7 @@ func (p *plan) decideVariables() error {
 }
 
 func (p *plan) policyInput() policy.Input {
-	in := policy.Input{OS: runtime.GOOS, Environ: p.environ, Untrusted: p.Request.Env, Dir: p.Spec.Dir, Brief: !p.explaining && p.logger == nil}
+	in := policy.Input{OS: runtime.GOOS, Environ: p.environ, Untrusted: p.req.Env, Dir: p.Dir, Brief: !p.explaining && p.logger == nil}
 	if p.scratch != "" {
 		home, temp := policy.Value{Text: p.scratch.Home(), Source: "scratch home"}, policy.Value{Text: p.scratch.Temp(), Source: "scratch home"}
 		in.Supplied = map[string]policy.Value{"HOME": home, "TMPDIR": temp}
@@ -48,11 +48,11 @@ func (p *plan) policyInput() policy.Input {
 	}
 	if p.profile.Context != nil {
 		// What cannot be found stays empty, and the variable is left out.
-		in.Context = policy.Context{Config: p.manifest.File, Workspace: p.Spec.Dir, ServiceName: p.profile.Name}
+		in.Context = policy.Context{Config: p.manifest.File, Workspace: p.Dir, ServiceName: p.profile.Name}
 		if p.manifest.File != "" {
 			in.Context.Home = filepath.Dir(p.manifest.File)
 		}
-		if p.Spec.Dir == "" {
+		if p.Dir == "" {
 			in.Context.Workspace, _ = os.Getwd()
 		}
 		in.Exe, _ = os.Executable()

@@ -12,7 +12,7 @@ import (
 
 // chooseWay takes the lightest way that serves the purpose. The table of keys says what that way must refuse.
 func (p *plan) chooseWay() error {
-	_, local := p.Runner.(Local)
+	_, local := p.req.Runner.(Local)
 	switch {
 	case p.purpose == toApply:
 		p.way = way.Cmd
@@ -24,7 +24,7 @@ func (p *plan) chooseWay() error {
 		p.way = way.InPlace
 	case p.fake != nil:
 		p.way = way.Keeper // which it plays
-	case p.Runner != nil && !local:
+	case p.req.Runner != nil && !local:
 		p.way = way.Runner
 	case p.noKeeper() != "":
 		p.way = way.Group
@@ -41,7 +41,7 @@ func (p *plan) chooseWay() error {
 	switch sharesGroup := p.purpose == toExec && runtime.GOOS != "windows"; {
 	case p.way == way.Static:
 		return p.checkStatic()
-	case p.TTY && p.way != way.Keeper:
+	case p.req.TTY && p.way != way.Keeper:
 		return p.cannotHonour("a terminal")
 	case p.way == way.Group && sharesGroup && p.profile.Leftovers != "" && p.profile.Leftovers != "keep":
 		return p.cannotHonour("leftovers")

@@ -111,7 +111,7 @@ func (p *Process) Resize(rows, columns int) error {
 func (p *Process) onTerminal(use func(*os.File) error) error {
 	child := p.child.Load()
 	switch {
-	case !p.plan.TTY:
+	case !p.plan.req.TTY:
 		return fault.Public(fault.New("set Request.TTY, or write to a pipe in Request.Stdin", "the child has no terminal"))
 	case p.plan.fake != nil:
 		return nil

@@ -88,15 +88,15 @@ func (l *Launch) job() (*supervise.Job, error) {
 	process, plan := l.process, l.process.plan
 	job := &supervise.Job{
 		Spec: plan.Spec, Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr, KillAfter: l.KillAfter,
-		Leftovers: plan.leftovers(), Group: plan.noKeeper() != "", StandIn: process.held.standIn, Terminal: plan.TTY,
+		Leftovers: plan.leftovers(), Group: plan.noKeeper() != "", StandIn: process.held.standIn, Terminal: plan.req.TTY,
 		Started: func(c *supervise.Child) {
 			process.child.Store(c)
 			process.markStarted()
 		},
 	}
 	job.Path, job.Args, job.Env, job.Dir = l.Path, l.Args, append([]string{}, l.Env...), l.Dir
-	if plan.TTY {
-		if job.Keyboard = plan.Stdin; process.held.secret == nil {
+	if plan.req.TTY {
+		if job.Keyboard = plan.req.Stdin; process.held.secret == nil {
 			job.Stdin = nil
 		}
 	}

@@ -22,7 +22,7 @@ func (p *plan) checkService() error {
 	switch {
 	case !p.here():
 		return nil
-	case p.way == way.Group && p.needsPlumbing(p.Spec.Env):
+	case p.way == way.Group && p.needsPlumbing(p.Env):
 		return p.cannotHonour("the variables of a systemd service")
 	case p.profile.Inhibit != "":
 		if err := manager.CheckInhibit(p.profile.Inhibit); err != nil {

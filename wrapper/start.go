@@ -25,7 +25,7 @@ var (
 
 // Run is [Wrapper.Start] and [Process.Wait].
 func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
-	p, err := w.prepare(ctx, order{Request: req})
+	p, err := w.prepare(ctx, order{req: req})
 	if err != nil {
 		return nil, fault.Public(err)
 	}
@@ -42,7 +42,7 @@ func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
 //
 // With another Runner, Start returns when that has been called, and its failure comes from Wait.
 func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {
-	p, err := w.prepare(ctx, order{Request: req})
+	p, err := w.prepare(ctx, order{req: req})
 	if err != nil {
 		return nil, fault.Public(err)
 	}
@@ -73,7 +73,7 @@ func (w *Wrapper) prepare(ctx context.Context, o order) (*Process, error) {
 
 // newProcess starts the time-out, and acquires what the plan needs.
 func (p *plan) newProcess(ctx context.Context) (*Process, error) {
-	limit := cmp.Or(p.OutputLimit, defaultOutputLimit)
+	limit := cmp.Or(p.req.OutputLimit, defaultOutputLimit)
 	process := &Process{
 		plan: p, began: time.Now(), stdout: capture.New(limit), stderr: capture.New(limit),
 		started: make(chan struct{}), done: make(chan struct{}),
@@ -102,7 +102,7 @@ func (p *Process) run() {
 		runner = p.plan.fake
 		p.plan.announce()
 	case p.plan.way == way.Runner:
-		runner = p.plan.Runner
+		runner = p.plan.req.Runner
 		p.plan.announce()
 	}
 	exit, err := runner.Run(p.ctx, p.launch())
@@ -137,7 +137,7 @@ func (p *Process) finish() {
 func (p *Process) launch() *Launch {
 	plan := p.plan
 	l := &Launch{
-		Path: plan.Path, Args: plan.Args, Env: plan.Spec.Env, Dir: plan.Spec.Dir, Stdin: plan.Stdin, Stdout: plan.Stdout, Stderr: plan.Stderr,
+		Path: plan.Path, Args: plan.Args, Env: plan.Env, Dir: plan.Dir, Stdin: plan.req.Stdin, Stdout: plan.req.Stdout, Stderr: plan.req.Stderr,
 		KillAfter: cmp.Or(plan.profile.KillAfter, defaultKillAfter), process: p,
 	}
 	if p.held.secret != nil {
@@ -146,7 +146,7 @@ func (p *Process) launch() *Launch {
 	if l.Stdout == nil {
 		l.Stdout = p.stdout
 	}
-	if l.Stderr == nil && plan.TTY {
+	if l.Stderr == nil && plan.req.TTY {
 		l.Stderr = l.Stdout
 	} else if l.Stderr == nil {
 		l.Stderr = p.stderr

@@ -40,7 +40,7 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	if runtime.GOOS != "linux" && (options.Static && options.Arch == "" || runtime.GOOS == "windows") {
 		return nil, fault.New("use `hermex run` on this system", "such a wrapper does not run on %s", runtime.GOOS)
 	}
-	o := order{Request: Request{Argv: options.Command, Env: options.Env}, purpose: toScript, wrapperFile: file}
+	o := order{req: Request{Argv: options.Command, Env: options.Env}, purpose: toScript, wrapperFile: file}
 	if options.Static {
 		o.purpose = toCompile
 	}
@@ -52,7 +52,7 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := judged.profile.Encode(p.Args)
+	text, err := judged.profile.Encode(p.Args) //nolint:staticcheck // it is deprecated for other callers
 	switch {
 	case err != nil:
 		return nil, err

@@ -31,6 +31,8 @@ func (p *Profile) Keys() map[string]any {
 }
 
 // Encode returns a manifest that stands alone: it runs command, and its default profile is p.
+//
+// Deprecated: It is the inside of a wrapper. Write one with Wrapper.Wrap.
 func (p *Profile) Encode(command []string) ([]byte, error) {
 	// Built-in rules stay behind use. Copied out they would count as the operator's own, unchecked.
 	own := *p

@@ -30,7 +30,7 @@ func (f attached) Divert(cmd *exec.Cmd) (err error) {
 	if f.server.once.Do(f.listen); f.server.err != nil {
 		return f.server.err
 	}
-	cmd.Env = append(cmd.Env, variable+"="+f.server.socket) //hermex:allow the stand-in takes it out again
+	cmd.Env = append(cmd.Env, variable+"="+f.server.socket)
 	cmd.Path, err = os.Executable()
 	return err
 }

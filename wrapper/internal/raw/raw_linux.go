@@ -2,8 +2,8 @@
 // that no exec follows, and signal actions.
 //
 // A forked process has one thread and no working runtime. Its code must not allocate, grow the
-// stack, write a pointer or enter the race detector. So every function that it calls is marked
-// go:nosplit and go:norace, and works on memory that was laid out before the fork. The linker
+// stack, write a pointer or enter the race detector. So every function that it calls has the
+// directives nosplit and norace, and works on memory that was laid out before the fork. The linker
 // allows such calls little stack, least of all in a build for a debugger, so they nest only three
 // deep. A test follows every call of that code in each mode of the compiler.
 //

@@ -9,7 +9,7 @@ import (
 )
 
 // The handlers in assembly read these.
-var relaySocket, goHandler uintptr
+var relaySocket, goHandler uintptr //nolint:unused // it does not read assembly
 
 // handlers returns two signal handlers that send the start of the siginfo_t to relaySocket, as a
 // keeper.Message. The second leaves a signal to goHandler unless a process has sent it.
