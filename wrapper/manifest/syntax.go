@@ -1,16 +1,13 @@
 package manifest
 
 import (
-	"bytes"
-	"encoding/binary"
 	"errors"
 	"strings"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/BurntSushi/toml"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	textfile "github.com/hermex-dev/hermex/wrapper/internal/text"
 )
 
 // parseTOML turns a file as an editor saved it into a plain map. Decoding into structs would
@@ -37,49 +34,16 @@ func parseTOML(data []byte) (map[string]any, error) {
 // normalize returns UTF-8 with no byte-order mark and with LF line ends.
 func normalize(data []byte) (string, error) {
 	const saveAs = "save the manifest as UTF-8 text"
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		data = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		data = fromUTF16(data, binary.BigEndian)
-	}
-	text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-	if strings.Contains(text, "\x00") {
+	text, flaw, line := textfile.Decode(data)
+	switch flaw {
+	case textfile.NUL:
 		return "", fault.New(saveAs, "it holds NUL bytes: a binary file, or UTF-16 without a byte-order mark")
-	}
-	number := 0
-	for line := range strings.Lines(text) {
-		number++
-		if !utf8.ValidString(line) {
-			return "", fault.New(saveAs, "line %d is not UTF-8", number)
-		}
-		if strings.Contains(line, "\r") {
-			return "", fault.New("save the manifest with LF or CRLF line ends", "line %d holds a lone carriage return", number)
-		}
+	case textfile.NotUTF8:
+		return "", fault.New(saveAs, "line %d is not UTF-8", line)
+	case textfile.LoneCR:
+		return "", fault.New("save the manifest with LF or CRLF line ends", "line %d holds a lone carriage return", line)
 	}
 	return text, nil
-}
-
-// fromUTF16 converts to UTF-8. Damaged input ends in a byte that normalize refuses.
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	var out []byte
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
-				break
-			}
-			data = data[2:]
-		}
-		out = utf8.AppendRune(out, r)
-	}
-	if len(data) > 0 {
-		out = append(out, 0xff)
-	}
-	return out
 }
 
 // syntaxError says where, and never repeats the parser's message, which can quote a value.
