@@ -1,0 +1,129 @@
+// Package envfile reads files of NAME=value lines. docs/env-files.md describes the format.
+//
+// An error gives a line's number and never its text. Even what stands before an = or inside ${ }
+// can be part of a secret that was pasted without quotes.
+package envfile
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/text"
+)
+
+// MaxSize is the size in bytes of the largest file that Parse accepts.
+const MaxSize = 1 << 20
+
+const (
+	// maxVariable is the longest NAME=value that Linux passes to a program.
+	maxVariable = 131071
+	// maxTotal counts replaced definitions too, so it bounds the time as well as the memory.
+	maxTotal = 2 * MaxSize
+
+	blanks = " \t"
+)
+
+// Entry is a variable, and the line on which its last definition starts.
+type Entry struct {
+	Name, Value string
+	Line        int
+}
+
+// Parse returns each name once, in the order of first appearance, with its last value.
+// An error is a *fault.Error whose message starts with "line N: ".
+func Parse(data []byte) ([]Entry, error) {
+	source, err := decode(data)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{rest: source, line: 1, index: map[string]int{}}
+	for p.rest != "" {
+		if err := p.statement(); err != nil {
+			return nil, err
+		}
+	}
+	return p.entries, nil
+}
+
+func decode(data []byte) (string, error) {
+	const saveAs = "save the file as UTF-8 text"
+	if len(data) > MaxSize {
+		line := 1 + bytes.Count(data[:MaxSize], []byte("\n"))
+		return "", refuse(line, "the file passes its limit of 1 MiB", "check that this is the right file")
+	}
+	source, flaw, line := text.Decode(data)
+	switch flaw {
+	case text.NUL:
+		return "", refuse(line, "a NUL byte: a binary file, or UTF-16 without a byte-order mark", saveAs)
+	case text.NotUTF8:
+		return "", refuse(line, "the text is not UTF-8", saveAs)
+	case text.LoneCR:
+		return "", refuse(line, "a lone carriage return", "save the file with LF or CRLF line ends")
+	}
+	return source, nil
+}
+
+type parser struct {
+	rest    string // This is the text that has not been read.
+	line    int    // This is the line on which rest starts.
+	entries []Entry
+	index   map[string]int
+	total   int
+}
+
+// statement reads a blank line, a comment or a definition.
+func (p *parser) statement() error {
+	// Files that were joined with cat have a byte-order mark at each seam.
+	p.rest = strings.TrimLeft(p.rest, blanks+"\ufeff")
+	line, _, _ := strings.Cut(p.rest, "\n")
+	if line == "" || line[0] == '#' || line[0] == ';' {
+		p.nextLine()
+		return nil
+	}
+	left, right, found := strings.Cut(line, "=")
+	name, exported := withoutExport(strings.TrimRight(left, blanks))
+	if !found || !isName(name) || isBase64(line) {
+		cause, hint := diagnose(line)
+		return refuse(p.line, cause, hint)
+	}
+	entry := Entry{Name: name, Line: p.line}
+	p.rest = p.rest[len(line)-len(right):]
+	var err error
+	if entry.Value, err = p.value(right, exported); err != nil {
+		return err
+	}
+	p.nextLine()
+	return p.define(entry)
+}
+
+func (p *parser) nextLine() {
+	_, p.rest, _ = strings.Cut(p.rest, "\n")
+	p.line++
+}
+
+func (p *parser) define(e Entry) error {
+	size := len(e.Name) + len("=") + len(e.Value)
+	if size > maxVariable {
+		return tooLong(e.Line)
+	}
+	if p.total += size; p.total > maxTotal {
+		return refuse(e.Line, "the values expand to more than 2 MiB in all", "repeat long values less often")
+	}
+	if i, defined := p.index[e.Name]; defined {
+		p.entries[i] = e
+		return nil
+	}
+	p.index[e.Name] = len(p.entries)
+	p.entries = append(p.entries, e)
+	return nil
+}
+
+func tooLong(line int) error {
+	return refuse(line, "the variable is longer than the limit of 131,071 bytes", "put the value in a file, and pass its path")
+}
+
+func refuse(line int, cause, hint string) error {
+	return fault.New(hint, "%s", cause).At("line " + strconv.Itoa(line))
+}

@@ -1,0 +1,55 @@
+package envfile
+
+import "strings"
+
+func withoutExport(left string) (name string, exported bool) {
+	rest, found := strings.CutPrefix(left, "export")
+	if name = strings.TrimLeft(rest, blanks); found && name != rest {
+		return name, true
+	}
+	return left, false
+}
+
+// isName also accepts dots and dashes, which Java and Compose users write in names.
+func isName(s string) bool {
+	return identifier(s) != "" && !strings.ContainsFunc(s, func(r rune) bool { return !isWord(r) && r != '.' && r != '-' })
+}
+
+// identifier returns the name that a shell would see at the start of s.
+func identifier(s string) string {
+	for i, r := range s {
+		if !isWord(r) || i == 0 && isDigit(r) {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+func isWord(r rune) bool  { return isLower(r) || isUpper(r) || isDigit(r) || r == '_' }
+func isLower(r rune) bool { return 'a' <= r && r <= 'z' }
+func isUpper(r rune) bool { return 'A' <= r && r <= 'Z' }
+func isDigit(r rune) bool { return '0' <= r && r <= '9' }
+
+// isBase64 reports whether a line looks like the padded end of a pasted key. Read as a definition,
+// it would cut the value above it short and turn the rest of the secret into a name.
+func isBase64(line string) bool {
+	line = strings.TrimRight(line, blanks)
+	body := strings.TrimRight(line, "=")
+	padding := len(line) - len(body)
+	if len(line)%4 != 0 || padding == 0 || padding > 2 {
+		return false
+	}
+	lower, upperOrDigit := 0, 0
+	for _, r := range body {
+		switch {
+		case isLower(r):
+			lower++
+		case isUpper(r) || isDigit(r):
+			upperOrDigit++
+		case !strings.ContainsRune("+/-_", r):
+			return false
+		}
+	}
+	// One = also ends a name with an empty value, but names are in one case or have few capitals.
+	return padding == 2 || len(line) >= 12 && lower > 0 && upperOrDigit*4 >= len(body)
+}
