@@ -21,7 +21,7 @@ func (p *plan) checkLoop() error {
 	}
 	var looping bool
 	if p.mark, looping = loop.Next(limit.Cur, uint64(now.Sec)); looping {
-		return fault.New(loop.Hint, "the wrapper %s is in a loop: %s keeps starting it again", p.manifest.File, fault.Name(p.Path)).WithStatus(fault.NotRunnable)
+		return loop.Refusal(p.manifest.File, fault.Name(p.Path))
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ package lookup
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -100,11 +101,25 @@ func (s *Search) NotFound(name string) *fault.Error {
 	return fault.New(hint, "%s %s", fault.Name(name), cause).WithStatus(fault.NotFound).Because(fs.ErrNotExist)
 }
 
-// Reaches reports whether a search for name passes the wrapper that is asking.
+// Folders lists where the child's own search looks, each with a separator at its end. Unlike
+// hermex, a shell or execvp also follows the empty and relative entries of PATH.
+func (s *Search) Folders() []string {
+	const separator = string(filepath.Separator)
+	folders := strings.Split(s.Path, string(filepath.ListSeparator))
+	for i, dir := range folders {
+		if !filepath.IsAbs(dir) {
+			dir = cmp.Or(s.Dir, ".") + separator + dir
+		}
+		folders[i] = strings.TrimRight(dir, separators) + separator
+	}
+	return folders
+}
+
+// Reaches reports whether the child's own search for name passes the wrapper that is asking.
 func (s *Search) Reaches(name string) bool {
 	own, err := os.Stat(s.Self)
-	return err == nil && slices.ContainsFunc(s.Candidates(name), func(path string) bool {
-		info, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(s.Folders(), func(folder string) bool {
+		info, err := os.Stat(folder + name)
 		return err == nil && os.SameFile(info, own)
 	})
 }

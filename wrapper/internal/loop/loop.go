@@ -5,6 +5,8 @@
 // wrapper that its own child could find on PATH leaves such a mark, and only where the limit is unlimited.
 package loop
 
+import "github.com/hermex-dev/hermex/wrapper/internal/fault"
+
 // A mark is Base + seconds<<CountBits + count, with the seconds of CLOCK_MONOTONIC at the last start.
 const (
 	Base      = 1 << 62
@@ -16,8 +18,11 @@ const (
 	Unlimited = 1<<64 - 1
 )
 
-// Hint is the fix for a loop.
-const Hint = "wrap the real program by its full path, or give the profile a path without the shim and the wrapper"
+// Refusal is the error for a loop. It takes the program in quotes.
+func Refusal(wrapper, program string) *fault.Error {
+	return fault.New("wrap the real program by its full path, or give the profile a path without the shim and the wrapper",
+		"the wrapper %s is in a loop: %s keeps starting it again", wrapper, program).WithStatus(fault.NotRunnable)
+}
 
 // Next returns the mark to leave, given the soft limit. It is 0 where the limit is somebody's own.
 func Next(limit, now uint64) (mark uint64, looping bool) {
