@@ -3,9 +3,7 @@ package main
 import (
 	"cmp"
 	"debug/elf"
-	"fmt"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -23,9 +21,22 @@ func TestBothKindsOfWrapperAgree(t *testing.T) {
 	for _, file := range []string{"first/later", "first/plain", "first/folder/x"} {
 		write(t, dir+"/"+file, "", 0o644)
 	}
-	path := []string{"--set", "PATH=/nowhere:" + dir + "/first:" + dir + "/second:" + testkit.Path}
+	write(t, dir+"/m.toml", "[profiles.open]\nsettable = ['X_FD']", 0o644)
+	path := []string{pathOf("/nowhere", dir+"/first", dir+"/second")}
 	const call = `"$@" 5</dev/null 7</dev/null 8</dev/null`
 	many := strings.Fields(strings.Repeat("x ", 5000))
+	large := strings.Repeat("x", 100<<10)
+	// env and fds give the flags and a command that prints the child's environment, without PATH, or its descriptors.
+	env := func(flags ...string) []string {
+		return append(flags, "sh", "-c", `tr '\0' '\n' </proc/$$/environ | sed 's/^PATH=.*/PATH/' | tr '\n' '|'`)
+	}
+	fds := func(flags ...string) []string {
+		return append(flags, "sh", "-c", `echo -n "["; ls -vm /proc/$$/fd; echo "]"`, "sh")
+	}
+	open := func(list string) string { return "[0, 1, 2" + list + "\n]" }
+	const sockets = `LISTEN_PID=$$ exec "$@" 3</dev/null 4</dev/null 5</dev/null`
+	listens := fds("--allow=LISTEN_PID", "--allow=LISTEN_FDS")
+	const locks = `exec 6>a 9>b 300>c; flock 6; flock -s 300; `
 
 	for _, c := range []struct {
 		name       string
@@ -33,6 +44,8 @@ func TestBothKindsOfWrapperAgree(t *testing.T) {
 		call       string
 		status     int
 		want       string // a part of the output
+		says       string // a part of the message
+		needs      string
 	}{
 		{name: "argv and environment", wrap: []string{"--set", "A=é \n'", "sh", "-c", show}, args: []string{"", "-x", "\xff"}, want: "||-x|\xff|\nA=é \n'|LC_ALL=C|PATH="},
 		{name: "descriptors", wrap: []string{"sh", "-c", show}, want: "0\n0\n1\n2\n"},
@@ -50,48 +63,90 @@ func TestBothKindsOfWrapperAgree(t *testing.T) {
 		{name: "unknown format", wrap: []string{"text"}, status: 126},
 		{name: "missing folder", wrap: []string{"-C", "/nowhere", "true"}, status: 125},
 		{name: "missing descriptor", wrap: []string{"--keep-fd=19", "true"}, status: 125},
+		{name: "missing program and descriptor", wrap: []string{"--keep-fd=19", "nonesuch"}, status: 127},
+		{name: "too large", wrap: []string{"true", large, large}, args: []string{large}, call: `ulimit -s 1024; "$@"`, status: 125, says: "too large"},
+
+		{name: "allow", wrap: env("--allow=HOME", "--allow=Z", "--allow=ABSENT", "--set=B=2"), call: `Z='z=z' HOMES=1 HOM=1 "$@"`, want: "B=2|HOME=/home/made-up|LC_ALL=C|PATH|Z=z=z|"},
+		{name: "order of names", wrap: env("--allow=A1", "--allow=A", "--set=A0=0"), call: `A1=1 A= "$@"`, want: "A=|A0=0|A1=1|LC_ALL"},
+		{name: "the maker's value", wrap: env("--allow=HOME"), call: `unset HOME; "$@"`, want: "LC_ALL=C|PATH|"},
+		{name: "a secret by its name", wrap: env("--allow=API_KEY"), want: "API_KEY=canary|"},
+		{name: "deny and set win", wrap: env("--allow=A", "--allow=B", "--allow=C", "--deny=B*", "--set=C=set"), call: `A=1 B=1 C=1 "$@"`, want: "A=1|C=set|LC"},
+		{name: "pinned names win", wrap: env("--allow=LC_ALL", "--allow=PATH"), call: `LC_ALL=POSIX "$@"`, want: "LC_ALL=C|"},
+		{name: "inherited locale", wrap: env("--allow=LC_ALL", "--locale=inherit"), call: `LC_ALL=POSIX "$@"`, want: "LC_ALL=POSIX|"},
+		{name: "PWD follows dir", wrap: env("--allow=PWD", "-C", dir), want: "|PWD=" + dir + "|"},
+		{name: "no PWD to follow", wrap: env("--allow=PWD", "-C", dir, "--set=Z="), call: `env -u PWD "$@"`, want: "PATH|Z=|"},
+		{name: "need", wrap: env("--need=A", "--need=B", "--set=B=2"), call: `A= "$@"`, want: "A=|B=2|"},
+		{name: "unmet need", wrap: []string{"--need=HOME", "--need=TOKEN", "nonesuch"}, status: 125, says: "has not set: TOKEN\n"},
+
+		{name: "unnamed descriptors", wrap: fds(), args: []string{"7", "/dev/fd7", "--fd", "x", "-fd", "7x", "/dev/fd/70"}, want: open("")},
+		{name: "named by a path", wrap: append(fds(), "/dev/fd/5"), args: []string{"x=/proc/self/fd/8/y"}, want: open(", 5, 8")},
+		{name: "named by an option", wrap: fds(), args: []string{"--status-fd=5,fd:8"}, want: open(", 5, 8")},
+		{name: "named across both lists", wrap: append(fds(), "--passphrase-fd"), args: []string{"7"}, want: open(", 7")},
+		{name: "high number", wrap: fds(), args: []string{"/dev/fd/300"}, call: `"$@" 300</dev/null 301</dev/null`, want: open(", 300")},
+		{name: "announced by the caller", wrap: fds("--allow=X_FD", "--allow=F"), call: `X_FD=5 F=/dev/fd/8 Y_FD=7 ` + call, want: open(", 5, 8")},
+		{name: "announced by the operator", wrap: fds("--allow=X_FD", "--set=X_FD=7"), call: `X_FD=5 ` + call, want: open(", 7")},
+		{name: "announced when wrapped", wrap: fds("-m", dir+"/m.toml", "-p", "open", "--untrusted=X_FD=7"), want: open(", 7")},
+		{name: "jobserver", wrap: fds("--allow=MAKEFLAGS"), call: `MAKEFLAGS='-j --jobserver-auth=5,8 --jobserver-fds=7' ` + call, want: open(", 5, 8")},
+		{name: "locks", wrap: fds(), call: locks + call, want: open(", 6, 300"), needs: "flock"},
+		{name: "only a high lock", wrap: fds(), call: `exec 300>c; flock 300; "$@"`, want: open(", 300"), needs: "flock"},
+		{name: "a lock at the table's end", wrap: fds(), call: `exec 256>c; flock 256; "$@"`, want: open(", 256"), needs: "flock"},
+		{name: "a lock among many", wrap: fds(), call: `for n in {10..249}; do eval "exec $n</dev/null"; done; ` + locks + call, want: open(", 6, 300"), needs: "flock"},
+		{name: "a lock under a low limit", wrap: fds(), call: `exec 6>a; flock 6; ulimit -n 64; "$@"`, want: open(", 6"), needs: "flock"},
+		{name: "locks without close_range", wrap: fds(), args: []string{"fd:8"}, call: locks + "child without close_range " + call, want: open(", 6, 8, 300"), needs: "flock"},
+		{
+			name: "neither close_range nor proc", wrap: []string{"sh", "-c", "for n in 5 7 8; do (: <&$n) && echo -n $n; done; echo ."}, args: []string{"fd:7"},
+			call: `ulimit -n 500; bwrap --dev-bind / / --tmpfs /proc child without close_range ` + call, want: "7.", needs: "bwrap",
+		},
+		{name: "keep all", wrap: fds("--keep-fd=all"), want: open(", 5, 7, 8")},
+		{name: "sockets", wrap: listens, call: "LISTEN_FDS=2 " + sockets, want: open(", 3, 4")},
+		{name: "another's sockets", wrap: listens, call: "LISTEN_FDS=2 " + strings.Replace(sockets, "$$", "1", 1), want: open("")},
+		{name: "sockets that are not allowed", wrap: fds("--allow=LISTEN_FDS"), call: "LISTEN_FDS=2 " + sockets, want: open("")},
+		{name: "too many sockets to believe", wrap: listens, call: "LISTEN_FDS=65536 " + sockets, want: open("")},
+		{name: "missing socket", wrap: listens, call: "LISTEN_FDS=4 " + sockets, status: 125, says: "LISTEN_FDS announces"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			through := func(t *testing.T, emulator []string, kind ...string) outcome {
-				file := t.TempDir() + "/wrapper"
-				mustRun(t, command("hermex", slices.Concat([]string{"wrap", "-o", file}, kind, path, c.wrap)...))
-				o := outcomeOf(command("sh", slices.Concat([]string{"-c", cmp.Or(c.call, call), "sh"}, emulator, []string{file}, c.args)...))
-				if o.status != c.status || !strings.Contains(o.stdout, c.want) || (c.status >= 125) != strings.Contains(o.stderr, "\nhermex: hint: ") {
-					t.Errorf("%q: %+v", kind, o)
+			if c.needs != "" {
+				testkit.Need(t, c.needs)
+			}
+			var outputs []string
+			eachKind(t, func(t *testing.T, k wrapperKind) {
+				start := k.wrap(t, t.TempDir()+"/wrapper", slices.Concat(path, c.wrap)...)
+				o := outcomeOf(boundedBash(t, dir, cmp.Or(c.call, call), slices.Concat(start, c.args)...))
+				if o.status != c.status || !strings.Contains(o.stdout, c.want) || !strings.Contains(o.stderr, c.says) ||
+					(c.status >= 125) != strings.Contains(o.stderr, "\nhermex: hint: ") {
+					t.Errorf("%+v", o)
 				}
-				return o
-			}
-			script := through(t, nil)
-			for arch, emulator := range map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"} {
-				t.Run(arch, func(t *testing.T) {
-					var prefix []string
-					if arch != runtime.GOARCH {
-						prefix = []string{testkit.Need(t, emulator)}
-					}
-					if static := through(t, prefix, "--static", "--arch", arch); static.stdout != script.stdout {
-						t.Errorf("script: %q\nstatic: %q", script.stdout, static.stdout)
-					}
-				})
-			}
+				if outputs = append(outputs, o.stdout); o.stdout != outputs[0] {
+					t.Errorf("script: %q\nstatic: %q", outputs[0], o.stdout)
+				}
+			})
 		})
 	}
 }
 
-func TestAStaticWrapperSkipsItselfWhereverItIsMoved(t *testing.T) {
-	for arch, emulator := range map[string]string{"amd64": "qemu-x86_64", "arm64": "qemu-aarch64"} {
+// A wrapper is as readable as any program, and is often made where secrets are set.
+func TestAWrapperHoldsNoValueOfItsMaker(t *testing.T) {
+	eachKind(t, func(t *testing.T, k wrapperKind) {
+		file := t.TempDir() + "/wrapper"
+		start := k.wrap(t, file, pathOf(), "--need=API_KEY", "printenv", "API_KEY")
+		content, _ := os.ReadFile(file)
+		if got := mustRun(t, command(start[0], start[1:]...)); got != "canary\n" || strings.Contains(string(content), "canary") {
+			t.Errorf("it prints %q, and holds %q", got, content)
+		}
+	})
+}
+
+func TestAWrapperSkipsItselfWhereverItIsMoved(t *testing.T) {
+	eachKind(t, func(t *testing.T, k wrapperKind) {
 		dir, made := t.TempDir(), t.TempDir()+"/made"
-		mustRun(t, command("hermex", "wrap", "--static", "--arch", arch, "--set", fmt.Sprint("PATH=", dir, ":", testkit.Path), "-o", made, "echo", "once"))
+		k.wrap(t, made, pathOf(dir), "echo", "once")
 		if err := os.Rename(made, dir+"/echo"); err != nil {
 			t.Fatal(err)
 		}
-		cmd := command(dir + "/echo")
-		if arch != runtime.GOARCH {
-			cmd = command(testkit.Need(t, emulator), dir+"/echo")
+		if got := mustRun(t, boundedBash(t, dir, `"$@"`, k.start(dir+"/echo")...)); got != "once\n" {
+			t.Errorf("%q", got)
 		}
-		if got := mustRun(t, cmd); got != "once\n" {
-			t.Errorf("%s: %q", arch, got)
-		}
-	}
+	})
 }
 
 // Stored wrappers depend on where the manifest lies.
@@ -99,7 +154,7 @@ func TestStaticWrapperFormat(t *testing.T) {
 	file := t.TempDir() + "/wrapper"
 	mustRun(t, command("hermex", "wrap", "--static", "--set", "PATH=/bin", "-o", file, "true"))
 	content, _ := os.ReadFile(file)
-	if !strings.HasPrefix(string(content[176:]), "hermex static wrapper\nversion = 1\n") || len(content) > 4096 {
+	if !strings.HasPrefix(string(content[176:]), "hermex static wrapper\nversion = 1\n") || len(content) > 8192 {
 		t.Errorf("%d bytes, starting %q", len(content), content[:220])
 	}
 	f, err := elf.Open(file)

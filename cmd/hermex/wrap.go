@@ -18,10 +18,11 @@ func wrapCommand() *cobra.Command {
 command, and passes its own arguments on. It replaces only another wrapper.
 
 With --static it is a tiny Linux executable that needs no hermex and starts
-faster than env -i. That takes a constant profile: a path, nothing inherited,
-no context variables, no secret, no supervision and no shield.`,
+faster than env -i. Its profile must have a path, and can take only exact names
+from the caller: no pattern, and none from a built-in profile. It can have no
+context variables, no secret, no supervision and no shield.`,
 		Example: `  hermex wrap -p tls --allow HOME -o ~/bin/restic -- restic
-  hermex wrap -m tools.toml --static -o ~/bin/smartctl -- smartctl`,
+  hermex wrap -m tools.toml --allow HOME --static -o ~/bin/smartctl -- smartctl`,
 		Args: takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {

@@ -30,7 +30,7 @@ in
   crossStatic = wrap cross { package = cross.coreutils; };
   crossScript = wrap cross {
     package = cross.coreutils;
-    profile.allow = [ "HOME" ];
+    profile.allow = [ "XDG_*" ]; # A static wrapper cannot hold a pattern.
   };
 
   missingRequire = manifest pkgs {

@@ -43,5 +43,10 @@ pkgs.runCommand "hermex-test-library"
       profile.allow = [ "KEPT" ];
       profile.setuidWrappers = true;
     };
+    matching = wrap pkgs {
+      inherit package;
+      programs = [ "env" ];
+      profile.allow = [ "KEP*" ];
+    };
   }
   "source ${./library.sh}"

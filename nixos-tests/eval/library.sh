@@ -20,7 +20,10 @@ same "the files" "$(listing "$constant")" "./bin/echo ./bin/env ./share/man/man1
 same "the man page" "$(cat "$constant/share/man/man1/env.1")" page
 
 same "a profile that inherits" "$(seen_by "$allowing/bin/env")" "KEPT=kept|LC_ALL=C|PATH=/run/wrappers/bin:$folders|"
-same "its kind of wrapper" "$(head -n1 "$allowing/bin/env")" "#!$hermex launch"
+same "its kind of wrapper" "$(head -c4 "$allowing/bin/env")" $'\x7fELF'
 same "the chosen programs" "$(listing "$allowing/bin")" ./env
+
+same "a profile with a pattern" "$(seen_by "$matching/bin/env")" "KEPT=kept|LC_ALL=C|PATH=$folders|"
+same "its kind of wrapper" "$(head -n1 "$matching/bin/env")" "#!$hermex launch"
 
 touch "$out"

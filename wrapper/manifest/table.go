@@ -56,12 +56,16 @@ var table = []key{
 		name:  "allow",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Allow }, writeRules},
 		flag:  option{usage: "take `NAME` from the caller; * is a wildcard that skips risky names", repeats: true},
-		ways:  byHermex,
+		// A static wrapper compares names byte for byte, and has no guards to check a name or a value with.
+		ways: byHermex, also: func(p *Profile) way.Set {
+			guarded := func(rule policy.Rule) bool { return rule.BuiltIn || strings.Contains(rule.Pattern, "*") }
+			return onlyIf(!p.IgnoreCase && !slices.ContainsFunc(p.Allow, guarded), way.Static)
+		},
 	}, {
 		name:  "need",
 		field: rules{readExactNames, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Need }, writeRules},
 		flag:  option{usage: "take `NAME` from the caller, and start nothing without it", repeats: true},
-		ways:  byHermex,
+		ways:  way.Every, // its names are in allow too, which decides for a static wrapper
 	}, {
 		name:  "deny",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Deny }, writeRules},
@@ -112,12 +116,12 @@ var table = []key{
 		name:  "argv0",
 		field: text{readChoice("inherit"), last[string], func(p *Profile) *string { return &p.Argv0 }, writeScalar[string]},
 		flag:  option{usage: "with `inherit`, a wrapper passes on the name that it was called by", process: true},
-		ways:  byHermex,
+		ways:  way.Every,
 	}, {
 		name:  "keep_fd",
 		field: keptDescriptors{},
 		flag:  option{usage: "leave descriptor `N` open, or all of them", process: true, repeats: true},
-		ways:  ownExec, also: func(p *Profile) way.Set { return onlyIf(!p.KeepAll, way.Static) }, systems: unixOnly,
+		ways:  ownExec | way.Static, systems: unixOnly,
 	}, {
 		name:  "stdin_file",
 		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.StdinFile }, writeScalar[string]},

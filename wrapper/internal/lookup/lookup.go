@@ -142,14 +142,7 @@ func withoutSelf(candidates []string, self string) []string {
 }
 
 // IsWrapper reports whether path is a wrapper of either kind.
-func IsWrapper(path string) bool {
-	head := readHead(path)
-	if _, static := stub.Manifest(head); static {
-		return true
-	}
-	line, _, _ := bytes.Cut(head, []byte("\n"))
-	return bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(bytes.TrimSpace(line), []byte(" launch"))
-}
+func IsWrapper(path string) bool { return stub.IsWrapper(readHead(path)) }
 
 // Interpreter returns the program on a script's #! line, or "". A carriage return stays in, as it does for the kernel.
 func Interpreter(path string) string {
@@ -171,7 +164,7 @@ func readHead(path string) []byte {
 		return nil
 	}
 	defer f.Close()
-	head := make([]byte, 256)
+	head := make([]byte, stub.HeadSize)
 	n, _ := io.ReadFull(f, head)
 	return head[:n]
 }

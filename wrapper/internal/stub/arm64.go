@@ -6,14 +6,15 @@ type arm64 struct{}
 
 var (
 	arm64Registers = [...]uint32{
-		result: 0, arg0: 0, arg1: 1, arg2: 2, arg3: 3,
-		argv: 19, cursor: 20, limit: 21, status: 22, frame: 23, stack: 31,
+		arg0: 0, arg1: 1, arg2: 2, arg3: 3, arg4: 4, arg5: 5, result: 9, scratch: 10, link: 11,
+		item: 19, whole: 20, text: 21, sought: 22, number: 23, frame: 24, stack: 31,
 	}
 	arm64Calls = [...]uint32{
-		sysChdir: 49, sysClose: 57, sysCloseRange: 436, sysExecve: 221, sysExit: 94, sysFaccessat: 48,
-		sysFcntl: 25, sysFstatat: 79, sysOpenat: 56, sysPrlimit: 261, sysSigaction: 134, sysWrite: 64,
+		sysChdir: 49, sysClockGettime: 113, sysClose: 57, sysCloseRange: 436, sysExecve: 221, sysExit: 94,
+		sysFaccessat: 48, sysFcntl: 25, sysFstatat: 79, sysGetdents: 61, sysGetpid: 172, sysOpenat: 56,
+		sysPpoll: 73, sysPrlimit: 261, sysPselect: 72, sysRead: 63, sysSigaction: 134, sysWrite: 64,
 	}
-	arm64Conditions = [...]uint32{always: 14, equal: 0, notEqual: 1, less: 11, greater: 12} // AL, EQ, NE, LT, GT
+	arm64Conditions = [...]uint32{equal: 0, notEqual: 1, less: 11, greater: 12} // EQ, NE, LT, GT
 )
 
 // Instructions with their operand fields at zero.
@@ -23,20 +24,31 @@ const (
 	armMOVK = 0xf2a00000 // into bits 16 to 31
 	armADD  = 0x91000000
 	armSUB  = 0xd1000000
-	armLDUR = 0xf8400000
-	armSTUR = 0xf8000000
+	armADDR = 0x8b000000 // of two registers
+	armMUL  = 0x9b007c00
+	armLDR  = 0xf9400000
+	armLDRB = 0x39400000
+	armSTR  = 0xf9000000
 	armCMP  = 0xeb00001f
+	armB    = 0x14000000
 	armBcc  = 0x54000000
+	armBR   = 0xd61f0000
 	armSVC  = 0xd4000001
 )
 
 func (arm64) elfMachine() uint16 { return 183 } // EM_AARCH64
+func (arm64) modeOffset() int    { return 16 }
 
 func (arm64) encode(instructions ...uint32) (code []byte) {
 	for _, instruction := range instructions {
 		code = binary.LittleEndian.AppendUint32(code, instruction)
 	}
 	return code
+}
+
+// immediate encodes an operation on two registers and a constant of 12 bits.
+func (m arm64) immediate(op uint32, target, source register, value int) []byte {
+	return m.encode(op | uint32(value)<<10 | arm64Registers[source]<<5 | arm64Registers[target])
 }
 
 func (m arm64) set(to register, value int64) []byte {
@@ -48,27 +60,44 @@ func (m arm64) set(to register, value int64) []byte {
 }
 
 func (m arm64) add(to, from register, value int) []byte {
-	op := uint32(armADD)
 	if value < 0 {
-		op, value = armSUB, -value
+		return m.immediate(armSUB, to, from, -value)
 	}
-	return m.encode(op | uint32(value)<<10 | arm64Registers[from]<<5 | arm64Registers[to])
+	return m.immediate(armADD, to, from, value)
+}
+
+func (m arm64) sum(to, with register) []byte {
+	return m.encode(armADDR | arm64Registers[with]<<16 | arm64Registers[to]<<5 | arm64Registers[to])
+}
+
+func (m arm64) multiply(to, by register) []byte {
+	return m.encode(armMUL | arm64Registers[by]<<16 | arm64Registers[to]<<5 | arm64Registers[to])
 }
 
 func (m arm64) load(to, address register, offset int) []byte {
-	return m.encode(armLDUR | uint32(offset)&0x1ff<<12 | arm64Registers[address]<<5 | arm64Registers[to])
+	return m.immediate(armLDR, to, address, offset/word)
 }
 
-func (m arm64) store(address, from register) []byte {
-	return m.encode(armSTUR | arm64Registers[address]<<5 | arm64Registers[from])
+func (m arm64) loadByte(to, address register, offset int) []byte {
+	return m.immediate(armLDRB, to, address, offset)
 }
 
+func (m arm64) store(address register, offset int, from register) []byte {
+	return m.immediate(armSTR, from, address, offset/word)
+}
+
+// syscall moves the result out of x0, so that result and arg0 are two registers, as on amd64.
 func (m arm64) syscall(c call) []byte {
 	const numberRegister = 8
-	return m.encode(armMOVZ|arm64Calls[c]<<5|numberRegister, armSVC)
+	return append(m.encode(armMOVZ|arm64Calls[c]<<5|numberRegister, armSVC), m.add(result, arg0, 0)...)
 }
 
 func (m arm64) jump(c condition, a, b register, by int) []byte {
+	if c == always {
+		return m.encode(armB | uint32(by/4)&0x3ffffff)
+	}
 	words := uint32(by/4-1) & 0x7ffff // from the branch, which follows the comparison
 	return m.encode(armCMP|arm64Registers[b]<<16|arm64Registers[a]<<5, armBcc|words<<5|arm64Conditions[c])
 }
+
+func (m arm64) jumpTo(address register) []byte { return m.encode(armBR | arm64Registers[address]<<5) }

@@ -1,7 +1,8 @@
 // Package stub builds static wrappers: executables of a few kilobytes, with no runtime, that
-// close descriptors and exec one program with a constant environment.
+// do what hermex does for a script wrapper and then exec one program.
 //
-// program.go holds the logic once; amd64.go and arm64.go encode its few instructions.
+// program.go lists the steps, and each step has a file. They are written once, against the few
+// instructions of machine.go, which amd64.go and arm64.go encode.
 package stub
 
 import (
@@ -18,11 +19,13 @@ const (
 	// marker starts the data of every static wrapper. The manifest follows it, up to a NUL.
 	// Stored wrappers depend on this place and spelling.
 	marker = "hermex static wrapper\n"
+
+	elfMagic = "\x7fELF"
 )
 
 // Manifest returns the manifest inside a static wrapper, given the start of the file.
 func Manifest(file []byte) ([]byte, bool) {
-	if !bytes.HasPrefix(file, []byte("\x7fELF")) || len(file) < dataStart {
+	if !bytes.HasPrefix(file, []byte(elfMagic)) || len(file) < dataStart {
 		return nil, false
 	}
 	text, ok := bytes.CutPrefix(file[dataStart:], []byte(marker))
@@ -31,10 +34,13 @@ func Manifest(file []byte) ([]byte, bool) {
 }
 
 // An image is the file being built: headers, then constant data, then code.
-type image struct{ bytes []byte }
+type image struct {
+	bytes []byte
+	texts map[string]int64
+}
 
 func newImage(manifest []byte) *image {
-	im := &image{make([]byte, dataStart)}
+	im := &image{make([]byte, dataStart), map[string]int64{}}
 	im.text(marker + string(manifest))
 	return im
 }
@@ -45,11 +51,13 @@ func (im *image) aligned() int64 {
 	return base + int64(len(im.bytes))
 }
 
-// text adds a C string and returns its address.
+// text adds a C string, unless it is there already, and returns its address.
 func (im *image) text(s string) int64 {
-	address := base + int64(len(im.bytes))
-	im.bytes = append(append(im.bytes, s...), 0)
-	return address
+	if im.texts[s] == 0 {
+		im.texts[s] = base + int64(len(im.bytes))
+		im.bytes = append(append(im.bytes, s...), 0)
+	}
+	return im.texts[s]
 }
 
 // words adds 64-bit values and returns their address.

@@ -4,17 +4,24 @@ package stub
 type register int
 
 const (
+	// A system call may overwrite these, and so may a routine.
 	result register = iota // of the last system call
 	arg0
 	arg1
 	arg2
 	arg3
-	// System calls leave the rest alone.
-	argv
-	cursor
-	limit
-	status
-	frame
+	arg4
+	arg5
+	scratch // the assembler's own
+	link    // where a routine returns to
+
+	// These keep their values across a system call.
+	item   // a place in a list
+	whole  // the start of the string at hand
+	text   // a place in that string
+	sought // a string to look for
+	number
+	frame // the start of the program's writable memory
 	stack // only ever read
 )
 
@@ -23,6 +30,7 @@ type call int
 
 const (
 	sysChdir call = iota
+	sysClockGettime
 	sysClose
 	sysCloseRange
 	sysExecve
@@ -30,8 +38,13 @@ const (
 	sysFaccessat
 	sysFcntl
 	sysFstatat
+	sysGetdents
+	sysGetpid
 	sysOpenat
+	sysPpoll
 	sysPrlimit
+	sysPselect
+	sysRead
 	sysSigaction
 	sysWrite
 )
@@ -47,74 +60,20 @@ const (
 	greater
 )
 
-// A machine encodes instructions. An encoding's length never depends on a jump's distance.
+// A machine encodes instructions. An encoding's length never depends on a value or a distance.
+// An offset is from 0 to 4095, and for a word it is a multiple of 8.
 type machine interface {
 	elfMachine() uint16
-	set(to register, value int64) []byte            // to = value, which fits 32 bits with its sign
-	add(to, from register, value int) []byte        // to = from + value, which is below 4096 either way
-	load(to, address register, offset int) []byte   // to = *(address + offset), which is below 256 either way
-	store(address register, from register) []byte   // *address = from
-	syscall(c call) []byte                          // result = c(arg0, arg1, arg2, arg3)
-	jump(c condition, a, b register, by int) []byte // by counts from the start of this encoding
-}
+	modeOffset() int // of st_mode in a struct stat
 
-// A label is a place in the code.
-type label struct{ at int }
-
-// An assembler collects instructions and resolves jumps.
-type assembler struct {
-	machine
-	code    []byte
-	patches []func()
-}
-
-func (a *assembler) emit(instructions ...[]byte) {
-	for _, instruction := range instructions {
-		a.code = append(a.code, instruction...)
-	}
-}
-
-// mark places l at the next instruction.
-func (a *assembler) mark(l *label) *label {
-	l.at = len(a.code)
-	return l
-}
-
-func (a *assembler) here() *label { return a.mark(new(label)) }
-
-// branch jumps to l if x compares to y that way.
-func (a *assembler) branch(x register, c condition, y register, l *label) {
-	at := len(a.code)
-	a.emit(a.jump(c, x, y, 0))
-	a.patches = append(a.patches, func() { copy(a.code[at:], a.jump(c, x, y, l.at-at)) })
-}
-
-// branchOn is branch against a constant. It overwrites arg3.
-func (a *assembler) branchOn(x register, c condition, value int64, l *label) {
-	a.emit(a.set(arg3, value))
-	a.branch(x, c, arg3, l)
-}
-
-func (a *assembler) goTo(l *label) { a.branch(result, always, result, l) }
-
-// call makes a system call. An argument is a register or a constant.
-func (a *assembler) call(c call, args ...any) {
-	for i, arg := range args {
-		switch to := arg0 + register(i); v := arg.(type) {
-		case register:
-			a.emit(a.add(to, v, 0))
-		case int:
-			a.emit(a.set(to, int64(v)))
-		case int64:
-			a.emit(a.set(to, v))
-		}
-	}
-	a.emit(a.syscall(c))
-}
-
-func (a *assembler) assemble() []byte {
-	for _, patch := range a.patches {
-		patch()
-	}
-	return a.code
+	set(to register, value int64) []byte                      // to = value, which fits 32 bits with its sign
+	add(to, from register, value int) []byte                  // to = from + value, which is below 4096 either way
+	sum(to, with register) []byte                             // to += with
+	multiply(to, by register) []byte                          // to *= by
+	load(to, address register, offset int) []byte             // to = the word at address + offset
+	loadByte(to, address register, offset int) []byte         // to = the byte there
+	store(address register, offset int, from register) []byte // the word at address + offset = from
+	syscall(c call) []byte                                    // result = c(arg0, …, arg5)
+	jump(c condition, a, b register, by int) []byte           // by counts from the start of this encoding
+	jumpTo(address register) []byte
 }
