@@ -6,12 +6,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
 	"github.com/hermex-dev/hermex/wrapper/internal/loop"
 )
 
 // checkLoop stops a wrapper whose program keeps starting it again, as a version manager's shim does.
 func (p *plan) checkLoop() error {
-	if !p.launchesWrapper() || !p.search().Reaches(filepath.Base(p.manifest.File)) {
+	if !p.launchesWrapper() || !p.search().Reaches(filepath.Base(p.manifest.File)) && !lookup.IsWrapper(p.Path) {
 		return nil
 	}
 	var limit unix.Rlimit

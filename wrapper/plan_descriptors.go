@@ -15,6 +15,12 @@ import (
 
 // chooseDescriptors keeps those that the profile lists, and those that the caller evidently passes on purpose.
 func (p *plan) chooseDescriptors() error {
+	for name, value := range p.req.Env {
+		// A wrapper stores it as the operator's own.
+		if p.wrapperFile != "" && len(mention.InVariable(name, value)) > 0 {
+			return fault.New("give it with --set, if you mean that", "the untrusted %s would keep a descriptor open in a wrapper", fault.Name(name))
+		}
+	}
 	if !p.here() {
 		return nil
 	}

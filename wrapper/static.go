@@ -96,8 +96,7 @@ func (p *plan) staticVariables() ([]stub.Variable, error) {
 	for _, entry := range policy.Decide(&p.profile.Profile, in).Env {
 		name, value, _ := strings.Cut(entry, "=")
 		_, set := p.profile.Set[name]
-		_, judged := p.Request.Env[name] // the stored manifest has it under set
-		v := stub.Variable{Name: name, Operators: set || judged, IfCallers: !without[entry], Inherited: value == callers}
+		v := stub.Variable{Name: name, Operators: set, IfCallers: !without[entry], Inherited: value == callers}
 		if !v.Inherited {
 			v.Value = value
 		}

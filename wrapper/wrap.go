@@ -21,7 +21,8 @@ type WrapOptions struct {
 	// Launcher is the hermex on a script wrapper's #! line. Empty means this executable.
 	Launcher string
 
-	// Static asks for a tiny Linux executable in place of a script. The child's environment must be constant.
+	// Static asks for a tiny Linux executable in place of a script. The profile must have a path,
+	// and can take only exact names from the caller.
 	Static bool
 	Arch   string // its GOARCH; empty means this program's
 }

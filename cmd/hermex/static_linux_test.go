@@ -21,7 +21,6 @@ func TestBothKindsOfWrapperAgree(t *testing.T) {
 	for _, file := range []string{"first/later", "first/plain", "first/folder/x"} {
 		write(t, dir+"/"+file, "", 0o644)
 	}
-	write(t, dir+"/m.toml", "[profiles.open]\nsettable = ['X_FD']", 0o644)
 	path := []string{pathOf("/nowhere", dir+"/first", dir+"/second")}
 	const call = `"$@" 5</dev/null 7</dev/null 8</dev/null`
 	many := strings.Fields(strings.Repeat("x ", 5000))
@@ -85,7 +84,6 @@ func TestBothKindsOfWrapperAgree(t *testing.T) {
 		{name: "high number", wrap: fds(), args: []string{"/dev/fd/300"}, call: `"$@" 300</dev/null 301</dev/null`, want: open(", 300")},
 		{name: "announced by the caller", wrap: fds("--allow=X_FD", "--allow=F"), call: `X_FD=5 F=/dev/fd/8 Y_FD=7 ` + call, want: open(", 5, 8")},
 		{name: "announced by the operator", wrap: fds("--allow=X_FD", "--set=X_FD=7"), call: `X_FD=5 ` + call, want: open(", 7")},
-		{name: "announced when wrapped", wrap: fds("-m", dir+"/m.toml", "-p", "open", "--untrusted=X_FD=7"), want: open(", 7")},
 		{name: "jobserver", wrap: fds("--allow=MAKEFLAGS"), call: `MAKEFLAGS='-j --jobserver-auth=5,8 --jobserver-fds=7' ` + call, want: open(", 5, 8")},
 		{name: "locks", wrap: fds(), call: locks + call, want: open(", 6, 300"), needs: "flock"},
 		{name: "only a high lock", wrap: fds(), call: `exec 300>c; flock 300; "$@"`, want: open(", 300"), needs: "flock"},

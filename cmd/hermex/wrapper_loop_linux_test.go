@@ -79,6 +79,11 @@ func TestALoopBetweenTwoWrappersEnds(t *testing.T) {
 			start := first.wrap(t, dir+"/a/true", pathOf(dir+"/a", dir+"/b"), "true")
 			second.wrap(t, dir+"/b/true", pathOf(dir+"/b", dir+"/a"), "true")
 			wantLoop(t, outcomeOf(boundedBash(t, dir, unmarked+`"$@"`, start...)), dir+"/a/true", dir+"/b/true")
+
+			// Neither is on its own path now.
+			first.wrap(t, dir+"/a/true", pathOf(dir+"/b"), "true")
+			second.wrap(t, dir+"/b/true", pathOf(dir+"/a"), "true")
+			wantLoop(t, outcomeOf(boundedBash(t, dir, unmarked+`"$@"`, start...)), dir+"/a/true", dir+"/b/true")
 		}
 	}
 }

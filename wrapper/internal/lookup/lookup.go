@@ -159,10 +159,12 @@ func readHead(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	f, err := os.Open(path)
+	// os.Open would set up the runtime's poller, which a wrapper's launch otherwise never needs.
+	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
 	}
+	f := os.NewFile(uintptr(fd), path)
 	defer f.Close()
 	head := make([]byte, stub.HeadSize)
 	n, _ := io.ReadFull(f, head)

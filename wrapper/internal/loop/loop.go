@@ -2,7 +2,8 @@
 //
 // A wrapper can add nothing to its child's environment or descriptors. So the count travels in the
 // soft RLIMIT_LOCKS, which children inherit and which Linux has not enforced since 2.4. Only a
-// wrapper that its own child could find on PATH leaves such a mark, and only where the limit is unlimited.
+// wrapper that starts another, or that its own child could find on PATH, leaves such a mark, and
+// only where the limit is unlimited.
 package loop
 
 import "github.com/hermex-dev/hermex/wrapper/internal/fault"

@@ -2,12 +2,18 @@ package stub
 
 import "github.com/hermex-dev/hermex/wrapper/internal/loop"
 
-// checkLoop is [loop.Next], for a wrapper that its child can find on PATH.
+// checkLoop is [loop.Next], for a wrapper that starts another, or that its child can find on PATH.
 func (p *program) checkLoop() {
 	const second = 1 << loop.CountBits
 	soft, hard := pair.slot(0), pair.slot(1)
 	p.block(func(noMark *label) {
-		p.isOnPath(noMark)
+		p.block(func(mark *label) {
+			p.block(func(ordinary *label) {
+				p.isWrapper(programPath, ordinary)
+				p.goTo(mark)
+			})
+			p.isOnPath(noMark)
+		})
 		p.try(noMark, sysClockGettime, clockMonotonic, pair)
 		p.move(number, pair.slot(0))
 		p.move(item, p.words(loop.Base))
