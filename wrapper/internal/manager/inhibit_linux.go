@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/coreos/go-systemd/v22/login1"
 	"github.com/godbus/dbus/v5"
@@ -14,6 +15,12 @@ import (
 )
 
 const noLogind = "an inhibitor needs systemd-logind and the system bus; leave inhibit out on this host"
+
+// logind grants no lock until a resume has finished, and a timer that was missed during the sleep fires before that.
+const (
+	resumeTime = 15 * time.Second
+	retryPause = 250 * time.Millisecond
+)
 
 // CheckInhibit refuses what [Inhibit] is sure to, and changes nothing.
 func CheckInhibit(what string) error {
@@ -45,7 +52,7 @@ func Inhibit(ctx context.Context, what, why string) (io.Closer, error) {
 	}
 	answered := make(chan answer)
 	go func() { // login1 takes no context
-		lock, err := inhibit(what, why)
+		lock, err := inhibit(ctx, what, why, resumeTime)
 		select {
 		case answered <- answer{lock, err}:
 		case <-ctx.Done():
@@ -63,14 +70,25 @@ func Inhibit(ctx context.Context, what, why string) (io.Closer, error) {
 	}
 }
 
-func inhibit(what, why string) (*os.File, error) {
+func inhibit(ctx context.Context, what, why string, patience time.Duration) (*os.File, error) {
 	conn, err := login1.New()
 	if err != nil {
 		return nil, noBus(what, err)
 	}
 	defer conn.Close()
 	lock, err := conn.Inhibit(what, "hermex", why, "block")
+	for deadline := time.Now().Add(patience); busy(err) && time.Now().Before(deadline); {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(retryPause):
+		}
+		lock, err = conn.Inhibit(what, "hermex", why, "block")
+	}
 	switch {
+	case busy(err):
+		return nil, fault.New("start it again when the system is up; in a unit, use Restart=on-failure",
+			"logind cannot inhibit %s: a sleep or shutdown is still under way after %v", what, patience).Because(err)
 	case denied(err):
 		return nil, fault.New("run it as root, or allow org.freedesktop.login1.inhibit-block-* for this user in a polkit rule",
 			"logind refuses to inhibit %s: %v", what, err)
@@ -78,6 +96,11 @@ func inhibit(what, why string) (*os.File, error) {
 		return nil, fault.New(noLogind, "logind cannot inhibit %s: %v", what, err)
 	}
 	return lock, nil
+}
+
+func busy(err error) bool {
+	var refusal dbus.Error
+	return errors.As(err, &refusal) && refusal.Name == "org.freedesktop.login1.OperationInProgress"
 }
 
 func denied(err error) bool {
