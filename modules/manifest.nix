@@ -42,7 +42,8 @@ let
     in
     removeAttrs pruned (filter isUnset (attrNames pruned));
 
-  # Of `profiles`, the one called `name` and all that it uses.
+  # Of `profiles`, the one called `name` and all that it uses. A name that
+  # is not among them, or a profile's own in its `use`, is a built-in profile.
   reached =
     profiles: name:
     let

@@ -126,7 +126,11 @@ let
     ) "the program must be a bare name or an absolute path.";
 
   builtIn = map (lib.removeSuffix ".toml") (
-    lib.attrNames (builtins.readDir ../wrapper/manifest/builtin)
+    lib.filter (lib.hasSuffix ".toml") (lib.attrNames (builtins.readDir ../wrapper/manifest/builtin))
+  );
+  # A profile of the module wins over any other built-in one, so that a new one breaks nobody.
+  reserved = lib.filter lib.isString (
+    builtins.split "[[:space:]]+" (builtins.readFile ../wrapper/manifest/builtin/reserved.txt)
   );
   checkProfile =
     option: name:
@@ -139,8 +143,11 @@ let
     ++ [
       (checkName "profiles" name)
       (check "profiles.${name}" (
-        !lib.elem name builtIn
+        !lib.elem name reserved
       ) "a built-in profile has this name; choose another, and put this one in its `use`.")
+      (check "profiles.${name}.use" (
+        !lib.elem name profile.use || lib.elem name builtIn
+      ) "a profile's own name means the built-in profile here, and there is none of that name.")
       (check "profiles.${name}.path" (lib.all (matches "/[^:]*") profile.path)
         "each entry must be one absolute folder."
       )

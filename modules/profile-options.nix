@@ -20,6 +20,7 @@ let
       inherit example description;
     };
   string = optional types.str;
+  duration = optional (types.either types.str types.numbers.nonnegative);
 in
 {
   options = {
@@ -38,8 +39,10 @@ in
 
     use = strings [ "utf8" "tls" ] "Other profiles, applied first, in order.";
     path = strings [ "/opt/vendor/bin" ] "Absolute folders to put on PATH.";
+    inherit_path = optional types.bool true "Whether the caller's PATH follows the profile's folders.";
     require = strings [ "btrfs" ] "Programs that must be on PATH, or the system does not build.";
     allow = strings [ "HOME" "RESTIC_*" ] "Names or patterns of variables taken from the caller.";
+    need = strings [ "HOME" ] "Names of variables taken from the caller, without which nothing starts.";
     deny = strings [ "RESTIC_CACHE_DIR" ] "Names or patterns never taken from the caller.";
     settable = strings [ "RUST_LOG" ] "Names or patterns that an untrusted caller may set.";
     set = mkOption {
@@ -61,11 +64,24 @@ in
     ] "The only programs that may be started.";
 
     dir = string "/srv" "The program's working directory.";
-    keep_fd = list types.ints.unsigned [ 7 ] "Descriptors to leave open, besides the standard three.";
+    argv0 = optional (types.enum [
+      "inherit"
+    ]) "inherit" "With `inherit`, a wrapper passes on the name that it was called by.";
+    keep_fd = mkOption {
+      type = types.either (types.listOf types.ints.unsigned) (types.enum [ "all" ]);
+      default = [ ];
+      example = [ 7 ];
+      description = "Descriptors to leave open, besides the standard three; `all` closes none.";
+    };
     stdin_file = string "/run/keys/pool" "A file to give the program as its standard input.";
     stdin_credential = string "pool-key" "A systemd credential to give as standard input.";
-    timeout = string "2h" "How long the program may run.";
-    kill_after = string "10s" "How long after SIGTERM a time-out sends SIGKILL.";
+    timeout = duration "2h" "How long the program may run. A number means seconds.";
+    kill_after = duration 10 "How long after SIGTERM a time-out sends SIGKILL. A number means seconds.";
+    leftovers = optional (types.enum [
+      "end"
+      "wait"
+      "keep"
+    ]) "wait" "What becomes of the processes that the program leaves running at its exit.";
     ignore_signal = strings [ "PIPE" ] "Signals that the program starts with ignored.";
     inhibit = string "sleep:idle" "What logind holds off while the program runs.";
     home = optional (types.enum [

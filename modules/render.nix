@@ -8,6 +8,7 @@ let
     filter
     isAttrs
     isBool
+    isFloat
     isInt
     isList
     isPath
@@ -29,7 +30,7 @@ let
 
   tomlValue =
     keys: value:
-    if isBool value || isInt value then
+    if isBool value || isInt value || isFloat value then
       toJSON value
     else if isString value || isPath value || value ? outPath then
       tomlString "${value}"

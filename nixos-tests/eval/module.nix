@@ -56,7 +56,10 @@ let
           imports = [ module ];
           services.hermex = {
             enable = true;
-            profiles.own.use = [ "used" ];
+            profiles.own.use = [
+              "used"
+              "git"
+            ];
             profiles.used = { };
             units.job = job // {
               profile = "own";
@@ -65,6 +68,16 @@ let
         }).config.systemd.services.job.serviceConfig.ExecStart;
     in
     line { } != line { services.hermex = change; };
+
+  # The keys that a profile's options put in a manifest.
+  written =
+    profiles:
+    (builtins.fromTOML (
+      (import ../../modules/manifest.nix).toText {
+        inherit ((configure { inherit profiles; }).services.hermex) profiles;
+      }
+    )).profiles;
+  passesOn = table: case (written { a = table; }).a table;
 
   options = lib.optionAttrSetToDocList (evaluate { }).options.services.hermex;
 in
@@ -114,13 +127,20 @@ import ./expect.nix {
 
   "a change to a used profile restarts" = case (restarts { profiles.used.set.A = "b"; }) true;
   "removing a package restarts" = case (restarts { packages.btrfs-progs = null; }) true;
+  "replacing a used built-in profile restarts" = case (restarts { profiles.git.use = [ "git" ]; }) true;
   "a change to another profile does not" = case (restarts { profiles.other.set.A = "b"; }) false;
 
   "a built-in profile is known" = case (blamed (configure { wrappers.env.profile = "utf8"; })) [ ];
   "a unit's unknown profile" = blames { units.job = job // { profile = "nope"; }; } "units.job.profile";
   "a wrapper's unknown profile" = blames { wrappers.env.profile = "nope"; } "wrappers.env.profile";
   "an unknown profile in use" = blames { profiles.a.use = [ "nope" ]; } "profiles.a.use";
-  "a built-in name" = blames { profiles.strict = { }; } "profiles.strict";
+  "a reserved name" = blames { profiles.strict = { }; } "profiles.strict";
+  "the last reserved name" = blames { profiles.utf8 = { }; } "profiles.utf8";
+  "another built-in name" = case (blamed (configure { profiles.git.use = [ "git" ]; })) [ ];
+  "a profile that uses itself" = blames { profiles.a.use = [ "a" ]; } "profiles.a.use";
+  "the list of reserved names is no profile" = blames {
+    profiles.a.use = [ "reserved.txt" ];
+  } "profiles.a.use";
   "a bad name" = blames { profiles."a b" = { }; } "profiles.a b";
   "a relative folder" = blames { profiles.a.path = [ "bin" ]; } "profiles.a.path";
   "a relative program" = blames { units.job.command = [ "./x" ]; } "units.job.command";
@@ -128,6 +148,38 @@ import ./expect.nix {
   "a secret as a path literal" = refusesType (withSecret ./expect.nix) (cfg: cfg.units);
   "an empty commands" = refusesType { profiles.a.commands = [ ]; } (cfg: cfg.profiles);
   "a misspelled key" = refusesType { profiles.a.alow = [ "A" ]; } (cfg: cfg.profiles);
+
+  "an unknown word for keep_fd" = refusesType { profiles.a.keep_fd = "some"; } (cfg: cfg.profiles);
+  "an unknown word for leftovers" = refusesType { profiles.a.leftovers = "kill"; } (cfg: cfg.profiles);
+  "a negative duration" = refusesType { profiles.a.timeout = -1; } (cfg: cfg.profiles);
+
+  "keys reach the manifest" = passesOn {
+    need = [ "HOME" ];
+    inherit_path = false;
+    argv0 = "inherit";
+    leftovers = "keep";
+    keep_fd = [ 7 ];
+    timeout = "1d";
+  };
+  "keys reach it in their other forms" = passesOn {
+    keep_fd = "all";
+    timeout = 30;
+    kill_after = 0.5;
+  };
+  "lists of descriptors are joined" =
+    case
+      (lib.sort lib.lessThan
+        (written {
+          a = lib.mkMerge [
+            { keep_fd = [ 7 ]; }
+            { keep_fd = [ 8 ]; }
+          ];
+        }).a.keep_fd
+      )
+      [
+        7
+        8
+      ];
 
   "every option is described" = case (map (option: option.name) (
     lib.filter (option: option.description == null) options

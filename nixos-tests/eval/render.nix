@@ -66,7 +66,8 @@ import ./expect.nix {
         [a.empty]
       '';
   "TOML: DEL is escaped" = case (toTOML { a = builtins.fromJSON ''"\u007f"''; }) "a = \"\\u007f\"\n";
-  "TOML: a float is refused" = case (tryEval (toTOML { a = 0.5; })).success false;
+  "TOML: a float" = roundTrip { a = 0.5; };
+  "TOML: null is refused" = case (tryEval (toTOML { a = null; })).success false;
 
   "store paths stay dependencies" = case (map builtins.getContext [
     (toTOML { a = [ file ]; })
