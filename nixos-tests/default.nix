@@ -33,6 +33,7 @@ let
           isNormalUser = true;
           uid = 1000;
         };
+        virtualisation.cores = 2; # so that a set of processors can leave one out
         virtualisation.emptyDiskImages = [
           256
           256

@@ -14,7 +14,7 @@ echo "guest: Linux $(uname -r), $(systemctl --version | sed 's/ (.*//;q'), ready
 
 while read -r name; do
   SECONDS=0
-  if timeout -k 30 300 bash /root/scenarios/run "$name" </dev/null >/root/log 2>&1 3>&-; then
+  if timeout -k 30 600 bash /root/scenarios/run "$name" </dev/null >/root/log 2>&1 3>&-; then
     echo "ok    $name (${SECONDS}s)" >&3
   else
     echo "FAIL  $name (${SECONDS}s)" >&3

@@ -52,6 +52,7 @@ let
       options.isNormalUser = option types.bool false;
       options.uid = option types.int 0;
     };
+    virtualisation.cores = option types.ints.positive 1;
     virtualisation.emptyDiskImages = option (types.listOf types.ints.positive) [ ];
     virtualisation.qemu.options = strings;
   };
