@@ -34,6 +34,7 @@ let
 
   hostile = {
     AWS_SECRET_ACCESS_KEY = "canary-aws";
+    AWS_SESSION_TOKEN = "canary-session";
     CANARY_API_KEY = "canary-api";
     LANG = "de_DE.UTF-8";
     LANGUAGE = "de";
@@ -44,6 +45,10 @@ let
 
   # scenarios/environment.sh holds the same text.
   awkward = "100% %n $HOME \${HOME} \"double\" 'single' back\\slash\ttab\nnewline é ;";
+  environment = hostile // {
+    GIT_DIR = "/srv/repository";
+    UNIT_ONLY = awkward;
+  };
 
   key = file: {
     name = "pool-key";
@@ -62,6 +67,8 @@ let
   jobs = {
     show-env = unit "clean" "env";
     show-allowed = unit "allowing" "env --null";
+    show-guarded = unit "guarded" "env";
+    show-own-git = unit "git" "env";
     show-args.command = [
       "printf"
       "[%s]"
@@ -97,6 +104,8 @@ let
     tuned = unit "tuned" "sleep infinity";
     probe-direct = unit "service" "probe";
     probe-supervised = unit "timed-service" "probe";
+    probe-detached = unit "timed-service" "setsid probe";
+    probe-scoped = unit "scoped-service" "probe";
     ups-driver = unit "ups" "dummy-ups -F -u root -a dummy";
     ups-server = unit "ups" "upsd -F -u root";
   };
@@ -110,6 +119,8 @@ let
   serviceConfigs = {
     probe-direct = probe;
     probe-supervised = probe;
+    probe-detached = probe;
+    probe-scoped = probe;
     show-signals-default.IgnoreSIGPIPE = false;
     vault-open.RemainAfterExit = true;
   };
@@ -132,6 +143,15 @@ in
       profiles = {
         clean = { };
         allowing.allow = [ "UNIT_ONLY" ];
+        guarded.allow = [ "AWS_*" ];
+        # It takes the place of the built-in profile, and builds on it.
+        git = {
+          use = [ "git" ];
+          need = [ "CANARY_API_KEY" ];
+          keep_fd = "all";
+          timeout = 3600;
+          kill_after = 0.5;
+        };
         timed.timeout = "1h";
         tuned.set.TEXT = awkward;
         service = {
@@ -142,6 +162,10 @@ in
           "service"
           "timed"
         ];
+        scoped-service = {
+          use = [ "service" ];
+          runner = "systemd";
+        };
         storage = {
           packages = [ pkgs.systemd ];
           require = words "btrfs cryptsetup findmnt mkfs.btrfs mount systemctl umount";
@@ -162,9 +186,7 @@ in
         allowing-env = unit "allowing" "env --null";
         wrapped-version = unit "storage" "cryptsetup --version";
       };
-      units = mapAttrs (_: unit: unit // { environment = hostile // { UNIT_ONLY = awkward; }; }) (
-        jobs // daemons
-      );
+      units = mapAttrs (_: unit: unit // { inherit environment; }) (jobs // daemons);
     };
 
     systemd = {
@@ -172,6 +194,8 @@ in
       sockets = {
         probe-direct.socketConfig.ListenStream = "/run/probe-direct.sock";
         probe-supervised.socketConfig.ListenStream = "/run/probe-supervised.sock";
+        probe-detached.socketConfig.ListenStream = "/run/probe-detached.sock";
+        probe-scoped.socketConfig.ListenStream = "/run/probe-scoped.sock";
       };
       timers.tick.timerConfig.AccuracySec = "1s";
     };

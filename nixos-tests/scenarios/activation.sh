@@ -1,7 +1,8 @@
 # shellcheck shell=bash disable=SC2154
-# A socket-activated Type=notify service with a watchdog, in place and supervised.
+# A socket-activated Type=notify service with a watchdog, in place and supervised: also
+# with a child that has left its process group, and with one in a scope.
 
-units=(probe-direct probe-supervised)
+units=(probe-direct probe-supervised probe-detached probe-scoped)
 ask() { socat -t 120 - "UNIX-CONNECT:/run/$1.sock" <<<"$2"; }
 fed_since() { [ "$(property "$1" WatchdogTimestampMonotonic)" -gt "$2" ]; }
 # Which of these systemd sets depends on its version.
@@ -25,6 +26,11 @@ for unit in "${units[@]}"; do
   else
     same "the main process" "$(readlink "/proc/$(property "$unit" MainPID)/exe")" "$(realpath "$hermex")"
   fi
+
+  case $unit in
+    probe-detached) same "its process group" "$(cut -d' ' -f5 "/proc/$pid/stat")" "$pid" ;;
+    probe-scoped) has "its cgroup" "$(cat "/proc/$pid/cgroup")" '/hermex-.*\.scope$' ;;
+  esac
 
   step "$unit: it feeds the watchdog"
   eventually fed_since "$unit" "$(property "$unit" WatchdogTimestampMonotonic)"

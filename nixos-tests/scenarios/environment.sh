@@ -17,6 +17,10 @@ for entry in "${hostile[@]}"; do
 done
 same "with one name allowed" "$(run_unit show-allowed | entries)" "$allowed"
 
+step "a profile with the name of a built-in one wins, and can use it"
+same "the child's environment" "$(run_unit show-own-git | sort)" \
+  "CANARY_API_KEY=canary-api"$'\nGIT_DIR=/srv/repository\n'"$clean_env"
+
 step "arguments arrive as written"
 same "the arguments" "$(run_unit show-args)" "[$awkward][][;]"
 

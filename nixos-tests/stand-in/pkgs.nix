@@ -167,6 +167,7 @@ let
     util-linux = package "util-linux" "bin" [
       "bin/findmnt"
       "bin/mount"
+      "bin/setsid"
       "bin/umount"
     ];
 
