@@ -7,7 +7,7 @@ hermexWrapCommand() {
   local flags=(--manifest "$manifest" ${profile:+--profile "$profile"} -o "$out/bin/$1")
   shift
   mkdir -p "$out/bin"
-  # hermex knows whether the profile is constant. Any other fault comes up again below.
+  # hermex knows whether a static wrapper can hold the profile. Any other fault comes up again below.
   if [ -n "$staticArch" ] && "$hermex" wrap "${flags[@]}" --static --arch "$staticArch" -- "$@" 2>/dev/null; then
     return
   fi

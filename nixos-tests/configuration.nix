@@ -142,7 +142,10 @@ in
       package = hermex;
       profiles = {
         clean = { };
-        allowing.allow = [ "UNIT_ONLY" ];
+        allowing.allow = [
+          "UNIT_ONLY"
+          "UNUSED_*" # a pattern, so that its wrapper is a script
+        ];
         guarded.allow = [ "AWS_*" ];
         # It takes the place of the built-in profile, and builds on it.
         git = {
