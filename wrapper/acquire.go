@@ -16,6 +16,7 @@ import (
 // holdings are what a launch has acquired.
 type holdings struct {
 	secret  *Secret            // for standard input; the launch's own copy
+	given   bool               // it is this process's standard input by now
 	standIn *supervise.StandIn // this process's signals
 	undo    []func() error
 }
@@ -28,6 +29,7 @@ func (p *plan) acquire(ctx context.Context) (*holdings, error) {
 		awaited string
 		take    func(*plan, context.Context, *holdings) error
 	}{
+		{"", (*plan).takeSupply},
 		{"the secret for standard input", (*plan).takeSecret},
 		{"logind", (*plan).takeLock},
 		{"", (*plan).takeSignals},
@@ -42,7 +44,7 @@ func (p *plan) acquire(ctx context.Context) (*holdings, error) {
 }
 
 func timedOutWaiting(ctx context.Context, err error, awaited string) error {
-	if !errors.Is(err, context.DeadlineExceeded) || !errors.Is(context.Cause(ctx), errTimedOut) {
+	if awaited == "" || !errors.Is(err, context.DeadlineExceeded) || !errors.Is(context.Cause(ctx), errTimedOut) {
 		return err
 	}
 	return fault.New("see why it does not come, or give a longer timeout", "timed out while waiting for %s, so nothing was started", awaited).
@@ -57,12 +59,35 @@ func (h *holdings) release() (err error) {
 	return err
 }
 
+// takeSupply fetches the env files and the secrets, and leaves a plan that has them.
+func (p *plan) takeSupply(ctx context.Context, h *holdings) error {
+	if !p.fetches() || !p.here() {
+		return nil
+	}
+	if err := p.newFetcher(ctx, false).fetchAll(); err != nil {
+		return err
+	}
+	paths := map[string]string{}
+	for _, name := range p.secretNames() {
+		if p.profile.Secrets[name].AsFile {
+			path, err := p.publish(name, h)
+			if paths[name] = path; err != nil {
+				return p.aboutSecret(name, err)
+			}
+		}
+	}
+	if p.supply.paths = paths; len(paths) == 0 {
+		return nil
+	}
+	return p.replan()
+}
+
 func (p *plan) takeSecret(ctx context.Context, h *holdings) (err error) {
 	switch {
 	case p.req.Secret != nil:
 		h.secret = p.req.Secret.clone() // so that the caller may wipe it once Start returns
 	case p.input.file != "":
-		if h.secret, err = readSecret(ctx, p.input.file, p.input.label); err != nil {
+		if h.secret, err = readSecret(ctx, p.input.file, unreadableSecret(p.input.label)); err != nil {
 			return err
 		}
 	default:

@@ -21,7 +21,7 @@ import (
 // missing, or two options clash. Warnings are rules that work but are risky.
 func (w *Wrapper) Check() (errs, warnings []*Error) {
 	// Only the variables are planned: a build host may lack the shield, systemd and the secrets.
-	p := &plan{Wrapper: w, way: way.Script, environ: w.callerEnviron()}
+	p := &plan{Wrapper: w, way: way.Script, order: order{environ: w.callerEnviron()}}
 	_ = cmp.Or(p.chooseDir(), p.decideVariables())
 	var found []*fault.Error
 	if err := checkKeys(w.profile, true); err != nil {
@@ -33,6 +33,8 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 			found = append(found, fault.From(err).At("require").WithStatus(fault.Failed))
 		}
 	}
+	found = append(found, p.checkSecretCommands()...)
+	p.warnOfSources()
 	p.warnOfPrograms(search)
 	checkRules(w.profile, p.warn)
 	p.warnOfLocale()
@@ -52,7 +54,7 @@ func CheckManifest(m *manifest.Manifest) (errs, warnings []*Error) {
 	}
 	environ := os.Environ()
 	for outline := range bridge.Outlines(m) {
-		w := &Wrapper{manifest: m, profile: outline.(*manifest.Profile), environ: environ}
+		w := &Wrapper{manifest: m, profile: outline.(*manifest.Profile), callers: environ}
 		own := func(list []*Error) (placed []*Error) {
 			for _, e := range list {
 				if !topLevel[e.Message] {
@@ -115,7 +117,7 @@ func checkRules(p *manifest.Profile, warn func(hint, format string, args ...any)
 		case isKeyAgent(name):
 			warn("keep it if the program has to log in, and give it an agent that holds only its own key", "allow: %s lets the child use the caller's keys or session", name)
 		case policy.LooksSecret(name, ""):
-			warn("prefer stdin_credential or stdin_file where the program can read a secret there", "allow: %s hands a secret to the child", name)
+			warn("declare it under secrets, where it can come from a file, a credential or a command", "allow: %s hands a secret to the child", name)
 		case policy.LoadsCode(name) && name != "PATH":
 			warn("give it a fixed value in set", "allow: %s lets the caller change what the child loads or trusts", name)
 		}
@@ -127,7 +129,7 @@ func checkRules(p *manifest.Profile, warn func(hint, format string, args ...any)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Set)) {
 		if policy.LooksSecret(name, p.Set[name].Text) {
-			warn("a manifest is usually world-readable; use stdin_credential, or allow", "set: %s looks like a secret", fault.Name(name))
+			warn("a manifest is usually world-readable; declare it under secrets", "set: %s looks like a secret", fault.Name(name))
 		}
 	}
 }

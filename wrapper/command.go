@@ -37,7 +37,7 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 	cmd := exec.CommandContext(hook, "", args...)
 	cmd.Path, cmd.Args[0], cmd.Err = name, name, nil
 	hook.cmd = cmd
-	hook.plan, _ = w.planCmd(cmd, true) // the error is in cmd.Err
+	hook.plan, _ = w.planCmd(ctx, cmd, true) // the error is in cmd.Err
 	return cmd
 }
 
@@ -54,7 +54,7 @@ func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 	if errors.As(cmd.Err, &lookupError) {
 		cmd.Err = nil
 	}
-	p, err := w.planCmd(cmd, false)
+	p, err := w.planCmd(context.Background(), cmd, false)
 	if err == nil {
 		p.announce()
 		supervise.CloseLeaks(cmd)
@@ -63,12 +63,15 @@ func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 }
 
 // planCmd writes a plan into cmd, or its refusal into cmd.Err.
-func (w *Wrapper) planCmd(cmd *exec.Cmd, openDir bool) (p *plan, err error) {
+func (w *Wrapper) planCmd(ctx context.Context, cmd *exec.Cmd, openDir bool) (p *plan, err error) {
 	if len(cmd.Args) == 0 {
 		cmd.Args = []string{cmd.Path}
 	}
 	if err = cmd.Err; err == nil {
 		p, err = w.plan(order{req: Request{Argv: cmd.Args, Dir: cmd.Dir}, purpose: toApply, program: requestedName(cmd), openDir: openDir})
+	}
+	if err == nil {
+		_, err = p.acquire(ctx) // what a Cmd can carry needs no release
 	}
 	if err == nil {
 		cmd.Path, cmd.Env, cmd.Dir = p.Path, slices.Clone(p.Env), p.Dir

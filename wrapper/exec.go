@@ -22,7 +22,6 @@ func (w *Wrapper) Exec(req Request) error {
 		return fault.Public(err)
 	}
 	supervise.Surrender()
-	p.leaveMark()
 	if p.way == way.InPlace {
 		return fault.Public(p.become())
 	}
@@ -39,6 +38,7 @@ func (p *plan) become() error {
 		return err
 	}
 	p.announce()
+	p.leaveMark()
 	return startError(&p.Spec, child.Become(&p.Spec))
 }
 
@@ -46,23 +46,24 @@ func (p *plan) standIn() error {
 	if _, err := TakeEnviron(); err != nil {
 		return err
 	}
-	p.req.Stdin, p.req.Stdout, p.req.Stderr = os.Stdin, os.Stdout, os.Stderr
 	process, err := p.newProcess(context.Background())
 	if err != nil {
 		return err
 	}
+	p.req.Stdin, p.req.Stdout, p.req.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if p.way == way.Keeper {
 		if err := p.secretAsStdin(process.held); err != nil {
 			process.finish()
 			return err
 		}
 	}
+	p.leaveMark()
 	process.run()
 	result, err := process.Wait()
 	if result == nil {
 		return err
 	}
-	if err != nil { // the child has run, so its status is the one that counts
+	if err != nil && !isBrokenPipe(err) { // the child has run, so its status is the one that counts
 		printWarning(fault.From(err))
 	}
 	switch {
@@ -89,7 +90,6 @@ func (p *plan) secretAsStdin(held *holdings) error {
 	if err != nil {
 		return fault.New("check the limits on descriptors and file size", "cannot put the secret on standard input: %v", fault.Cause(err))
 	}
-	held.secret.Wipe()
-	held.secret = nil
+	held.given = true
 	return nil
 }

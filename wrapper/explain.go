@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"context"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -34,7 +35,8 @@ type Descriptor struct {
 }
 
 // Explain is a dry run of [Wrapper.Start] and [Wrapper.Run]. The request needs no command. The
-// error is the one that the launch would fail with; the Explanation is there even then.
+// error is the one that the launch would fail with; the Explanation is there even then. It runs no
+// secret's command and reads no pipe.
 func (w *Wrapper) Explain(req Request) (*Explanation, error) { return w.explain(req, toStart) }
 
 // ExplainExec is [Wrapper.Explain] for [Wrapper.Exec], which also keeps the descriptors that an
@@ -42,7 +44,10 @@ func (w *Wrapper) Explain(req Request) (*Explanation, error) { return w.explain(
 func (w *Wrapper) ExplainExec(req Request) (*Explanation, error) { return w.explain(req, toExec) }
 
 func (w *Wrapper) explain(req Request, purpose purpose) (*Explanation, error) {
-	p, err := w.plan(order{req: req, purpose: purpose, explaining: true})
+	p, err := w.plan(order{req: req, purpose: purpose, explaining: true, withoutCommand: len(req.Argv)+len(req.Execline)+len(req.Sh) == 0})
+	if err == nil && p.fetches() && p.here() {
+		err = p.newFetcher(context.Background(), true).fetchAll() // the values go with the plan
+	}
 	e := &Explanation{
 		Manifest:    w.manifest.File,
 		Profile:     w.profile.Name,

@@ -3,9 +3,11 @@
 package wrapper
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 )
@@ -55,4 +57,38 @@ func (f *patientFile) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
+}
+
+// onFile spares Fd, which would put the file in blocking mode.
+func onFile(f *os.File, use func(fd int) error) error {
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := conn.Control(func(fd uintptr) { err = use(int(fd)) })
+	return cmp.Or(closed, err)
+}
+
+func isTerminal(f *os.File) bool {
+	return onFile(f, func(fd int) error { _, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ); return err }) == nil
+}
+
+// hasTerminal reports whether this process has a controlling terminal, on which a command could prompt.
+func hasTerminal() bool {
+	fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err == nil {
+		unix.Close(fd)
+	}
+	return err == nil
+}
+
+func duplicate(f *os.File) (second *os.File, err error) {
+	err = onFile(f, func(fd int) error {
+		fd, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+		if err == nil {
+			second = os.NewFile(uintptr(fd), f.Name())
+		}
+		return err
+	})
+	return second, err
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"runtime"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
 // canExec is false where a secret needs a parent to feed it, and on Windows, which has no exec.
@@ -22,3 +24,9 @@ func stderrIsJournal(string) bool { return false }
 
 func (*plan) checkLoop() error { return nil }
 func (*plan) leaveMark()       {}
+
+func checkSecretFile(bool) error {
+	return fault.New("give the secret as a variable on this system", `as = "file" is not available on %s`, runtime.GOOS)
+}
+
+func (*plan) publish(string, *holdings) (string, error) { return "", checkSecretFile(false) }

@@ -31,9 +31,12 @@ const (
 
 // An order is all that a plan is made from, beside the Wrapper.
 type order struct {
-	req        Request
-	purpose    purpose
-	explaining bool // the command may be missing, and every decision is wanted
+	req            Request
+	purpose        purpose
+	explaining     bool // every decision is wanted
+	withoutCommand bool
+	environ        []string // the caller's, once it has been read
+	supply         supply
 
 	// For an exec.Cmd.
 	program string // what to look up, if it is not Argv[0]
@@ -47,8 +50,7 @@ type plan struct {
 	*Wrapper
 	order
 	child.Spec
-	way     way.Set
-	environ []string // the caller's
+	way way.Set
 
 	timeout time.Duration // 0 for none
 	scratch scratch.Dir   // "" for none
@@ -65,18 +67,29 @@ type plan struct {
 // plan is the one helper: every launch, every wrapper and every explanation comes from here, and
 // so does every refusal that can be known beforehand. With an error it still returns what it has decided.
 func (w *Wrapper) plan(o order) (*plan, error) {
-	p := &plan{Wrapper: w, order: o, environ: w.callerEnviron(), timeout: shorter(o.req.Timeout, w.profile.Timeout)}
+	if o.environ == nil {
+		o.environ = w.callerEnviron()
+	}
+	p := &plan{Wrapper: w, order: o, timeout: shorter(o.req.Timeout, w.profile.Timeout)}
 	p.Ignore = signals.Numbers(w.profile.IgnoreSignal)
 	// These go on after a refusal, so that an explanation has its variables.
 	err := cmp.Or(p.checkRequest(), p.chooseWay(), p.chooseDir(), p.chooseScratch(), p.chooseShield(), p.decideVariables())
 	for _, step := range [...]func(*plan) error{
-		(*plan).checkDir, (*plan).chooseProgram, (*plan).chooseDescriptors, (*plan).chooseInput, (*plan).checkService, (*plan).checkLoop,
+		(*plan).checkDir, (*plan).checkSources, (*plan).chooseProgram, (*plan).chooseDescriptors, (*plan).chooseInput,
+		(*plan).checkService, (*plan).checkLoop,
 	} {
 		if err == nil {
 			err = step(p)
 		}
 	}
 	return p, err
+}
+
+// replan decides everything again, with what has been fetched.
+func (p *plan) replan() error {
+	again, err := p.plan(p.order)
+	*p = *again
+	return err
 }
 
 // here reports whether the launch happens now, on this machine, so that what the machine lacks refuses it.

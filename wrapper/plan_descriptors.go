@@ -25,6 +25,7 @@ func (p *plan) chooseDescriptors() error {
 		return nil
 	}
 	reasons := map[int]string{}
+	p.KeepFD = slices.Clone(p.supply.fds)
 	canKeep := p.way&(way.InPlace|way.Keeper) != 0
 	if canKeep {
 		p.announced(reasons)

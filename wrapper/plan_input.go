@@ -49,7 +49,7 @@ func (p *plan) chooseInput() (err error) {
 	}
 	switch {
 	case err != nil:
-		return unreadableSecret(p.input.label, err)
+		return unreadableSecret(p.input.label)(err)
 	case info.Mode().IsRegular() && info.Size() > maxSecretSize:
 		return secretTooLarge()
 	}

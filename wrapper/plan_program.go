@@ -16,7 +16,7 @@ import (
 
 // chooseProgram decides the arguments and the file to execute.
 func (p *plan) chooseProgram() (err error) {
-	if p.explaining && len(p.req.Argv)+len(p.req.Execline)+len(p.req.Sh) == 0 {
+	if p.withoutCommand {
 		return nil
 	}
 	if p.Args, err = p.argv(); err != nil {
@@ -29,9 +29,9 @@ func (p *plan) chooseProgram() (err error) {
 	p.Path, err = p.find(name)
 	switch {
 	case err == nil:
-	case fault.From(err).Status == fault.Failed, p.here() && p.way != way.Runner:
+	case fault.From(err).Status == fault.Failed, p.here() && p.way != way.Runner && !p.pending():
 		return err
-	default: // a wrapper's program may be installed later, and a Runner's may be elsewhere
+	default: // a wrapper's program may be installed later, a Runner's may be elsewhere, and an env file may set PATH
 		p.missing = err
 		// Never a bare name, which a Runner's os/exec would look for on the wrong PATH.
 		if candidates := p.search().Candidates(name); len(candidates) > 0 {
@@ -169,7 +169,7 @@ func (p *plan) commandsHint() string {
 
 // foreseeExec gives an explanation the error that a launch leaves to the kernel to find.
 func (p *plan) foreseeExec() error {
-	if !p.explaining || !p.here() || p.way == way.Runner || runtime.GOOS != "linux" {
+	if !p.explaining || !p.here() || p.missing != nil || p.way == way.Runner || runtime.GOOS != "linux" {
 		return nil
 	}
 	if err := lookup.Foresee(p.Path, p.Dir); err != nil {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -27,21 +28,30 @@ func (p *plan) decideVariables() error {
 	}
 	outcome := policy.Decide(&rules, p.policyInput())
 	p.Env, p.decisions = outcome.Env, outcome.Decisions
-	if d := p.decision("PATH"); inherits && d != nil && p.profile.Set["PATH"] == (policy.Value{}) {
+	if d := p.decision("PATH"); inherits && d != nil && !strings.HasPrefix(d.Rule, "set ") {
 		d.Rule = "path, then the caller's by inherit_path"
 	}
 	if err := outcome.Err(); err != nil {
 		return err
 	}
+	for name, path := range p.supply.paths {
+		if strings.Contains(path, child.PID) {
+			p.OwnPID = append(p.OwnPID, name)
+		}
+	}
 	p.warnOfSkipped()
+	p.warnOfUnredacted()
 	return p.checkNeeds()
 }
 
 func (p *plan) policyInput() policy.Input {
 	in := policy.Input{OS: runtime.GOOS, Environ: p.environ, Untrusted: p.req.Env, Dir: p.Dir, Brief: !p.explaining && p.logger == nil}
-	if p.scratch != "" {
+	if in.Supplied = p.supplied(); p.scratch != "" {
+		if in.Supplied == nil {
+			in.Supplied = map[string]policy.Value{}
+		}
 		home, temp := policy.Value{Text: p.scratch.Home(), Source: "scratch home"}, policy.Value{Text: p.scratch.Temp(), Source: "scratch home"}
-		in.Supplied = map[string]policy.Value{"HOME": home, "TMPDIR": temp}
+		in.Supplied["HOME"], in.Supplied["TMPDIR"] = home, temp
 		if runtime.GOOS == "windows" {
 			in.Supplied["USERPROFILE"], in.Supplied["TEMP"], in.Supplied["TMP"] = home, temp, temp
 		}
@@ -75,8 +85,8 @@ func (p *plan) decision(name string) (found *policy.Decision) {
 }
 
 func (p *plan) checkNeeds() error {
-	if p.way&(way.Script|way.Static) != 0 {
-		return nil // the wrapper's caller brings them
+	if p.way&(way.Script|way.Static) != 0 || p.pending() {
+		return nil // the wrapper's caller or an env file may bring them
 	}
 	var unset []string
 	for _, rule := range p.profile.Need {

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"os"
 	"runtime"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
@@ -35,7 +36,7 @@ func (p *plan) chooseWay() error {
 	if err := checkKeys(p.profile, p.fake == nil); err != nil {
 		return err
 	}
-	if key := bridge.Unmet(p.profile, p.way); key != "" {
+	if key := bridge.Unmet(p.demands(), p.way); key != "" {
 		return p.cannotHonour(key)
 	}
 	switch sharesGroup := p.purpose == toExec && runtime.GOOS != "windows"; {
@@ -46,7 +47,7 @@ func (p *plan) chooseWay() error {
 	case p.way == way.Group && sharesGroup && p.profile.Leftovers != "" && p.profile.Leftovers != "keep":
 		return p.cannotHonour("leftovers")
 	case p.way == way.Keeper && p.here():
-		if calls := supervise.Forbidden(p.purpose != toExec); calls != "" {
+		if calls := supervise.Forbidden(p.purpose != toExec || p.profile.Redact); calls != "" {
 			return fault.New("allow that in the unit's SystemCallFilter=", "cannot supervise the child: a system call filter forbids %s", calls)
 		}
 	}
@@ -63,7 +64,17 @@ func (p *plan) leftovers() string {
 
 // fitsInPlace reports whether nothing that was declared needs a parent.
 func (p *plan) fitsInPlace() bool {
-	return p.purpose == toExec && p.timeout == 0 && bridge.Unmet(p.profile, way.InPlace) == ""
+	return p.purpose == toExec && p.timeout == 0 && bridge.Unmet(p.demands(), way.InPlace) == ""
+}
+
+// demands is the profile without what this launch has no use for: there is nothing to redact on a terminal.
+func (p *plan) demands() *manifest.Profile {
+	if !p.profile.Redact || p.purpose != toExec || !isTerminal(os.Stdout) || !isTerminal(os.Stderr) {
+		return p.profile
+	}
+	rest := *p.profile
+	rest.Redact = false
+	return &rest
 }
 
 // cannotHonour refuses a key, or something else that the launch needs, in the chosen way.
@@ -85,6 +96,11 @@ func (p *plan) cannotHonour(demand string) error {
 
 // checkKeys refuses what no way could honour: keys that clash, and with onThisSystem those that it lacks.
 func checkKeys(p *manifest.Profile, onThisSystem bool) error {
+	for name := range p.Secrets {
+		if set, both := p.Set[name]; both {
+			return fault.New("keep one of them", "%s is a secret, and is in set too (%s)", fault.Name(name), set.Source)
+		}
+	}
 	switch {
 	case p.Limit != (manifest.Limit{}) && p.Runner != "systemd":
 		return fault.New(`add --runner systemd, or runner = "systemd"`, "limit needs the systemd runner")

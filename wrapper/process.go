@@ -30,7 +30,7 @@ type Process struct {
 
 	// Local sets these two.
 	child atomic.Pointer[supervise.Child]
-	ended atomic.Pointer[[]string]
+	ended atomic.Pointer[supervise.Exit]
 
 	startOnce     sync.Once
 	started, done chan struct{}

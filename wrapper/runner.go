@@ -73,7 +73,7 @@ func (Local) Run(ctx context.Context, l *Launch) (*Exit, error) {
 	if ended == nil {
 		return nil, fault.Public(startError(&job.Spec, err))
 	}
-	l.process.ended.Store(&ended.Ended)
+	l.process.ended.Store(ended)
 	if err == nil && ended.Interrupted {
 		err = ctx.Err()
 	}

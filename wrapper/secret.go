@@ -41,17 +41,17 @@ func holdSecret(data []byte) *Secret {
 
 // ReadSecret reads a file of up to 8 MiB, byte for byte: a last newline stays.
 func ReadSecret(path string) (*Secret, error) {
-	secret, err := readSecret(context.Background(), path, path)
+	secret, err := readSecret(context.Background(), path, unreadableSecret(path))
 	return secret, fault.Public(err)
 }
 
-// readSecret waits for a pipe's writer until ctx ends. Messages call the file by its label.
-func readSecret(ctx context.Context, path, label string) (*Secret, error) {
+// readSecret waits for a pipe's writer until ctx ends.
+func readSecret(ctx context.Context, path string, describe func(error) error) (*Secret, error) {
 	unreadable := func(err error) error {
 		if errors.Is(err, ctx.Err()) {
 			return ctx.Err()
 		}
-		return unreadableSecret(label, err)
+		return describe(err)
 	}
 	f, err := openUntil(ctx, path)
 	if err != nil {
@@ -79,12 +79,14 @@ func readSecret(ctx context.Context, path, label string) (*Secret, error) {
 	return nil, secretTooLarge()
 }
 
-func unreadableSecret(label string, err error) error {
-	return fault.New("name a file that you can read", "cannot read the secret in %s: %v", label, fault.Cause(err))
+func unreadableSecret(label string) func(error) error {
+	return func(err error) error {
+		return fault.New("name a file that you can read", "cannot read the secret in %s: %v", label, fault.Cause(err))
+	}
 }
 
 func secretTooLarge() error {
-	return fault.New("redirect standard input for larger data", "the secret is larger than the limit of 8 MiB")
+	return fault.New("check that this is the right source; for larger data, redirect standard input", "the secret is larger than the limit of 8 MiB")
 }
 
 // lock returns the bytes, locked. The zero Secret counts as wiped.
@@ -95,6 +97,12 @@ func (s Secret) lock() *vault {
 	}
 	v.Lock()
 	return v
+}
+
+func (s Secret) text() string {
+	v := s.lock()
+	defer v.Unlock()
+	return string(v.data)
 }
 
 func (s Secret) clone() *Secret {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/manager"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
@@ -81,7 +82,7 @@ func (p *plan) plumb(ctx context.Context, job *supervise.Job) (relay io.Closer, 
 		case name == "NOTIFY_SOCKET" && address != "":
 			entry = name + "=" + address
 		case namesThisProcess(entry):
-			entry, job.OwnPID = name+"=", append(job.OwnPID, len(env))
+			entry, job.OwnPID = name+"="+child.PID, append(slices.Clip(job.OwnPID), name)
 		}
 		env = append(env, entry)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/capture"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
@@ -105,16 +106,40 @@ func (p *Process) run() {
 		runner = p.plan.req.Runner
 		p.plan.announce()
 	}
-	exit, err := runner.Run(p.ctx, p.launch())
+	exit, err := p.runRedacted(runner, p.launch())
 	if exit == nil {
 		p.err = cmp.Or(err, p.err)
 		return
 	}
 	p.result = &Result{Exit: *exit, program: p.plan.programName()}
-	if cause := context.Cause(p.ctx); err != nil && errors.Is(err, p.ctx.Err()) && (cause == errTimedOut || cause == errStopped) {
-		p.result.TimedOut, err = cause == errTimedOut, nil
+	cause := context.Cause(p.ctx)
+	interrupted := err != nil && errors.Is(err, p.ctx.Err())
+	if ended := p.ended.Load(); ended != nil { // Local knows, even if it has another error to report
+		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
+	}
+	if p.result.TimedOut = interrupted && cause == errTimedOut; (cause == errTimedOut || cause == errStopped) && errors.Is(err, p.ctx.Err()) {
+		err = nil
 	}
 	p.err = err
+}
+
+func (p *Process) runRedacted(runner Runner, l *Launch) (exit *Exit, err error) {
+	var filters []*filtered
+	if p.plan.profile.Redact {
+		filters, err = p.plan.redactOutput(l, p.held.secret)
+	}
+	if err == nil {
+		exit, err = runner.Run(p.ctx, l)
+	}
+	if errors.Is(err, supervise.ErrAbandoned) {
+		return exit, err
+	}
+	for _, f := range filters {
+		if failure := f.Finish(); failure != nil && err == nil {
+			err = fault.New("the child's last output is lost", "cannot write the child's output: %v", failure)
+		}
+	}
+	return exit, err
 }
 
 func (p *Process) finish() {
@@ -127,9 +152,6 @@ func (p *Process) finish() {
 	if r := p.result; r != nil {
 		r.Stdout, r.StdoutCut = p.stdout.Bytes()
 		r.Stderr, r.StderrCut = p.stderr.Bytes()
-		if ended := p.ended.Load(); ended != nil {
-			r.Ended = *ended
-		}
 		p.plan.logExit(r, time.Since(p.began))
 	}
 }
@@ -140,7 +162,7 @@ func (p *Process) launch() *Launch {
 		Path: plan.Path, Args: plan.Args, Env: plan.Env, Dir: plan.Dir, Stdin: plan.req.Stdin, Stdout: plan.req.Stdout, Stderr: plan.req.Stderr,
 		KillAfter: cmp.Or(plan.profile.KillAfter, defaultKillAfter), process: p,
 	}
-	if p.held.secret != nil {
+	if p.held.secret != nil && !p.held.given {
 		l.Stdin = &secretReader{secret: *p.held.secret}
 	}
 	if l.Stdout == nil {

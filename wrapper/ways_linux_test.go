@@ -145,6 +145,11 @@ func samples(dir string) []sample {
 		{key: "need", value: []string{"UNSET"}, stops: "UNSET"},
 		{key: "deny", value: []string{"HOME"}, with: keys{"allow": []string{"HOME"}}, script: "echo ${HOME-none}", want: "none"},
 		{key: "set", value: map[string]string{"A": "b"}, script: "echo $A", want: "b"},
+		{key: "env_file", value: []string{dir + "/env"}, script: "echo $A", want: "b"},
+		{key: "secrets", value: keys{"A": keys{"file": dir + "/key"}}, script: "echo $A", want: "sesame"},
+		{key: "secrets", value: keys{"A": keys{"command": []string{"echo", "sesame"}}}, script: "echo $A", want: "sesame"},
+		{key: "secrets", value: keys{"A": keys{"env": "API_KEY", "as": "file"}}, script: `test -n "$A" && cat "$A"`, want: "canary"},
+		{key: "redact", value: true, with: keys{"set": keys{"A_TOKEN": "open sesame"}}, script: "echo $A_TOKEN", want: "[redacted:A_TOKEN]"},
 		{key: "settable", value: []string{"A"}, untrusted: map[string]string{"A": "b"}, script: "echo $A", want: "b", moot: way.Cmd}, // a Cmd has no untrusted layer
 		{key: "path", value: append([]string{dir}, filepath.SplitList(hostPath)...), script: "echo ${PATH%%:*}", want: dir},
 		{key: "inherit_path", value: true, script: "echo ${PATH##*:}", want: "/callers"},
@@ -177,6 +182,7 @@ func samples(dir string) []sample {
 func TestEveryKeyInEveryWay(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/key", "sesame")
+	write(t, dir+"/env", "A=b")
 	all := samples(dir)
 	for _, key := range bridge.Keys() {
 		if !slices.ContainsFunc(all, func(s sample) bool { return s.key == key }) {
@@ -224,7 +230,8 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 				}
 				if stored, err := manifest.Load(o.wrapper); err == nil {
 					again, _ := stored.Resolve(nil, nil)
-					if got, want := again.Keys()[s.key], profile.Keys()[s.key]; s.key != "context" && !reflect.DeepEqual(got, want) {
+					renamed := s.key == "context" || len(stored.Names()) > 1 // a wrapper adds the name of the service, or of a command's profile
+					if got, want := again.Keys()[s.key], profile.Keys()[s.key]; !renamed && !reflect.DeepEqual(got, want) {
 						t.Errorf("the %s stores %v, not %v", name, got, want)
 					}
 				}

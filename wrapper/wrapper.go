@@ -14,11 +14,12 @@ import (
 
 // A Wrapper starts programs under one profile. It is immutable and safe for concurrent use.
 type Wrapper struct {
-	manifest *manifest.Manifest
-	profile  *manifest.Profile
-	environ  []string // nil reads this process's own at each launch
-	logger   *slog.Logger
-	fake     fake // nil, but in a test
+	manifest   *manifest.Manifest
+	profile    *manifest.Profile
+	callers    []string // the environment; nil reads this process's own at each launch
+	logger     *slog.Logger
+	prefetched map[string]string // see fetcher.once
+	fake       fake              // nil, but in a test
 
 	warnInherit *sync.Once
 }
@@ -53,7 +54,7 @@ type Options struct {
 
 // Open is [Load] with every choice.
 func Open(options Options) (*Wrapper, error) {
-	w := &Wrapper{manifest: new(manifest.Manifest), environ: slices.Clone(options.Environ), logger: options.Logger, warnInherit: new(sync.Once)}
+	w := &Wrapper{manifest: new(manifest.Manifest), callers: slices.Clone(options.Environ), logger: options.Logger, warnInherit: new(sync.Once)}
 	if options.Manifest != nil {
 		*w.manifest = *options.Manifest
 		w.manifest.Command = slices.Clone(w.manifest.Command)
@@ -95,8 +96,8 @@ func TakeEnviron() ([]string, error) {
 }
 
 func (w *Wrapper) callerEnviron() []string {
-	if w.environ != nil {
-		return w.environ
+	if w.callers != nil {
+		return w.callers
 	}
 	return os.Environ()
 }

@@ -70,6 +70,12 @@ func newTool(ctx context.Context, c *config) (*tool, error) {
 	if err != nil {
 		return nil, err
 	}
+	if t.wrapper, err = t.wrapper.Prefetch(ctx); err != nil {
+		return nil, err
+	}
+	for _, warning := range e.Warnings {
+		logger.Warn(warning.Message, "hint", warning.Hint)
+	}
 	var withheld []string
 	for _, d := range e.Variables {
 		if d.Action == policy.Dropped {

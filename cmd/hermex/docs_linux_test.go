@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,6 +68,11 @@ func runConsole(t *testing.T, dir, block string) {
 			testkit.Need(t, tool)
 		}
 	}
+	for tool, use := range map[string]string{"age": "| age ", "pass": " pass "} {
+		if strings.Contains(block, use) {
+			testkit.Need(t, tool)
+		}
+	}
 	if strings.Contains(block, "-p agent") {
 		needLandlock(t)
 	}
@@ -104,9 +110,13 @@ func startServers(t *testing.T, dir, block string) {
 		t.Fatalf("no servers: %v", err)
 	}
 	write(t, dir+"/some-mcp-server", "#!/bin/sh\ntest \"$GITHUB_TOKEN,$API_KEY\" = granted,", 0o755)
+	write(t, dir+"/.config/github.token", "granted\n", 0o600)
 	for _, server := range config.MCPServers {
 		cmd := command(filepath.Join(bin, server.Command), server.Args...)
-		cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+dir+":"+testkit.Path, "GITHUB_TOKEN=granted")
+		cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+dir+":"+testkit.Path, "HOME="+dir)
+		if slices.Contains(server.Args, "--allow") {
+			cmd.Env = append(cmd.Env, "GITHUB_TOKEN=granted")
+		}
 		mustRun(t, cmd)
 	}
 }

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
@@ -11,6 +12,7 @@ func init() {
 	bridge.Keys = keyNames
 	bridge.Unmet = func(profile any, w way.Set) string { return profile.(*Profile).unmet(w) }
 	bridge.Foreign = func(profile any, goos string) string { return profile.(*Profile).foreign(goos) }
+	bridge.UsesBuiltIn = func(profile any, name string) bool { return slices.Contains(profile.(*Profile).builtIns, name) }
 	bridge.Extend = func(manifest, profile any, keys map[string]any) (any, error) {
 		p := profile.(*Profile)
 		return manifest.(*Manifest).build(p.Name, p.merged, nil, keys)

@@ -34,6 +34,47 @@ func (p *Profile) Keys() map[string]any {
 //
 // Deprecated: It is the inside of a wrapper. Write one with Wrapper.Wrap.
 func (p *Profile) Encode(command []string) ([]byte, error) {
+	profiles, err := p.standAlone()
+	if err != nil {
+		return nil, err
+	}
+	var text strings.Builder
+	encoder := toml.NewEncoder(&text)
+	encoder.Indent = ""
+	err = encoder.Encode(struct {
+		Version  int            `toml:"version"`
+		Command  []string       `toml:"command"`
+		Profiles map[string]any `toml:"profiles"`
+	}{formatVersion, command, profiles})
+	if err != nil || !utf8.ValidString(text.String()) {
+		return nil, fault.Public(fault.New("pass such bytes when you call the wrapper", "a manifest cannot hold an argument or value that is not UTF-8"))
+	}
+	if _, err := Parse("the new manifest", []byte(text.String())); err != nil {
+		return nil, err
+	}
+	return []byte(text.String()), nil
+}
+
+// standAlone returns p as the default profile, and beside it the profiles of its secrets' commands.
+func (p *Profile) standAlone() (map[string]any, error) {
+	own, profiles := *p, map[string]any{}
+	own.Secrets = maps.Clone(p.Secrets)
+	for name, s := range own.Secrets {
+		if s.Command == nil {
+			continue
+		}
+		helper, err := cmp.Or(p.manifest, new(Manifest)).Resolve([]string{cmp.Or(s.Profile, defaultKeyring)}, nil)
+		if err != nil {
+			return nil, err
+		}
+		s.Profile = "secrets-" + helper.Name // neither a built-in profile's name nor default
+		own.Secrets[name], profiles[s.Profile] = s, helper.storedKeys()
+	}
+	profiles["default"] = own.storedKeys()
+	return profiles, nil
+}
+
+func (p *Profile) storedKeys() map[string]any {
 	// Built-in rules stay behind use. Copied out they would count as the operator's own, unchecked.
 	own := *p
 	for _, list := range []*[]policy.Rule{&own.Allow, &own.Deny, &own.Settable} {
@@ -51,21 +92,7 @@ func (p *Profile) Encode(command []string) ([]byte, error) {
 	if context, ok := keys["context"].(map[string]string); ok {
 		context["service_name"] = cmp.Or(p.Context.ServiceName, p.Name)
 	}
-	var text strings.Builder
-	encoder := toml.NewEncoder(&text)
-	encoder.Indent = ""
-	err := encoder.Encode(struct {
-		Version  int            `toml:"version"`
-		Command  []string       `toml:"command"`
-		Profiles map[string]any `toml:"profiles"`
-	}{formatVersion, command, map[string]any{"default": keys}})
-	if err != nil || !utf8.ValidString(text.String()) {
-		return nil, fault.Public(fault.New("pass such bytes when you call the wrapper", "a manifest cannot hold an argument or value that is not UTF-8"))
-	}
-	if _, err := Parse("the new manifest", []byte(text.String())); err != nil {
-		return nil, err
-	}
-	return []byte(text.String()), nil
+	return keys
 }
 
 func switchedOff(value any) (off any, scalar bool) {

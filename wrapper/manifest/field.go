@@ -109,8 +109,8 @@ func sortedSet[T cmp.Ordered](lists [][]T) []T {
 	return slices.Compact(list)
 }
 
-func mergeSet(tables []values) values {
-	merged := values{}
+func mergeTables[M ~map[string]V, V any](tables []M) M {
+	merged := M{}
 	for _, table := range tables {
 		maps.Copy(merged, table)
 	}

@@ -11,6 +11,7 @@ import (
 
 // An option is the part of a key's row that makes it a flag. Without a usage there is none.
 type option struct {
+	name                   string // if it is not the key's
 	usage, short           string
 	process, repeats, bare bool
 	value                  func(words []string) (any, error) // nil passes the words on as they are
@@ -32,7 +33,7 @@ func Flags() iter.Seq[Flag] {
 	return func(yield func(Flag) bool) {
 		for i := range table {
 			name, f := table[i].name, &table[i].flag
-			if f.usage != "" && !yield(Flag{name, flagName(name), f.short, f.usage, f.process, f.repeats, f.bare, f.value}) {
+			if f.usage != "" && !yield(Flag{name, table[i].flagName(), f.short, f.usage, f.process, f.repeats, f.bare, f.value}) {
 				return
 			}
 		}
@@ -62,6 +63,22 @@ func absolute(path string) string {
 }
 
 func file(words []string) (any, error) { return absolute(last(words)), nil }
+
+// fileOrHome leaves a ~ that the shell did not expand, since the key knows it.
+func fileOrHome(path string) string {
+	if strings.HasPrefix(path, "~/") {
+		return path
+	}
+	return absolute(path)
+}
+
+func files(words []string) (any, error) {
+	paths := make([]string, len(words))
+	for i, word := range words {
+		paths[i] = fileOrHome(word)
+	}
+	return paths, nil
+}
 
 // folders also takes a whole PATH in one word, as in --path "$PATH".
 func folders(words []string) (any, error) {

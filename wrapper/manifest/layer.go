@@ -29,7 +29,7 @@ func (l *layer) source() string {
 func (l *layer) locate(key string) string {
 	switch {
 	case l.flags:
-		return "--" + flagName(key)
+		return "--" + table[row(key)].flagName()
 	case l.name == "":
 		return key
 	}

@@ -74,6 +74,9 @@ func Parse(file string, data []byte) (*Manifest, error) {
 	if err == nil {
 		_, err = m.order(m.Names(), unreadBuiltin)
 	}
+	if err == nil {
+		err = m.checkSecrets()
+	}
 	if err != nil {
 		return nil, fault.Public(at(file, err))
 	}

@@ -21,6 +21,8 @@ func fromGo(value any, depth int) any {
 			return map[string]any{}
 		}
 		return fromGo(writeLimit(v), depth)
+	case Source:
+		return v.write()
 	case policy.Context:
 		return writeContext(&v)
 	}

@@ -14,13 +14,20 @@ import (
 // were written. So a long chain of profiles takes linear time, where resolving each would not.
 func (m *Manifest) outlines() iter.Seq[*Profile] {
 	heritage := map[*layer]*layer{} // what a profile hands down
+	secret := map[string]bool{}     // names that some profile has as a secret, and so no other may hand it in set
+	for _, l := range m.profiles {
+		secrets, _ := l.values["secrets"].(sources)
+		for name := range secrets {
+			secret[name] = true
+		}
+	}
 	var outline func(l *layer) *layer
 	outline = func(l *layer) *layer {
 		var layers []*layer
 		for _, name := range l.use {
 			used := m.used(l, name, builtin)
 			if heritage[used] == nil {
-				heritage[used] = outline(used).withoutVariables()
+				heritage[used] = outline(used).withoutVariables(secret)
 			}
 			layers = append(layers, heritage[used])
 		}
@@ -35,8 +42,8 @@ func (m *Manifest) outlines() iter.Seq[*Profile] {
 	}
 }
 
-// withoutVariables keeps only the rules for PATH and the locale, whose meaning depends on other keys.
-func (l *layer) withoutVariables() *layer {
+// withoutVariables keeps only the rules for PATH, the locale and secrets, whose meaning depends on other keys.
+func (l *layer) withoutVariables(secret map[string]bool) *layer {
 	ordinary := func(name string) bool { return name != "PATH" && name != "LANG" && !strings.HasPrefix(name, "LC_") }
 	for key, value := range l.values {
 		switch v := value.(type) {
@@ -49,7 +56,7 @@ func (l *layer) withoutVariables() *layer {
 				return again || ordinary(rule.Pattern)
 			})
 		case values:
-			maps.DeleteFunc(v, func(name string, _ policy.Value) bool { return ordinary(name) })
+			maps.DeleteFunc(v, func(name string, _ policy.Value) bool { return ordinary(name) && !secret[name] })
 		}
 	}
 	return l

@@ -15,8 +15,13 @@ type Profile struct {
 	Need        []policy.Rule // variables that the child must have; they are in Allow too
 	InheritPath bool          // the caller's PATH follows Path
 
-	builtIns []string // those applied, in order
-	merged   *layer   // what the fields were filled from, to build on
+	EnvFile []string          // a later one wins
+	Secrets map[string]Source // by variable
+	Redact  bool
+
+	manifest *Manifest // which has the profiles of its secrets' commands; nil without secrets
+	builtIns []string  // those applied, in order
+	merged   *layer    // what the fields were filled from, to build on
 }
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.

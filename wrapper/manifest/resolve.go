@@ -31,7 +31,11 @@ func (m *Manifest) build(name string, base *layer, names []string, flags map[str
 	if err != nil {
 		return nil, err
 	}
-	return merge(slices.Concat([]*layer{base}, layers, []*layer{last})...).profile(name), nil
+	p := merge(slices.Concat([]*layer{base}, layers, []*layer{last})...).profile(name)
+	if len(p.Secrets) > 0 {
+		p.manifest = m
+	}
+	return p, nil
 }
 
 // used returns the profile that a name means in the use list of from, or nil. A manifest's own

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -73,9 +74,24 @@ var table = []key{
 		ways:  way.Every,
 	}, {
 		name:  "set",
-		field: stored[values]{readSet, mergeSet, func(p *Profile) *values { return &p.Set }, writeSet},
+		field: stored[values]{readSet, mergeTables[values], func(p *Profile) *values { return &p.Set }, writeSet},
 		flag:  option{usage: "set `NAME=VALUE` as the operator", repeats: true, value: assignments},
 		ways:  way.Every,
+	}, {
+		name:  "env_file",
+		field: names{readNames(checkFile), lastOfEach, func(p *Profile) *[]string { return &p.EnvFile }, writeList[string]},
+		flag:  option{usage: "set every variable of the env file `FILE`", repeats: true, value: files},
+		ways:  byHermex,
+	}, {
+		name:  "secrets",
+		field: stored[sources]{readSecrets, mergeTables[sources], func(p *Profile) *sources { return &p.Secrets }, writeSecrets},
+		flag:  option{name: "secret", usage: "give the child a secret as `NAME=SOURCE`: file:PATH, credential:NAME, env:NAME or env_file:PATH", repeats: true, value: secretFlags},
+		ways:  ownExec, also: func(p *Profile) way.Set { return onlyIf(!anyAsFile(p.Secrets), byHermex) },
+	}, {
+		name:  "redact",
+		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.Redact }, writeScalar[bool]},
+		flag:  option{usage: "take secrets out of the child's output, unless that is a terminal", bare: true, value: onOrOff},
+		ways:  supervised,
 	}, {
 		name:  "settable",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Settable }, writeRules},
@@ -244,4 +260,4 @@ func (p *Profile) foreign(goos string) string {
 	return table[i].name
 }
 
-func flagName(key string) string { return strings.ReplaceAll(key, "_", "-") }
+func (k *key) flagName() string { return cmp.Or(k.flag.name, strings.ReplaceAll(k.name, "_", "-")) }

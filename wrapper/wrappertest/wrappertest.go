@@ -7,7 +7,8 @@
 //	launches := fake.Launches()
 //
 // The profile's policy applies as ever, so what it refuses fails here too. What needs the machine
-// is left out: the program, the shield, systemd, and the file of stdin_file or stdin_credential.
+// is left out: the program, the shield, systemd, env files and the sources of secrets. The value
+// of a profile's secret is its name in brackets.
 package wrappertest
 
 import (

@@ -89,15 +89,7 @@ func (x *experiment) beLauncher() error {
 	if x.HasCommands {
 		options.Keys["commands"] = req.Argv[:1]
 	}
-	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
-	if err != nil {
-		return err
-	}
-	options.Environ = os.Environ()
-	for _, rule := range profile.Need {
-		options.Environ = append(options.Environ, rule.Pattern+"=made up")
-	}
-	w, err := wrapper.Open(options)
+	w, err := withoutSecrets(options)
 	if err != nil {
 		return err
 	}
@@ -106,4 +98,22 @@ func (x *experiment) beLauncher() error {
 		return err
 	}
 	return w.Exec(wrapper.Request{Argv: req.Argv, Secret: wrapper.NewSecret(input)})
+}
+
+// withoutSecrets opens the profile without what it would fetch or demand: the experiment has only made-up values.
+func withoutSecrets(options wrapper.Options) (*wrapper.Wrapper, error) {
+	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
+	if err != nil {
+		return nil, err
+	}
+	profile.Secrets, profile.EnvFile, profile.Need = nil, nil, nil
+	text, err := profile.Encode(nil) //nolint:staticcheck // no key can take these away again
+	if err != nil {
+		return nil, err
+	}
+	m, err := manifest.Parse(options.Manifest.File, text)
+	if err != nil {
+		return nil, err
+	}
+	return wrapper.Open(wrapper.Options{Manifest: m})
 }

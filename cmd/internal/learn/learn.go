@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
-	"maps"
 	"slices"
 	"time"
 
@@ -26,6 +25,7 @@ type Search struct {
 	Secrets    Secrets
 	Progress   io.Writer
 
+	base      *wrapper.Wrapper
 	runs      int
 	reference *uint64 // the hash of that output
 }
@@ -53,6 +53,9 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	}
 	e, err := w.Explain(s.Request)
 	if err != nil && cli.AsError(err).Status == cli.Failed {
+		return "", err
+	}
+	if s.base, err = w.Prefetch(ctx); err != nil { // or each run would ask for a passphrase
 		return "", err
 	}
 	_, localeIsGiven := s.Options.Keys["locale"]
@@ -139,9 +142,7 @@ func (s *Search) try(ctx context.Context, grants []grant) (bool, error) {
 		return false, finding("raise --max-runs", "there is no answer after %d runs", s.runs)
 	}
 	s.runs++
-	options := s.Options
-	options.Keys = addKeys(maps.Clone(options.Keys), grants)
-	w, err := wrapper.Open(options)
+	w, err := s.base.With(addKeys(map[string]any{}, grants))
 	if err != nil {
 		return false, err
 	}

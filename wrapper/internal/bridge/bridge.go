@@ -21,6 +21,9 @@ var (
 	// Foreign returns a key of a *manifest.Profile that a system cannot honour, or "".
 	Foreign func(profile any, goos string) string
 
+	// UsesBuiltIn reports whether a built-in profile is part of a *manifest.Profile.
+	UsesBuiltIn func(profile any, name string) bool
+
 	// Extend returns a *manifest.Profile of a *manifest.Manifest with more keys applied.
 	Extend func(manifest, profile any, keys map[string]any) (any, error)
 

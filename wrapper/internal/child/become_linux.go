@@ -32,7 +32,7 @@ type shape struct {
 }
 
 func newShape(spec *Spec) shape {
-	return shape{spec, descriptors.NewSweep(), cString(spec.Dir, 0)}
+	return shape{spec, descriptors.NewSweep(), cString(spec.Dir)}
 }
 
 // IgnoreSignals comes first, so that a forked process can let signals in early.
@@ -76,9 +76,8 @@ func (s *shape) enterDir() (errno syscall.Errno) {
 	return errno
 }
 
-// cString leaves room for more bytes before the NUL.
-func cString(text string, room int) *byte {
-	b := make([]byte, len(text)+room+1)
+func cString(text string) *byte {
+	b := make([]byte, len(text)+1)
 	copy(b, text)
 	return &b[0]
 }

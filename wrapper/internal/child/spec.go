@@ -14,9 +14,12 @@ type Spec struct {
 	Ignore []int // signal numbers
 	Shield int   // the Landlock ABI to use; 0 for no shield
 
-	// OwnPID lists the entries of Env that end in "=", and get the child's pid as their value. It needs a keeper.
-	OwnPID []int
+	// OwnPID names the variables of Env in which [PID] stands for the child's pid. It needs a keeper.
+	OwnPID []string
 }
+
+// PID is as long as the longest pid, so that one always fits in its place.
+const PID = "(child's pid)"
 
 // A Step is the part of a launch that can still fail.
 type Step int32

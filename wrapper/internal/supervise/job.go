@@ -2,13 +2,16 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"os"
 	"syscall"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
 // A Job is one supervised launch.
@@ -81,8 +84,28 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 		exit, err = watch(ctx, job, t)
 		t.close()
 	}
-	if closing := s.close(); err == nil {
-		err = closing
-	}
-	return exit, err
+	return exit, cmp.Or(err, closeStreams(job, s, exit))
 }
+
+// closeStreams waits until the output is written. A reader that takes no more must not keep a
+// stand-in alive where it would not have kept the child.
+func closeStreams(job *Job, s *streams, exit *Exit) error {
+	if job.StandIn == nil || len(s.drains) == 0 {
+		return s.close()
+	}
+	Surrender()
+	if exit == nil || !exit.Interrupted && exit.Signal == 0 {
+		return s.close()
+	}
+	closed := make(chan error, 1)
+	go func() { closed <- s.close() }()
+	select {
+	case err := <-closed:
+		return err
+	case <-time.After(job.KillAfter):
+		return fault.New("see why its reader has stopped", "the last of the child's output is lost").Because(ErrAbandoned)
+	}
+}
+
+// ErrAbandoned says that a writer is still blocked, and must not be waited for.
+var ErrAbandoned = errors.New("the output's reader takes no more")

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // A process is one of a tree. Its numbers are those of this process's own namespace.
@@ -115,4 +116,12 @@ func (fs procFS) scanParents() func(name string) []string {
 		delete(children, name) // a scan is not atomic, and must not yield a cycle
 		return list
 	}
+}
+
+// TerminateTree sends TERM to a child that has no keeper, and to those of its descendants that are not orphans.
+func TerminateTree(child *os.Process) error {
+	for _, p := range descendants(child.Pid, nil) {
+		_ = syscall.Kill(p.pid, syscall.SIGTERM) // it may be gone
+	}
+	return child.Signal(syscall.SIGTERM)
 }

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"reflect"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -82,7 +83,7 @@ func (l *link) startStage(launch *keeper.Launch, s *streams) error {
 			f.Close()
 		}
 	}()
-	for _, fd := range launch.KeepFD {
+	for _, fd := range slices.Sorted(slices.Values(launch.KeepFD)) {
 		duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
 		if err != nil {
 			return err

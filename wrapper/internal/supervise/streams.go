@@ -170,6 +170,9 @@ func (k *keyboard) Close() error {
 	return err
 }
 
+// A finisher is a writer that wants to know when the stream has ended.
+type finisher interface{ Finish() error }
+
 // A drain copies one of the child's output streams to a writer.
 type drain struct {
 	from *os.File
@@ -182,6 +185,9 @@ func newDrain(from *os.File, to io.Writer) *drain {
 		_, err := io.Copy(to, untilHangUp{from})
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			err = copyRest(to, from)
+		}
+		if f, ok := to.(finisher); ok {
+			err = cmp.Or(err, f.Finish())
 		}
 		from.Close() // after a failed write, the child gets SIGPIPE or SIGHUP instead of a full pipe
 		d.done <- err

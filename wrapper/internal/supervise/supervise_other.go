@@ -58,3 +58,6 @@ func Die(sig syscall.Signal) {
 	}
 	os.Exit(128 + int(sig))
 }
+
+// TerminateTree reaches the child alone.
+func TerminateTree(child *os.Process) error { return child.Kill() }

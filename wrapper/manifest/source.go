@@ -1,0 +1,181 @@
+package manifest
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// A Source says where a secret comes from. It has exactly one of the first five fields.
+type Source struct {
+	File       string   // absolute, or below ~
+	Credential string   // a systemd credential's name
+	Env        string   // a variable of the caller
+	EnvFile    string   // an env file that has the secret's own name
+	Command    []string // a program that prints it
+
+	Profile string // for Command; empty means keyring
+	AsFile  bool   // the variable holds a path to the secret, not the secret
+}
+
+type sources = map[string]Source
+
+var (
+	sourceKinds = []string{"file", "credential", "env", "env_file", "command"}
+	sourceKeys  = append(slices.Clone(sourceKinds), "profile", "as")
+)
+
+const defaultKeyring = "keyring"
+
+func readSecrets(value any) (sources, error) {
+	table, ok := entries(value)
+	if !ok {
+		return nil, wrongType(value, "a table", `write secrets = { NAME = { file = "/run/secrets/name" } }`)
+	}
+	all := make(sources, len(table))
+	for _, name := range sortedKeys(table) {
+		err := checkName(name)
+		if err != nil {
+			return nil, err
+		}
+		if upper := strings.ToUpper(name); upper == "PATH" || upper == "LC_ALL" {
+			return nil, fault.New("use set or an env file for it", "%s cannot be a secret, since messages show it", name)
+		}
+		if all[name], err = readSource(table[name]); err != nil {
+			return nil, at(fault.Name(name), err)
+		}
+	}
+	return all, nil
+}
+
+func readSource(value any) (s Source, err error) {
+	table, ok := entries(value)
+	if !ok {
+		return s, wrongType(value, "a table", `name where it comes from, as in { file = "/run/secrets/name" }; a value does not belong in a manifest`)
+	}
+	kinds := 0
+	for _, key := range sortedKeys(table) {
+		var as string
+		switch key {
+		case "file":
+			s.File, err = readText(table[key], checkFile)
+		case "credential":
+			s.Credential, err = readText(table[key], func(name string) error { return cmp.Or(notEmpty(name), checkCredential(name)) })
+		case "env":
+			s.Env, err = readText(table[key], checkSourceName)
+		case "env_file":
+			s.EnvFile, err = readText(table[key], checkFile)
+		case "command":
+			if s.Command, err = readCommand(table[key]); err == nil {
+				err = checkProgram(s.Command[0])
+			}
+		case "profile":
+			s.Profile, err = readText(table[key], notEmpty)
+		case "as":
+			as, err = readChoice("file")(table[key])
+			s.AsFile = as != ""
+		case "hosts":
+			err = fault.New("take it out, if the child may hold the real value", "this hermex cannot limit a secret to hosts")
+		default:
+			return s, unknownKey(key, sourceKeys)
+		}
+		if err != nil {
+			return s, at(key, err)
+		}
+		if slices.Contains(sourceKinds, key) {
+			kinds++
+		}
+	}
+	switch {
+	case kinds != 1:
+		return s, fault.New("give it one of "+strings.Join(sourceKinds, ", "), "has %d sources", kinds)
+	case s.Profile != "" && s.Command == nil:
+		return s, fault.New("take it out", "profile is only for a command")
+	}
+	return s, nil
+}
+
+// checkFile does not repeat a path that is not one: it may be the secret itself.
+func checkFile(path string) error {
+	if path == "" || !strings.HasPrefix(path, "~/") && checkAbsolute(path) != nil {
+		return fault.New("write the full path, or one that starts with ~/", "is not an absolute path")
+	}
+	return nil
+}
+
+func checkSourceName(name string) error {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isWord(r) && r != '.' && r != '-' }) {
+		return fault.New("give the variable's name alone, without $", "is not a variable's name")
+	}
+	return nil
+}
+
+func writeSecrets(all sources) any {
+	if len(all) == 0 {
+		return nil
+	}
+	tables := make(map[string]any, len(all))
+	for name, s := range all {
+		tables[name] = s.write()
+	}
+	return tables
+}
+
+func (s Source) write() map[string]any {
+	table := map[string]any{"file": s.File, "credential": s.Credential, "env": s.Env, "env_file": s.EnvFile, "profile": s.Profile}
+	maps.DeleteFunc(table, func(_ string, text any) bool { return text == "" })
+	if s.Command != nil {
+		table["command"] = slices.Clone(s.Command)
+	}
+	if s.AsFile {
+		table["as"] = "file"
+	}
+	return table
+}
+
+func anyAsFile(all sources) bool {
+	for _, s := range all {
+		if s.AsFile {
+			return true
+		}
+	}
+	return false
+}
+
+// secretFlags reads NAME=KIND:WHERE. No word is repeated: one may be NAME=VALUE.
+func secretFlags(words []string) (any, error) {
+	tables := make(map[string]any, len(words))
+	for _, word := range words {
+		name, source, _ := strings.Cut(word, "=")
+		kind, where, found := strings.Cut(source, ":")
+		switch {
+		case found && (kind == "file" || kind == "env_file"):
+			where = fileOrHome(where)
+		case !found || kind != "credential" && kind != "env":
+			return nil, fault.New("write NAME=file:PATH, or credential:NAME, env:NAME or env_file:PATH; a command needs a manifest", "an entry names no source")
+		}
+		tables[name] = map[string]any{kind: where}
+	}
+	return tables, nil
+}
+
+// checkSecrets runs on a whole manifest, for what no single key can show.
+func (m *Manifest) checkSecrets() error {
+	for _, name := range m.Names() {
+		l := m.profiles[name]
+		secrets, _ := l.values["secrets"].(sources)
+		set, _ := l.values["set"].(values)
+		for _, variable := range sortedKeys(secrets) {
+			if _, both := set[variable]; both {
+				return at(l.locate("secrets"), fault.New("keep one of them", "%s is in set too", fault.Name(variable)))
+			}
+			if helper := secrets[variable].Profile; helper != "" && m.used(nil, helper, unreadBuiltin) == nil {
+				return at(l.locate("secrets"), m.unknownProfile(helper, nil))
+			}
+		}
+	}
+	return nil
+}
