@@ -42,6 +42,7 @@ func contenders(b *testing.B) []*contender {
 		exec.Command(testkit.Need(b, "cc"), "-O2", "-DPROGRAM="+strconv.Quote(target), "-o", dir+"/c", "testdata/peers/wrapper.c").Run(),
 		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/script", "true").Run(),
 		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/static", "--static", "true").Run(),
+		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/allowing", "--static", "--allow=HOME", "--allow=TERM", "--allow=VARIABLE_49", "true").Run(),
 	} {
 		if err != nil {
 			b.Fatal(err)
@@ -57,6 +58,7 @@ func contenders(b *testing.B) []*contender {
 		{name: "Go exec with hermex's imports", argv: []string{dir + "/imports", target}},
 		{name: "no wrapper", argv: []string{target}},
 		{name: "hermex static wrapper", argv: []string{dir + "/static"}},
+		{name: "the same, allowing three names", argv: []string{dir + "/allowing"}},
 		{name: "C wrapper (makeBinaryWrapper)", argv: []string{dir + "/c"}},
 		{name: "bash wrapper (makeWrapper)", argv: []string{dir + "/bash"}},
 		{name: "hermex script wrapper", argv: []string{dir + "/script"}},

@@ -66,7 +66,7 @@ func BenchmarkRedact(b *testing.B) {
 	dir, gnuTime := b.TempDir(), testkit.Need(b, "time")
 	var log, secrets []byte
 	for i := 0; len(log) < 8<<20; i++ {
-		log = fmt.Appendf(log, "2030-01-02T03:04:%02dZ INFO request id=%x path=/api/v1/items/%d took %dms\n", i%60, i*2654435761, i, i%977)
+		log = fmt.Appendf(log, "2030-01-02T03:04:%02dZ INFO request id=%x path=/api/v1/items/%d took %dms\n", i%60, uint32(i)*2654435761, i, i%977)
 	}
 	var runs [][]string
 	writer := append([]string{"cat"}, slices.Repeat([]string{"log"}, 128)...)

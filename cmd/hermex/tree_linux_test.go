@@ -40,7 +40,7 @@ func TestAnArchiveBehindProcessSubstitutionIsWhole(t *testing.T) {
 const survivors = `trap "" TERM; (setsid sleep 999 &); sh -c 'sleep 999; :' & echo up; sleep 999`
 
 func timeOut(flags ...string) []string {
-	return slices.Concat([]string{"run", "--timeout", "2s", "--kill-after", "100ms"}, flags)
+	return slices.Concat([]string{"run", "--timeout", "3s", "--kill-after", "100ms"}, flags)
 }
 
 func TestAChildCannotOutliveItsTimeOutThroughItsKeeper(t *testing.T) {

@@ -84,25 +84,30 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 		exit, err = watch(ctx, job, t)
 		t.close()
 	}
-	return exit, cmp.Or(err, closeStreams(job, s, exit))
+	return exit, cmp.Or(err, closeStreams(ctx, job, s, exit))
 }
 
 // closeStreams waits until the output is written. A reader that takes no more must not keep a
 // stand-in alive where it would not have kept the child.
-func closeStreams(job *Job, s *streams, exit *Exit) error {
-	if job.StandIn == nil || len(s.drains) == 0 {
+func closeStreams(ctx context.Context, job *Job, s *streams, exit *Exit) error {
+	if job.StandIn == nil || len(s.drains) == 0 || exit == nil {
 		return s.close()
 	}
-	Surrender()
-	if exit == nil || !exit.Interrupted && exit.Signal == 0 {
-		return s.close()
-	}
+	job.StandIn.stopRelaying()
 	closed := make(chan error, 1)
 	go func() { closed <- s.close() }()
+	if exit.Signal == 0 {
+		select {
+		case err := <-closed:
+			return err
+		case <-ctx.Done():
+		}
+	}
 	select {
 	case err := <-closed:
 		return err
 	case <-time.After(job.KillAfter):
+		exit.Interrupted = ctx.Err() != nil
 		return fault.New("see why its reader has stopped", "the last of the child's output is lost").Because(ErrAbandoned)
 	}
 }

@@ -25,7 +25,7 @@ func newRelay(socket int) func(number int, fault bool) raw.Action {
 	}()
 	return func(number int, _ bool) raw.Action {
 		former := raw.Current(number)
-		if s := syscall.Signal(number); s != unix.SIGURG && s != unix.SIGPROF && s != unix.SIGPIPE { // those may be Go's own
+		if s := syscall.Signal(number); s != unix.SIGURG && s != unix.SIGPROF { // those may be Go's own
 			signal.Notify(arrived, s)
 			raw.Swap(number, own) // Go does not know that its handler was taken away
 		}

@@ -57,6 +57,14 @@ func Catch(getenv func(name string) string) (*StandIn, error) {
 	return s, nil
 }
 
+// stopRelaying lets a signal end this process again, once there is no child to take it.
+func (s *StandIn) stopRelaying() {
+	for _, signal := range s.ignored {
+		raw.Swap(signal, raw.Action{Handler: raw.Ignored})
+	}
+	Surrender()
+}
+
 // letGoOfPipes lets the other end see it when the child closes a pipe or a socket. Standard error
 // stays, for warnings. So do files: closing one would release this process's locks on it.
 func (s *StandIn) letGoOfPipes(kept []int) {

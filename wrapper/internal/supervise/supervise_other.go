@@ -40,6 +40,8 @@ func Catch(func(name string) string) (*StandIn, error) {
 	return s, nil
 }
 
+func (s *StandIn) stopRelaying() { signal.Stop(s.arrived) }
+
 func (s *StandIn) signals() <-chan os.Signal {
 	if s == nil {
 		return nil
