@@ -23,7 +23,10 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 	// Only the variables are planned: a build host may lack the shield, systemd and the secrets.
 	p := &plan{Wrapper: w, way: way.Script, order: order{environ: w.callerEnviron()}}
 	_ = cmp.Or(p.chooseDir(), p.decideVariables())
-	var found []*fault.Error
+	found := p.checkDeniedNeeds()
+	if dir := w.profile.Dir; dir != "" && looksMisspelt(dir) {
+		p.warn("correct it, unless it appears later", "dir: %q does not exist on this machine", dir)
+	}
 	if err := checkKeys(w.profile, true); err != nil {
 		found = append(found, fault.From(err))
 	}
@@ -37,6 +40,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 	p.warnOfSources()
 	p.warnOfPrograms(search)
 	checkRules(w.profile, p.warn)
+	p.warnOfPinned()
 	p.warnOfLocale()
 	return public(found), public(p.warnings)
 }
@@ -112,8 +116,6 @@ func checkRules(p *manifest.Profile, warn func(hint, format string, args ...any)
 			if policy.LooksSecret(strings.ReplaceAll(name, "*", "X"), "") || policy.LoadsCode(strings.ReplaceAll(name, "*", "X")) {
 				warn("list the exact names", "allow: %q passes nothing: a pattern skips secrets and names that load code", name)
 			}
-		case name == "PATH" && len(p.Path) > 0, name == "LC_ALL" && p.Locale != policy.Inherit:
-			warn(`take it out, or unpin it: leave out path, or write locale = "inherit"`, "allow: %s is pinned, so the caller's never passes", name)
 		case isKeyAgent(name):
 			warn("keep it if the program has to log in, and give it an agent that holds only its own key", "allow: %s lets the child use the caller's keys or session", name)
 		case policy.LooksSecret(name, ""):
@@ -131,6 +133,34 @@ func checkRules(p *manifest.Profile, warn func(hint, format string, args ...any)
 		if policy.LooksSecret(name, p.Set[name].Text) {
 			warn("a manifest is usually world-readable; declare it under secrets", "set: %s looks like a secret", fault.Name(name))
 		}
+	}
+}
+
+// checkDeniedNeeds plans for a caller that has everything that need asks for.
+func (p *plan) checkDeniedNeeds() []*fault.Error {
+	if len(p.profile.Need) == 0 {
+		return nil
+	}
+	trial := &plan{Wrapper: p.Wrapper, order: order{environ: []string{}}}
+	for _, rule := range p.profile.Need {
+		trial.environ = append(trial.environ, rule.Pattern+"=x")
+	}
+	if err := trial.decideVariables(); err != nil {
+		return []*fault.Error{fault.From(err)}
+	}
+	return nil
+}
+
+// warnOfPinned finds the operator's rules for PATH and LC_ALL that can have no effect.
+func (p *plan) warnOfPinned() {
+	profile := p.profile
+	for _, rule := range profile.Allow {
+		if name := rule.Pattern; !rule.BuiltIn && (name == "PATH" && len(profile.Path) > 0 && !profile.InheritPath || name == "LC_ALL" && profile.Locale != policy.Inherit) {
+			p.warn(`take it out, or unpin it: write inherit_path = true, or locale = "inherit"`, "allow: %s is pinned, so the caller's never passes", name)
+		}
+	}
+	if len(profile.Path) == 0 && slices.ContainsFunc(profile.Deny, func(rule policy.Rule) bool { return rule.Pattern == "PATH" }) {
+		p.warn("give the profile a path", "deny: PATH has no effect, since the caller's is forwarded where no path applies")
 	}
 }
 

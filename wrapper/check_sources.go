@@ -2,6 +2,9 @@ package wrapper
 
 import (
 	"cmp"
+	"context"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -28,11 +31,13 @@ func (p *plan) checkSecretCommands() (found []*fault.Error) {
 	return found
 }
 
-// warnOfSources passes over a file that is missing, since secrets usually appear only where the profile runs.
 func (p *plan) warnOfSources() {
 	p.warnOfSource("stdin_file", p.profile.StdinFile)
 	for _, path := range p.profile.EnvFile {
 		p.warnOfSource("env_file", path)
+		if _, _, err := p.newFetcher(context.Background(), true).readEnvFile(path); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+			p.warn(fault.From(err).Hint, "env_file: %s: %s", path, fault.From(err).Message)
+		}
 	}
 	for _, name := range p.secretNames() {
 		source := p.profile.Secrets[name]
@@ -52,9 +57,18 @@ func (p *plan) warnOfSource(key, path string) {
 	switch {
 	case strings.HasPrefix(target, "/nix/store/"):
 		p.warn("keep it outside, as sops-nix and agenix do; in Nix, write its path as a string", "%s: %s lies in the Nix store, which every user can read", key, path)
+	case from.path != "" && looksMisspelt(from.path):
+		p.warn("correct it, unless it appears later", "%s: %s does not exist on this machine", key, path)
 	case err == nil && runtime.GOOS != "windows" && othersCanRead(target):
 		p.warn("chmod o-r it", "%s: other users can read %s", key, path)
 	}
+}
+
+// looksMisspelt passes over a path whose folder is missing too, as a secret's is on a machine that only builds the system.
+func looksMisspelt(path string) bool {
+	_, own := os.Stat(path)
+	_, folder := os.Stat(filepath.Dir(path))
+	return errors.Is(own, fs.ErrNotExist) && folder == nil
 }
 
 // othersCanRead goes by the file's own mode. A closed folder above it is too easily lost, as when the file is moved.

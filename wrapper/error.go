@@ -11,7 +11,8 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// An Error is why nothing was started: a cause and its fix. No part of it holds a variable's value.
+// An Error is why nothing was started: a cause and its fix. Beside a [Result] it is what failed
+// around a child that did run, such as a writer. No part of it holds a variable's value.
 // The packages manifest, policy and systemd return it too.
 type Error struct {
 	Message string // the cause, on one line

@@ -2,6 +2,7 @@ package wrapper
 
 import (
 	"context"
+	"errors"
 	"os"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
@@ -71,6 +72,8 @@ func (p *plan) standIn() error {
 		os.Exit(fault.TimedOut)
 	case result.Signal != 0:
 		supervise.Die(result.Signal)
+	case result.ExitCode == 0 && errors.Is(err, supervise.ErrOutput) && !isBrokenPipe(err):
+		os.Exit(1) // without hermex the child's own write would have failed
 	}
 	os.Exit(result.ExitCode)
 	return nil

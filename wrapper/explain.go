@@ -61,7 +61,11 @@ func (w *Wrapper) explain(req Request, purpose purpose) (*Explanation, error) {
 	if p.missing == nil {
 		e.Program = p.Path
 	}
+	p.warnOfPinned()
 	p.warnOfLocale()
+	if err == nil && p.pending() && p.here() {
+		p.warn("explain it with a regular file in its place", "an env file is a pipe, which is not read here, so its variables are missing")
+	}
 	e.Warnings = public(p.warnings)
 	slices.SortFunc(e.Variables, func(a, b policy.Decision) int { return strings.Compare(a.Name, b.Name) })
 	environ := map[string]string{}

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"io"
 	"os/exec"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
@@ -20,5 +21,9 @@ func init() {
 		w.fake = f.(fake)
 		return &w
 	}
-	bridge.Started = func(launch any) { launch.(*Launch).process.markStarted() }
+	bridge.Started = func(launch any, typed io.Writer) {
+		p := launch.(*Launch).process
+		p.typed = typed
+		p.markStarted()
+	}
 }

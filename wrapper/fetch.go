@@ -54,9 +54,9 @@ func (f *fetcher) fetchAll() error {
 	for _, path := range f.profile.EnvFile {
 		entries, read, err := f.readEnvFile(path)
 		if err != nil {
-			return f.explainWait(err, "env file "+path, func(err error) error { return fault.From(err).At("env file " + path) })
+			return f.explainWait(err, f.describeEnvFile(path), func(err error) error { return fault.From(err).At(f.describeEnvFile(path)) })
 		}
-		f.supply.files, f.supply.complete = append(f.supply.files, envFile{"env file " + path, entries}), f.supply.complete && read
+		f.supply.files, f.supply.complete = append(f.supply.files, envFile{f.describeEnvFile(path), entries}), f.supply.complete && read
 	}
 	for _, commands := range []bool{false, true} {
 		fetched := !commands
@@ -66,7 +66,7 @@ func (f *fetcher) fetchAll() error {
 				continue
 			}
 			if err := f.fetchSecret(name, source); err != nil {
-				return f.explainWait(err, "secret "+fault.Name(name)+" from "+describeSource(source), func(err error) error { return f.aboutSecret(name, err) })
+				return f.explainWait(err, "secret "+fault.Name(name)+" from "+f.describeSource(source), func(err error) error { return f.aboutSecret(name, err) })
 			}
 			fetched = true
 		}
@@ -117,7 +117,7 @@ func (f *fetcher) fetchSecret(name string, s manifest.Source) (err error) {
 
 func checkSecret(name, secret string, asFile bool) error {
 	const useFile = `give it as = "file", if the program can read it from a path`
-	switch value := withoutLineEnd(secret); {
+	switch value := asVariable(secret); {
 	case value == "":
 		return fault.New("see to whatever should have filled it", "it is empty")
 	case asFile:

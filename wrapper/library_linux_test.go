@@ -142,6 +142,14 @@ func TestErrorsCanBeTested(t *testing.T) {
 		}
 	}
 
+	var notFound *exec.Error
+	if err := wrapper.Command(t.Context(), "nonesuch").Run(); !errors.As(err, &notFound) || notFound.Name != "nonesuch" {
+		t.Errorf("got %v", err)
+	}
+	if err := open(t, keys{"secrets": sources{"A": {Command: []string{"false"}}}}).Command(t.Context(), "true").Run(); err == nil || errors.As(err, new(*wrapper.ExitError)) {
+		t.Errorf("a secret's command passes for the child: %v", err)
+	}
+
 	for want, req := range map[string]wrapper.Request{
 		"sleep: timed out":     {Argv: []string{need(t, "sleep"), "999"}, Timeout: 10 * time.Millisecond},
 		"sh: exit status 3":    {Sh: "exit 3"},

@@ -50,7 +50,7 @@ func (p *plan) announce() {
 // logExit tells how a supervised launch ended.
 func (p *plan) logExit(r *Result, duration time.Duration) {
 	if len(r.Ended) > 0 {
-		p.report(endedWarning(r.Ended))
+		p.report(p.endedWarning(r.Ended))
 	}
 	if p.logger == nil {
 		return
@@ -65,7 +65,7 @@ func (p *plan) logExit(r *Result, duration time.Duration) {
 	p.logger.Info("exit", attrs...)
 }
 
-func endedWarning(programs []string) *fault.Error {
+func (p *plan) endedWarning(programs []string) *fault.Error {
 	var names []string
 	for _, name := range programs {
 		if name == supervise.Unnamed {
@@ -74,8 +74,11 @@ func endedWarning(programs []string) *fault.Error {
 			names = append(names, strconv.Quote(name))
 		}
 	}
-	return fault.New(`to let that finish, use --leftovers wait; to leave a daemon running, --leftovers keep`,
-		"ended what the child left running: %s", strings.Join(names, ", "))
+	hint := "to let that finish, use --leftovers wait; to leave a daemon running, --leftovers keep"
+	if p.profile.Leftovers == "wait" {
+		hint = "a time-out or a signal has cut the wait short"
+	}
+	return fault.New(hint, "ended what the child left running: %s", strings.Join(names, ", "))
 }
 
 // report prints a warning only where this process stands for the child. A library has its logger.

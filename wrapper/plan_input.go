@@ -36,7 +36,10 @@ func (p *plan) chooseInput() (err error) {
 	case !p.here():
 		return nil
 	}
-	p.input = input{file: file, label: file}
+	if p.input.file, err = p.expandHome(file); err != nil {
+		return err
+	}
+	p.input.label = file
 	if credential != "" {
 		p.input.label = "credential " + credential
 		if p.input.file, err = manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), credential); err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/envfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/manager"
+	"github.com/hermex-dev/hermex/wrapper/internal/redact"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
@@ -35,8 +36,7 @@ type envFile struct {
 // An origin is a file that a secret or an env file comes from.
 type origin struct {
 	path    string
-	label   string // for messages, where a path that a variable gave must not appear
-	regular bool   // it can be read again, and without waiting
+	regular bool // it can be read again, and without waiting
 }
 
 func (p *plan) fetches() bool { return len(p.profile.Secrets)+len(p.profile.EnvFile) > 0 }
@@ -69,39 +69,61 @@ func (p *plan) supplied() map[string]policy.Value {
 		beaten(name)
 		text := cmp.Or(p.supply.paths[name], "["+name+"]")
 		if secret, fetched := p.supply.secrets[name]; fetched && !source.AsFile {
-			text = withoutLineEnd(secret)
+			text = asVariable(secret)
 		}
-		values[name] = policy.Value{Text: text, Source: secretRule(source)}
+		values[name] = policy.Value{Text: text, Source: p.secretRule(source)}
 	}
 	return values
 }
 
-func withoutLineEnd(secret string) string {
+// asVariable takes away what an editor adds to a line: a byte-order mark, and one line end.
+func asVariable(secret string) string {
+	secret = strings.TrimPrefix(secret, "\ufeff")
 	if line, found := strings.CutSuffix(secret, "\n"); found {
 		return strings.TrimSuffix(line, "\r")
 	}
 	return secret
 }
 
-func secretRule(s manifest.Source) string {
+func (p *plan) secretRule(s manifest.Source) string {
 	if s.AsFile {
-		return "secret from " + describeSource(s) + ", as a file"
+		return "secret from " + p.describeSource(s) + ", as a file"
 	}
-	return "secret from " + describeSource(s)
+	return "secret from " + p.describeSource(s)
 }
 
-func describeSource(s manifest.Source) string {
+func (p *plan) describeSource(s manifest.Source) string {
 	switch {
 	case s.File != "":
-		return "file " + s.File
+		return "file " + p.safely(s.File)
 	case s.Credential != "":
-		return "credential " + s.Credential
+		return "credential " + p.safely(s.Credential)
 	case s.Env != "":
-		return "variable " + s.Env
+		return "variable " + p.safely(s.Env)
 	case s.EnvFile != "":
-		return "env file " + s.EnvFile
+		return p.describeEnvFile(s.EnvFile)
 	}
-	return "command " + s.Command[0]
+	program, _, _ := strings.Cut(s.Command[0], " ")
+	return "command " + p.safely(program)
+}
+
+func (p *plan) describeEnvFile(path string) string { return "env file " + p.safely(path) }
+
+// safely is for the name of a source, where people put the secret itself by mistake, as in env:$TOKEN.
+func (p *plan) safely(name string) string {
+	if before, _, found := strings.Cut(name, "="); found {
+		return before + "=…"
+	}
+	for _, entry := range p.environ {
+		variable, value, _ := strings.Cut(entry, "=")
+		if len(value) >= redact.MinLength && strings.HasSuffix(name, value) && policy.LooksSecret(variable, value) && !isPath(value) {
+			return "(the value of " + variable + ")"
+		}
+	}
+	if policy.LooksSecret("", filepath.Base(name)) {
+		return "(what looks like a secret itself)"
+	}
+	return name
 }
 
 // aboutSecret puts the variable and its source in front of an error's cause.
@@ -109,7 +131,7 @@ func (p *plan) aboutSecret(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	e := fault.From(err).At(fmt.Sprintf("secret %s from %s", fault.Name(name), describeSource(p.profile.Secrets[name])))
+	e := fault.From(err).At(fmt.Sprintf("secret %s from %s", fault.Name(name), p.describeSource(p.profile.Secrets[name])))
 	if e.Status != fault.TimedOut {
 		e.Status = fault.Failed // 126 and 127 speak of the child
 	}
@@ -123,7 +145,7 @@ func (p *plan) checkSources() error {
 	}
 	for _, path := range p.profile.EnvFile {
 		if _, err := p.locate(path); err != nil && p.here() && !p.supply.complete {
-			return fault.From(err).At("env file " + path)
+			return fault.From(err).At(p.describeEnvFile(path))
 		}
 	}
 	for _, name := range p.secretNames() {
@@ -135,7 +157,7 @@ func (p *plan) checkSources() error {
 }
 
 func (p *plan) checkSource(name string, s manifest.Source) (err error) {
-	if d := p.decision(name); d == nil || !strings.Contains(d.Rule, secretRule(s)) {
+	if d := p.decision(name); d == nil || !strings.Contains(d.Rule, p.secretRule(s)) {
 		return fault.New("give the secret another name", "a scratch home or a context variable has that name")
 	}
 	var from origin
@@ -160,23 +182,33 @@ func (p *plan) originOf(s manifest.Source) (origin, error) {
 		return p.locate(cmp.Or(s.File, s.EnvFile))
 	}
 	path, err := manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), s.Credential)
-	if err != nil {
+	if err != nil && p.safely(s.Credential) != s.Credential {
+		return origin{}, fault.New("give the name from the unit's LoadCredential=", "there is no such credential")
+	} else if err != nil {
 		return origin{}, err
 	}
-	return p.inspect(origin{path: path, label: "credential " + s.Credential})
+	return p.inspect(origin{path: path})
 }
 
 // locate finds a path as a profile has it.
 func (p *plan) locate(path string) (origin, error) {
-	o := origin{path: path, label: path}
-	if below, found := strings.CutPrefix(path, "~/"); found {
-		home := cmp.Or(getenv(p.environ, "HOME"), getenv(p.environ, "USERPROFILE"))
-		if !filepath.IsAbs(home) {
-			return o, fault.New("write the full path, or set HOME for hermex", "the caller has no HOME for ~ to mean")
-		}
-		o.path = filepath.Join(home, below)
+	path, err := p.expandHome(path)
+	if err != nil {
+		return origin{}, err
 	}
-	return p.inspect(o)
+	return p.inspect(origin{path: path})
+}
+
+func (p *plan) expandHome(path string) (string, error) {
+	below, found := strings.CutPrefix(path, "~/")
+	if !found {
+		return path, nil
+	}
+	home := cmp.Or(getenv(p.environ, "HOME"), getenv(p.environ, "USERPROFILE"))
+	if !filepath.IsAbs(home) {
+		return "", fault.New("write the full path, or set HOME for hermex", "the caller has no HOME for ~ to mean")
+	}
+	return filepath.Join(home, below), nil
 }
 
 func (p *plan) inspect(o origin) (origin, error) {

@@ -3,6 +3,7 @@ package wrapper
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"os"
@@ -28,6 +29,8 @@ type Process struct {
 
 	stdout, stderr *capture.Buffer
 
+	typed io.Writer // what a fake has for a terminal; it is set before started
+
 	// Local sets these two.
 	child atomic.Pointer[supervise.Child]
 	ended atomic.Pointer[supervise.Exit]
@@ -49,10 +52,17 @@ func (p *Process) Wait() (*Result, error) {
 	return p.result, p.err
 }
 
+// Done is closed when Wait would return at once.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Format prints the program's name under every verb, since a Process holds values.
+func (p *Process) Format(f fmt.State, _ rune) { fmt.Fprint(f, "process ", p.plan.programName()) }
+
 // Stop sends the whole tree TERM, and KILL after kill_after. It does not wait, and does nothing the second time.
 func (p *Process) Stop() { p.cancel(errStopped) }
 
-// Signal sends a signal to the child alone. After the child's exit it returns os.ErrProcessDone.
+// Signal sends a signal to the child alone, so start a script's last command with exec.
+// After the child's exit it returns os.ErrProcessDone.
 func (p *Process) Signal(signal os.Signal) error {
 	number, ok := signal.(syscall.Signal)
 	if !ok || number < 0 || number > 64 {
@@ -90,6 +100,9 @@ func (p *Process) Stderr() io.Reader { return struct{ io.Reader }{p.stderr} }
 
 // Write types on the child's terminal. "\x03" is Ctrl-C, and "\x04" the end of input.
 func (p *Process) Write(keys []byte) (n int, err error) {
+	if p.typed != nil && p.plan.req.TTY {
+		return p.typed.Write(keys)
+	}
 	err = p.onTerminal(func(terminal *os.File) (err error) {
 		n, err = terminal.Write(keys)
 		return err

@@ -1,13 +1,14 @@
 package wrapper
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -21,7 +22,10 @@ const longestRedacted = 256 << 10
 // redactable lists what must not come out: each secret, and each variable that looks like one, passed or not.
 func (p *plan) redactable(stdin *Secret) (list []redact.Secret) {
 	add := func(name, value string) {
-		list = append(list, redact.Secret{Name: name, Value: []byte(value[:min(len(value), longestRedacted)])})
+		value = value[:min(len(value), longestRedacted)]
+		for _, text := range append([]string{value}, secretParts(value)...) {
+			list = append(list, redact.Secret{Name: name, Value: []byte(text)})
+		}
 	}
 	for _, name := range p.secretNames() {
 		add(name, p.supply.secrets[name])
@@ -30,12 +34,8 @@ func (p *plan) redactable(stdin *Secret) (list []redact.Secret) {
 		add("stdin", stdin.text())
 	}
 	guess := func(name, value string) {
-		if len(value) < redact.MinLength || !policy.LooksSecret(name, value) || isPath(value) {
-			return
-		}
-		add(name, value)
-		if password := passwordInURL(value); password != "" {
-			add(name, password)
+		if len(value) >= redact.MinLength && policy.LooksSecret(name, value) && !isPath(value) {
+			add(name, value)
 		}
 	}
 	for _, file := range p.supply.files {
@@ -53,27 +53,6 @@ func (p *plan) redactable(stdin *Secret) (list []redact.Secret) {
 	return list
 }
 
-// isPath must not take a key in base64 for a path because it starts with a slash.
-func isPath(value string) bool {
-	if strings.HasPrefix(value, "~/") || strings.HasPrefix(value, "./") || filepath.VolumeName(value) != "" {
-		return true
-	}
-	rest, rooted := strings.CutPrefix(value, "/")
-	top, _, _ := strings.Cut(rest, "/")
-	if !rooted || top == "" {
-		return false
-	}
-	_, err := os.Stat("/" + top)
-	return err == nil || len(top) > 2 && strings.Trim(top, "abcdefghijklmnopqrstuvwxyz-_.") == ""
-}
-
-// passwordInURL is what a program prints once it has taken the address apart.
-func passwordInURL(value string) string {
-	_, rest, _ := strings.Cut(value, "://")
-	_, password, _ := strings.Cut(rest[:max(strings.LastIndexByte(rest, '@'), 0)], ":")
-	return password
-}
-
 // warnOfUnredacted names the declared secrets that redaction cannot cover.
 func (p *plan) warnOfUnredacted() {
 	if !p.profile.Redact {
@@ -82,9 +61,16 @@ func (p *plan) warnOfUnredacted() {
 	for _, name := range p.secretNames() {
 		switch secret, fetched := p.supply.secrets[name]; {
 		case fetched && len(strings.TrimSpace(secret)) < redact.MinLength:
-			p.warn("make it longer, or move it to set or an env file if it is no secret", "secret %s is too short to be redacted", fault.Name(name))
+			p.warn("make it longer, or move it to set if it is no secret", "secret %s is too short to be redacted", fault.Name(name))
 		case len(secret) > longestRedacted:
 			p.warn("keep the child from printing it", "secret %s is redacted only as far as its first 256 KiB", fault.Name(name))
+		}
+	}
+	for _, file := range p.supply.files {
+		for _, e := range file.entries {
+			if e.Value != "" && len(e.Value) < redact.MinLength && policy.LooksSecret(e.Name, e.Value) && !isPath(e.Value) {
+				p.warn("make it longer, if it is a secret", "%s: %s looks secret, and is too short to be redacted", file.label, fault.Name(e.Name))
+			}
 		}
 	}
 }
@@ -106,8 +92,8 @@ func (p *plan) redactOutput(l *Launch, stdin *Secret) (filters []*filtered, err 
 			continue
 		}
 		f := &filtered{}
-		if isFile && p.purpose == toExec {
-			// A copy, since Go ends a program whose own standard output is a broken pipe, and hermex has to clean up first.
+		if isFile {
+			// A copy, since the caller of Start may close its own, and Go ends a program whose standard output is a broken pipe.
 			if f.own, err = duplicate(file); err != nil {
 				return filters, fault.New("check the limit on descriptors", "cannot redact the child's output: %v", err)
 			}
@@ -134,11 +120,20 @@ func sameStream(a, b io.Writer) (same bool) {
 type filtered struct {
 	filter *redact.Writer
 	own    *os.File // the destination, if it is to be closed with the stream
+	binary atomic.Bool
 	once   sync.Once
 	err    error
 }
 
-func (f *filtered) Write(p []byte) (int, error) { return f.filter.Write(p) }
+func (f *filtered) Write(p []byte) (int, error) {
+	if !f.binary.Load() && bytes.IndexByte(p, 0) >= 0 {
+		f.binary.Store(true)
+	}
+	return f.filter.Write(p)
+}
+
+// damaged reports whether a marker has gone into something like an archive, which it then no longer is.
+func (f *filtered) damaged() bool { return f.binary.Load() && f.filter.Changed() }
 
 // Finish passes on what is held back. Package supervise calls it when the child has closed the stream.
 func (f *filtered) Finish() error {

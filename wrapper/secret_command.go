@@ -112,7 +112,8 @@ func (p *plan) runCommand(ctx context.Context, s manifest.Source) (string, error
 	case errors.As(err, new(*Error)):
 		return "", err
 	}
-	return "", fault.New("try it with `hermex run -p "+w.profile.Name+"`, and see `hermex learn`", "it has failed: %v", err)
+	return "", fault.New("run it by hand; if it works there, name a profile that allows what it needs", "it has failed: %v", err).
+		Because(nil) // an ExitError would pass for the child's
 }
 
 // A boundedOutput stops a command that prints more than a secret can be.
@@ -149,7 +150,9 @@ func (w *Wrapper) runOnTerminal(ctx context.Context, req Request) error {
 	}
 	cmd.Cancel = func() error { return supervise.TerminateTree(cmd.Process) }
 	cmd.WaitDelay = time.Second // a daemon may hold its output open
-	if err := cmd.Run(); !errors.Is(err, exec.ErrWaitDelay) {
+	restore := supervise.SaveTerminal()
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		restore()
 		return err
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -97,5 +98,19 @@ func TestAFakeNeedsNoSource(t *testing.T) {
 	run(t, fake.Attach(w), wrapper.Request{Argv: []string{"restic"}})
 	if env := strings.Join(fake.Launches()[0].Env, " "); env != "A=[A] B=[B] LC_ALL=C" {
 		t.Errorf("got %s", env)
+	}
+}
+
+func TestPrintingAWrapperOrAProcessShowsNoValue(t *testing.T) {
+	w, _ := wrapper.Open(wrapper.Options{Environ: os.Environ(), Keys: keys{"set": keys{"A": "canary"}, "secrets": sources{"B": {Command: []string{"printf", "canary"}}}}})
+	w, err := w.Prefetch(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	p, _ := start(t, w, wrapper.Request{Sh: "true"})
+	for _, verb := range strings.Fields("%v %+v %#v %s") {
+		if text := fmt.Sprintf(strings.Repeat(verb+",", 3), w, *w, p); text != "profile strict,profile strict,process sh," {
+			t.Errorf("%s: %s", verb, text)
+		}
 	}
 }

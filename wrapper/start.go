@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
+	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/capture"
@@ -45,6 +48,10 @@ func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
 func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {
 	p, err := w.prepare(ctx, order{req: req})
 	if err != nil {
+		return nil, fault.Public(err)
+	}
+	if err := p.copyFiles(); err != nil {
+		p.finish()
 		return nil, fault.Public(err)
 	}
 	go p.run()
@@ -93,6 +100,35 @@ func (p *plan) newProcess(ctx context.Context) (*Process, error) {
 	return process, nil
 }
 
+// copyFiles lets Start's caller close its files, also where the child does not get them itself.
+func (p *Process) copyFiles() (err error) {
+	req := &p.plan.req
+	if p.plan.fake == nil && p.plan.way != way.Runner && !req.TTY {
+		return nil
+	}
+	copies := map[*os.File]*os.File{}
+	own := func(f *os.File) *os.File {
+		if copies[f] == nil && err == nil {
+			second, failure := duplicate(f)
+			if copies[f] = second; failure != nil {
+				err = fault.New("give a file that is open", "cannot use a stream of the request: %v", fault.Cause(failure))
+				return nil
+			}
+			p.held.undo = append(p.held.undo, func() error { second.Close(); return nil })
+		}
+		return copies[f]
+	}
+	if f, ok := req.Stdin.(*os.File); ok {
+		req.Stdin = own(f)
+	}
+	for _, stream := range []*io.Writer{&req.Stdout, &req.Stderr} {
+		if f, ok := (*stream).(*os.File); ok {
+			*stream = own(f)
+		}
+	}
+	return err
+}
+
 // run hands the launch to its Runner, and lets go of everything afterwards.
 func (p *Process) run() {
 	p.err = fault.New("return an Exit or an error", "the Runner returned neither")
@@ -116,6 +152,9 @@ func (p *Process) run() {
 	interrupted := err != nil && errors.Is(err, p.ctx.Err())
 	if ended := p.ended.Load(); ended != nil { // Local knows, even if it has another error to report
 		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
+		if ended.CutOff {
+			p.plan.report(fault.New("send its output to a file, or use leftovers wait", "what the child left running still has the child's output, and will get SIGPIPE if it writes there"))
+		}
 	}
 	if p.result.TimedOut = interrupted && cause == errTimedOut; (cause == errTimedOut || cause == errStopped) && errors.Is(err, p.ctx.Err()) {
 		err = nil
@@ -136,8 +175,11 @@ func (p *Process) runRedacted(runner Runner, l *Launch) (exit *Exit, err error) 
 	}
 	for _, f := range filters {
 		if failure := f.Finish(); failure != nil && err == nil {
-			err = fault.New("the child's last output is lost", "cannot write the child's output: %v", failure)
+			err = supervise.OutputFailure(failure)
 		}
+	}
+	if slices.ContainsFunc(filters, (*filtered).damaged) {
+		p.plan.report(fault.New("have the child write an archive or a dump to a file itself, or do without redact", "a secret was redacted in binary output, which is now damaged"))
 	}
 	return exit, err
 }

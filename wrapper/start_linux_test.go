@@ -160,6 +160,17 @@ func TestATerminalOfItsOwn(t *testing.T) {
 			t.Errorf("%q, %q", result.Stdout, &stderr)
 		}
 	})
+	t.Run("Ctrl-Z is ignored, a backspace takes a whole character, and Stop hangs up a shell", func(t *testing.T) {
+		p, out := start(t, open(t, keys{"kill_after": "1h"}), wrapper.Request{TTY: true, Sh: `stty -echo; echo up; read word; echo "got $word."; exec bash --norc -i`})
+		expect(t, out, "up\r\n")
+		fmt.Fprint(p, "\x1a")
+		fmt.Fprint(p, "é\x7fa\n")
+		expect(t, out, "got a.")
+		fmt.Fprintln(p, "echo $((1+1))up")
+		expect(t, out, "2up")
+		p.Stop()
+		<-p.Done()
+	})
 	t.Run("no output is lost at the end", func(t *testing.T) {
 		for range 20 {
 			if result := run(t, w, wrapper.Request{TTY: true, Sh: "head -c 100000 /dev/zero; printf end"}); len(result.Stdout) != 100003 {
@@ -174,6 +185,19 @@ func TestATerminalOfItsOwn(t *testing.T) {
 		_, err = p.Write([]byte("x"))
 		wantError(t, err, 125, "has no terminal")
 	})
+}
+
+func TestTheCallerOfStartMayCloseItsFiles(t *testing.T) {
+	for name, req := range map[string]wrapper.Request{"redacted": {}, "on a terminal": {TTY: true}, "another Runner": {Runner: runnerFunc(byOSExec)}} {
+		read, write, _ := os.Pipe()
+		req.Sh, req.Stdout = "sleep 0.1; printf late", write
+		p, _ := start(t, open(t, keys{"redact": name == "redacted", "set": keys{"A_TOKEN": "something to redact"}}), req)
+		write.Close()
+		if out, err := io.ReadAll(read); string(out) != "late" || wait(t, p).Err() != nil {
+			t.Errorf("%s: %q, %v", name, out, err)
+		}
+		read.Close()
+	}
 }
 
 func TestStartWithAnotherRunner(t *testing.T) {

@@ -1,6 +1,7 @@
 package wrapper
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -84,6 +85,13 @@ func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
 	extended := *w
 	extended.profile = profile.(*manifest.Profile)
 	return &extended, nil
+}
+
+// Format prints the profile's name under every verb, since a Wrapper can hold values.
+func (w Wrapper) Format(f fmt.State, _ rune) {
+	if w.profile != nil {
+		fmt.Fprint(f, "profile ", w.profile.Name)
+	}
 }
 
 // TakeEnviron returns this process's environment and then clears it, in /proc/PID/environ too.

@@ -30,6 +30,8 @@ stty -echo; printf 'Passphrase for %s: ' "$(tty | cut -c1-9)" >&2; read word </d
 	term.press(t, "open sesame\n", `(?s)open sesame bash\n.*prompt> `)
 	term.press(t, run+"; echo status $?\n", "Passphrase")
 	term.press(t, "\x03", `prompt> `)
+	// A prompt that is cut short does not leave the echo off.
+	term.press(t, "stty echo; hermex run --timeout 2 -m "+dir+"/m.toml true; stty -a\n", `(?s)Passphrase.*timed out.* echo .*prompt> `)
 }
 
 func TestSSHReadsAKeyAsAFile(t *testing.T) {

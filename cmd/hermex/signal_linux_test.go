@@ -215,6 +215,27 @@ func TestOnATerminal(t *testing.T) {
 		term.press(t, "hermex run --timeout 1m yes up | { read x; echo $x$x; read y </dev/tty; echo $y$y; }\n", "upup")
 		term.press(t, "key\n", `(?s)keykey.*prompt> `)
 	})
+	t.Run("Ctrl-C leaves a log's writer its time, and Ctrl-Z stops the wait for it", func(t *testing.T) {
+		term, dir := newTerminal(t), t.TempDir()
+		script := write(t, dir+"/job", `exec > >(trap "" INT; cat >/dev/null; echo up$((2+2)) >&2; until test -e go; do sleep 0.01; done; echo whole >&2)
+			trap "exit 1" INT; echo up$((1+1)) >&2; while :; do sleep 0.01; done`, 0o644)
+		term.press(t, "hermex run -C "+dir+" --timeout 1m --kill-after 1m bash "+script+"\n", "up2")
+		time.Sleep(100 * time.Millisecond) // for the writer's trap
+		term.press(t, "\x03", "up4")
+		time.Sleep(200 * time.Millisecond) // for the child's exit
+		term.press(t, "\x1a", `(?s)Stopped.*prompt> `)
+		write(t, dir+"/go", "", 0o644)
+		if term.press(t, "fg; echo status $?\n", "(?s)whole.*status 1"); strings.Contains(term.String(), "warning") {
+			t.Error(term)
+		}
+	})
+	t.Run("a shell that suspends itself gets the terminal back", func(t *testing.T) {
+		term := newTerminal(t)
+		term.press(t, "hermex run --timeout 1m --set 'PS1=inner> ' bash --norc --noediting -i\n", "\ninner> ")
+		term.press(t, "suspend\n", `(?s)Stopped.*prompt> `)
+		term.press(t, "fg\n", "\ninner> ")
+		term.press(t, "echo $PS1$((1+1))\n", "inner> 2")
+	})
 	t.Run("a passphrase prompt", func(t *testing.T) {
 		testkit.Need(t, "cryptsetup")
 		image := write(t, t.TempDir()+"/luks.img", "", 0o600)

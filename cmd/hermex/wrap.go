@@ -1,10 +1,15 @@
 package main
 
 import (
+	"maps"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 func wrapCommand() *cobra.Command {
@@ -40,8 +45,9 @@ context variables, no secret, no supervision and no shield.`,
 				return err
 			}
 			if _, err := w.Explain(wrapper.Request{Argv: args}); err != nil && cli.AsError(err).Status != cli.Failed {
-				cli.Warn(cmd.ErrOrStderr(), cli.AsError(err))
+				cli.Warn(cmd.ErrOrStderr(), cli.Errorf("install it, or make the wrapper again with its folder in --path", "%s", cli.AsError(err).Message))
 			}
+			warnOfStored(cmd, &flags)
 			return nil
 		},
 	}
@@ -53,4 +59,27 @@ context variables, no secret, no supervision and no shield.`,
 	cmd.Flags().StringVar(&options.Launcher, "launcher", "", "name the hermex at `PATH` on the #! line (default this one)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
+}
+
+// warnOfStored names what should not have gone into a file that is kept, and that anyone can read.
+func warnOfStored(cmd *cobra.Command, flags *cli.Flags) {
+	options, _, _ := flags.Options() // they have been opened
+	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
+	if err != nil {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(profile.Set)) {
+		if policy.LooksSecret(name, profile.Set[name].Text) {
+			cli.Warn(cmd.ErrOrStderr(), cli.Errorf("use --secret, which stores only its source", "the wrapper holds the value of %s, which looks like a secret", cli.Word(name)))
+		}
+	}
+	files := append([]string{profile.StdinFile}, profile.EnvFile...)
+	for _, source := range profile.Secrets {
+		files = append(files, source.File, source.EnvFile)
+	}
+	if slices.ContainsFunc(files, func(file string) bool {
+		return strings.HasPrefix(file, "/dev/fd/") || strings.HasPrefix(file, "/proc/self/fd/")
+	}) {
+		cli.Warn(cmd.ErrOrStderr(), cli.Errorf("in place of <(…), name a file, or declare a secret's command", "a source of the wrapper is a descriptor, which each caller has to open"))
+	}
 }

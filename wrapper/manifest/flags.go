@@ -72,6 +72,8 @@ func fileOrHome(path string) string {
 	return absolute(path)
 }
 
+func fileOfSecret(words []string) (any, error) { return fileOrHome(last(words)), nil }
+
 func files(words []string) (any, error) {
 	paths := make([]string, len(words))
 	for i, word := range words {

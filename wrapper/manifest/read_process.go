@@ -23,7 +23,11 @@ func readChoice(choices ...string) func(any) (string, error) {
 	return func(value any) (string, error) {
 		text, err := readText(value, nil)
 		if err == nil && text != "" && !slices.Contains(choices, text) {
-			err = fault.New(suggest(text, choices, "choices"), "must be %s", strings.Join(choices, " or "))
+			hint := suggest(text, choices, "choices")
+			if len(choices) == 1 {
+				hint = "write " + strconv.Quote(choices[0]) + ", or leave it out"
+			}
+			err = fault.New(hint, "must be %s", strings.Join(choices, " or "))
 		}
 		return text, err
 	}

@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -25,7 +26,9 @@ type sources = map[string]Source
 
 var (
 	sourceKinds = []string{"file", "credential", "env", "env_file", "command"}
-	sourceKeys  = append(slices.Clone(sourceKinds), "profile", "as")
+	// neighbours are the keys that people write after the secrets, and so inside their table.
+	neighbours = []string{"redact", "env_file", "use", "allow", "path", "timeout"}
+	sourceKeys = append(slices.Clone(sourceKinds), "profile", "as")
 )
 
 const defaultKeyring = "keyring"
@@ -43,6 +46,9 @@ func readSecrets(value any) (sources, error) {
 		}
 		if upper := strings.ToUpper(name); upper == "PATH" || upper == "LC_ALL" {
 			return nil, fault.New("use set or an env file for it", "%s cannot be a secret, since messages show it", name)
+		}
+		if _, isSource := entries(table[name]); !isSource && slices.Contains(neighbours, name) {
+			return nil, fault.New("move it above the line that starts the table of secrets", "%s is a key of the profile", fault.Name(name))
 		}
 		if all[name], err = readSource(table[name]); err != nil {
 			return nil, at(fault.Name(name), err)
@@ -71,6 +77,9 @@ func readSource(value any) (s Source, err error) {
 		case "command":
 			if s.Command, err = readCommand(table[key]); err == nil {
 				err = checkProgram(s.Command[0])
+			}
+			if len(s.Command) == 1 && strings.Contains(s.Command[0], " ") && !filepath.IsAbs(s.Command[0]) {
+				err = fault.New(`give each argument an entry of its own: ["pass", "show", "name"]`, "is one word with spaces")
 			}
 		case "profile":
 			s.Profile, err = readText(table[key], notEmpty)
@@ -104,6 +113,13 @@ func checkFile(path string) error {
 		return fault.New("write the full path, or one that starts with ~/", "is not an absolute path")
 	}
 	return nil
+}
+
+func checkOptionalFile(path string) error {
+	if path == "" {
+		return nil
+	}
+	return checkFile(path)
 }
 
 func checkSourceName(name string) error {

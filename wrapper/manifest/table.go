@@ -140,8 +140,8 @@ var table = []key{
 		ways:  ownExec | way.Static, systems: unixOnly,
 	}, {
 		name:  "stdin_file",
-		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.StdinFile }, writeScalar[string]},
-		flag:  option{usage: "put the secret in `FILE` on standard input", process: true, value: file},
+		field: text{readWord(checkOptionalFile), last[string], func(p *Profile) *string { return &p.StdinFile }, writeScalar[string]},
+		flag:  option{usage: "put the secret in `FILE` on standard input", process: true, value: fileOfSecret},
 		ways:  way.InPlace | supervised, excludes: "stdin_credential",
 	}, {
 		name:  "stdin_credential",

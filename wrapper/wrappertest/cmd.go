@@ -108,11 +108,12 @@ func standIn(socket string) (status int, err error) {
 		return 0, err
 	}
 	_, _ = say(os.Stdout, reply.Stdout), say(os.Stderr, reply.Stderr) // the test may have closed them
-	buffer := make([]byte, 32<<10)
-	for n := 1; n > 0 && err == nil; {
-		n, _ = os.Stdin.Read(buffer)
-		err = encoder.Encode(buffer[:n])
-	}
+	<-readWhileItComes(chunks{encoder}, os.Stdin)
+	err = encoder.Encode([]byte{}) // the end
 	_, _ = io.Copy(io.Discard, conn)
 	return reply.ExitCode, err
 }
+
+type chunks struct{ *gob.Encoder }
+
+func (c chunks) Write(p []byte) (int, error) { return len(p), c.Encode(p) }

@@ -19,6 +19,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
@@ -38,7 +39,7 @@ type Launch struct {
 	Argv  []string
 	Env   []string // the whole environment
 	Dir   string   // empty for the caller's
-	Stdin string   // all of it, a secret too
+	Stdin string   // all of it: a secret too, and what was typed on a terminal
 }
 
 // A Reply is what a child does.
@@ -138,27 +139,44 @@ func (in input) Write(p []byte) (int, error) {
 // attached has the methods that a Wrapper calls.
 type attached struct{ *Fake }
 
-// Run writes the reply, and then reads standard input to its end.
+// patience is how long a launch waits for more input. A program that has no use for it exits although it is still open.
+const patience = time.Second
+
+// Run writes the reply, and then reads standard input.
 func (f attached) Run(ctx context.Context, l *wrapper.Launch) (*wrapper.Exit, error) {
 	launch := &Launch{Argv: slices.Clone(l.Args), Env: slices.Clone(l.Env), Dir: l.Dir}
 	reply := f.answer(launch)
-	bridge.Started(l)
+	bridge.Started(l, input{f.Fake, launch})
 	err := errors.Join(say(l.Stdout, reply.Stdout), say(l.Stderr, reply.Stderr))
-	read := make(chan struct{})
-	go func() {
-		if l.Stdin != nil {
-			_, _ = io.Copy(input{f.Fake, launch}, l.Stdin) // a child takes a failure for the end
-		}
-		if !reply.Hang {
-			close(read)
-		}
-	}()
+	read := readWhileItComes(input{f.Fake, launch}, l.Stdin)
+	if reply.Hang {
+		read = nil
+	}
 	select {
 	case <-read:
 		return &wrapper.Exit{ExitCode: reply.ExitCode}, err
 	case <-ctx.Done():
 		return &wrapper.Exit{ExitCode: -1, Signal: syscall.SIGTERM}, ctx.Err()
 	}
+}
+
+// readWhileItComes copies, and closes its result at the end of the input or once that has paused.
+func readWhileItComes(to io.Writer, from io.Reader) <-chan struct{} {
+	read := make(chan struct{})
+	finish := sync.OnceFunc(func() { close(read) })
+	go func() {
+		defer finish()
+		buffer := make([]byte, 32<<10)
+		for err := error(nil); err == nil && from != nil; {
+			var n int
+			pause := time.AfterFunc(patience, finish)
+			n, err = from.Read(buffer) // a child takes a failure for the end
+			if pause.Stop(); n > 0 {
+				_, _ = to.Write(buffer[:n])
+			}
+		}
+	}()
+	return read
 }
 
 func say(w io.Writer, text string) (err error) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"reflect"
 	"strings"
@@ -97,6 +99,43 @@ func TestAChildThatHangs(t *testing.T) {
 	defer cancel()
 	if err := w.Command(ctx, "server").Run(); err == nil || ctx.Err() == nil {
 		t.Errorf("the Cmd ended by itself: %v", err)
+	}
+}
+
+func TestAPipelineAnOpenInputAndATerminal(t *testing.T) {
+	fake := wrappertest.New(t)
+	fake.On("seq").Reply(wrappertest.Reply{Stdout: "1\n"})
+	fake.On("wc")
+	fake.On("login").Reply(wrappertest.Reply{Hang: true})
+	w := fake.Attach(nil)
+	start := func(req wrapper.Request) *wrapper.Process {
+		p, err := w.Start(t.Context(), req)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return p
+	}
+	last := func() string { return fake.Launches()[len(fake.Launches())-1].Stdin }
+	for range 200 {
+		read, write, _ := os.Pipe()
+		seq, wc := start(wrapper.Request{Argv: []string{"seq"}, Stdout: write}), start(wrapper.Request{Argv: []string{"wc"}, Stdin: read})
+		read.Close()
+		write.Close()
+		if _, err := seq.Wait(); err != nil {
+			t.Fatal(err)
+		}
+		if <-wc.Done(); last() != "1\n" {
+			t.Fatalf("wc got %q", last())
+		}
+	}
+	never, _ := io.Pipe()
+	defer never.Close()
+	<-start(wrapper.Request{Argv: []string{"wc"}, Stdin: never}).Done()
+
+	login := start(wrapper.Request{Argv: []string{"login"}, TTY: true})
+	defer login.Stop()
+	if fmt.Fprintln(login, "sesame"); last() != "sesame\n" {
+		t.Errorf("the terminal got %q", last())
 	}
 }
 

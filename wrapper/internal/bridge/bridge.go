@@ -5,6 +5,7 @@
 package bridge
 
 import (
+	"io"
 	"iter"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
@@ -36,6 +37,6 @@ var (
 	// Pretend returns a copy of a *wrapper.Wrapper whose launches all go to a fake.
 	Pretend func(wrapper, fake any) any
 
-	// Started lets the Start of a *wrapper.Launch return.
-	Started func(launch any)
+	// Started lets the Start of a *wrapper.Launch return. What is typed on its terminal goes to typed.
+	Started func(launch any, typed io.Writer)
 )

@@ -21,13 +21,15 @@ type keeper struct {
 	info    [32]uint32 // a signalfd_siginfo or a siginfo_t
 	now     int64      // in milliseconds, at the start of this turn
 
-	child    int  // 0 once it is reaped
-	released bool // the child has had its Go
-	pastGate bool
-	stopped  bool // the child is
-	sawStop  bool // so the supervisor may stop too
-	gone     bool // the tree is
-	alone    bool // the supervisor has let go, or died
+	child     int  // 0 once it is reaped
+	released  bool // the child has had its Go
+	pastGate  bool
+	stopped   bool // the child is
+	exitedAt  int64
+	suspended bool // the child has exited, and the supervisor is to stop with its leftovers
+	sawStop   bool // so the supervisor may stop too
+	gone      bool // the tree is
+	alone     bool // the supervisor has let go, or died
 
 	asleep bool  // the supervisor is stopped, or about to be
 	wakeAt int64 // when it must run again at the latest
@@ -118,7 +120,10 @@ func (k *keeper) reap() (childStatus int, exited bool) {
 		case status == continued:
 			k.stopped, k.wakeAt = false, k.now
 		case status&lowByte != stopped:
-			k.child, k.stopped, k.wakeAt, childStatus, exited = 0, false, k.now, int(status), true
+			k.child, k.stopped, k.wakeAt, k.exitedAt, childStatus, exited = 0, false, k.now, k.now, int(status), true
+		case k.Terminal && isStop(int(status>>8&lowByte)):
+			// No shell would continue it. The kernel discards such a stop for a program that leads its own session.
+			raw.Try(syscall.SYS_KILL, -k.child, int(syscall.SIGCONT), 0)
 		case k.StandIn != nil:
 			k.stopped, k.sawStop = true, true
 			k.send(socketFD, Stopped, int(status>>8&lowByte), 0)
@@ -162,11 +167,12 @@ func (k *keeper) obey(kind Kind, n int) {
 	case Release:
 		raw.Exit(0)
 	case Stopping:
-		if k.asleep, k.wakeAt = true, k.now; k.stopped {
+		if k.asleep, k.wakeAt = true, k.now; k.stopped || k.suspended && !k.gone {
 			k.wakeAt += int64(n)
 		}
 	case Resumed:
-		k.asleep = false
+		k.remember()
+		k.asleep, k.suspended = false, false
 	}
 }
 
@@ -175,12 +181,7 @@ func (k *keeper) obey(kind Kind, n int) {
 //go:nosplit
 //go:norace
 func (k *keeper) deliver(signal int) {
-	switch syscall.Signal(signal) {
-	case syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU:
-		k.owesCont = true
-	case syscall.SIGCONT:
-		k.owesCont = false
-	}
+	k.owesCont = isStop(signal) || k.owesCont && signal != int(syscall.SIGCONT)
 	if signal != 0 && k.child != 0 {
 		_, _, _ = syscall.RawSyscall6(syscall.SYS_KILL, uintptr(k.child), uintptr(signal), 0, 0, 0, 0) // it may have just ended
 	}

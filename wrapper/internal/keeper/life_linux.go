@@ -80,6 +80,7 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 			k.reportExit(status)
 		}
 		if k.gone && !wasGone {
+			k.wakeAt = k.now
 			k.send(socketFD, Gone, 0, 0)
 		}
 

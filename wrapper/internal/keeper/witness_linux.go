@@ -119,7 +119,7 @@ func (k *keeper) relayed(signal, sender int) int {
 //go:nosplit
 //go:norace
 func (k *keeper) nextDecision() int64 {
-	if k.size == 0 {
+	if k.size == 0 || k.asleep { // a supervisor that wakes may first have to hand the terminal back
 		return never
 	}
 	return k.queue[k.first].due
@@ -134,8 +134,14 @@ func (k *keeper) decide() int {
 	k.first, k.size = (k.first+1)%len(k.queue), k.size-1
 	signal := int(r.signal)
 	switch witnessed := k.witnessed(signal, r.count); {
-	case k.child == 0:
+	case k.child == 0 && isStop(signal):
+		k.sawStop, k.suspended = true, true
 		k.send(socketFD, Unclaimed, signal, 0)
+	case k.child == 0:
+		// One that reached the child, as the Ctrl-C that it has exited for, must not also cut its leftovers short.
+		if !witnessed || k.seenAt[signal] > k.exitedAt+waitForAnyone {
+			k.send(socketFD, Unclaimed, signal, 0)
+		}
 	case !witnessed || !k.besideChild(r.fromManager), signal == int(syscall.SIGCONT) && k.owesCont:
 		return signal
 	}
@@ -162,4 +168,10 @@ func (k *keeper) besideChild(fromManager bool) bool {
 	}
 	theirs, _, _ := syscall.RawSyscall6(syscall.SYS_GETPGID, uintptr(k.child), 0, 0, 0, 0, 0)
 	return int(theirs) == k.group
+}
+
+//go:nosplit
+//go:norace
+func isStop(signal int) bool {
+	return signal == int(syscall.SIGTSTP) || signal == int(syscall.SIGTTIN) || signal == int(syscall.SIGTTOU)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -80,7 +81,22 @@ func (s *Search) Find(name string) (string, error) {
 	if unusable != nil {
 		return "", unusable.WithStatus(fault.NotRunnable)
 	}
-	return "", s.NotFound(name)
+	missing := s.NotFound(name)
+	if reason := s.passedOver(name); reason != "" {
+		missing.Hint = reason
+	}
+	return "", missing
+}
+
+// passedOver explains a program that a shell would have found, or returns "".
+func (s *Search) passedOver(name string) string {
+	if s.Self != "" && slices.ContainsFunc(s.Candidates(name), func(path string) bool { return inspect(path) == program }) {
+		return "a wrapper does not count as its own program; install the real one, or add its folder to path in " + s.Self
+	}
+	if !IsPath(name) && s.Path != "" && slices.ContainsFunc(s.Folders(), func(dir string) bool { return inspect(dir+name) == program }) {
+		return "hermex does not search the empty and relative entries of PATH; give the program's path"
+	}
+	return ""
 }
 
 // NotFound is the error for a name that no candidate has.
@@ -94,11 +110,17 @@ func (s *Search) NotFound(name string) *fault.Error {
 		name, _, _ = strings.Cut(name, " ") // the rest is arguments, which may be secret
 		name += " …"
 	case IsPath(name):
-		hint, cause = "check the path; a wrapper does not count as its own program", "does not exist"
+		hint, cause = "check the path", "does not exist"
 	case s.Path == "":
 		hint, cause = "give the program's full path, or a manifest with a path", "cannot be looked up: the child has no PATH"
 	}
-	return fault.New(hint, "%s %s", fault.Name(name), cause).WithStatus(fault.NotFound).Because(fs.ErrNotExist)
+	// What os/exec would have returned, without a value that the name may hold.
+	shown, _, _ := strings.Cut(name, "=")
+	var behind error = &exec.Error{Name: shown, Err: exec.ErrNotFound}
+	if IsPath(name) {
+		behind = &fs.PathError{Op: "fork/exec", Path: shown, Err: syscall.ENOENT}
+	}
+	return fault.New(hint, "%s %s", fault.Name(name), cause).WithStatus(fault.NotFound).Because(behind)
 }
 
 // Folders lists where the child's own search looks, each with a separator at its end. Unlike

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"encoding/hex"
 	"slices"
 	"strings"
 	"unicode"
@@ -164,6 +165,51 @@ func dollarQuoted(value string, utf8Locale bool) []byte {
 			}
 		}
 		value = value[size:]
+	}
+	return out
+}
+
+// appendBackslashed adds the ways in which shells and interpreters print a string with backslashes.
+func appendBackslashed(all []string, value string) []string {
+	for _, special := range [...]string{
+		"\"$\\`",                   // bash's export -p and declare -p
+		" !\"$&'()*,;<>?[\\]^`{|}", // printf %q
+		`\`, `\'`,                  // Python's repr and Node's console.log
+	} {
+		all = appendNew(all, backslashed(value, func(c byte) bool { return strings.IndexByte(special, c) >= 0 }))
+	}
+	for _, quote := range [...]string{"'", `\'`} { // Python's bytes
+		var out []byte
+		for _, c := range []byte(value) {
+			switch short := strings.IndexByte("\\\n\r\t", c); {
+			case c == '\'':
+				out = append(out, quote...)
+			case short >= 0:
+				out = append(out, '\\', `\nrt`[short])
+			case c < ' ' || c > '~':
+				out = hex.AppendEncode(append(out, `\x`...), []byte{c})
+			default:
+				out = append(out, c)
+			}
+		}
+		all = appendNew(all, out)
+	}
+	return all
+}
+
+// appendPattern adds what bash's trace makes of a quoted pattern, as in [[ $given == "$TOKEN" ]].
+func appendPattern(all []string, value string) []string {
+	all = appendNew(all, backslashed(value, func(byte) bool { return true }))
+	return appendNew(all, backslashed(value, utf8.RuneStart))
+}
+
+func backslashed(value string, needs func(byte) bool) []byte {
+	out := make([]byte, 0, 2*len(value))
+	for _, c := range []byte(value) {
+		if needs(c) {
+			out = append(out, '\\')
+		}
+		out = append(out, c)
 	}
 	return out
 }

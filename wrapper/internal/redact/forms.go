@@ -29,6 +29,9 @@ func spellings(value string) []string {
 		all = appendJSON(all, bare)
 		all = appendShell(all, bare)
 	}
+	if len(bare) <= large {
+		all = appendPattern(appendBackslashed(all, bare), bare)
+	}
 	return appendLines(all, bare)
 }
 

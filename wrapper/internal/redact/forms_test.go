@@ -20,6 +20,7 @@ func TestEscapesOfOtherLanguages(t *testing.T) {
 		`fake \u00E9\uD83D\uDE00/\u0026\u0027\u0022~*`,
 		`fake é😀/&'"'"'"~*`,
 		`fake é😀/&\'"~*`,
+		`fake \xc3\xa9\xf0\x9f\x98\x80/&\'"~*`,
 		`fake \303\251\360\237\230\200/&\'"~*`,
 	} {
 		if got := filtered(set, "("+form+")", 99); got != "([redacted:A])" {

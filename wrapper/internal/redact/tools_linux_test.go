@@ -29,3 +29,21 @@ func TestWhatRealToolsPrint(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatBashPrintsWithBackslashes(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip(err)
+	}
+	for _, value := range []string{"fakeToken123", `fake$pass "word" \ (it's)*`, "fake-päss"} {
+		for _, script := range []string{`set -x; [[ x == "$V" ]]; :`, `declare -p V`, `printf %q "$V"`} {
+			for _, locale := range []string{"C", "C.UTF-8"} {
+				cmd := exec.Command("bash", "-c", script)
+				cmd.Env = []string{"V=" + value, "LC_ALL=" + locale}
+				out, err := cmd.CombinedOutput()
+				if got := filtered(setOf(value), string(out), len(out)); err != nil || !regexp.MustCompile(`(^|[ "'])\[redacted:A\]([ "']|$)`).MatchString(got) {
+					t.Errorf("%s in %s: %q gave %q, %v", script, locale, out, got, err)
+				}
+			}
+		}
+	}
+}

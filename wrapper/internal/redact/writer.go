@@ -67,6 +67,13 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return n, w.err
 }
 
+// Changed reports whether anything has been replaced so far.
+func (w *Writer) Changed() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.masked.end > 0
+}
+
 // release shows a short tail, which may be the end of a prompt. The scanner keeps its state, so the
 // rest is masked if it does turn out to be a secret.
 func (w *Writer) release() {

@@ -76,6 +76,9 @@ func (g *group) awaitChild(signals <-chan os.Signal) *os.ProcessState {
 
 func (g *group) events() <-chan event { return g.news }
 
+// followStop is never called: a group hears of no signal that came too late.
+func (*group) followStop(context.Context, syscall.Signal) {}
+
 func (g *group) terminate() { g.term.Do(func() { g.signal(syscall.SIGTERM) }) }
 
 func (g *group) kill() {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -57,6 +58,7 @@ type Exit struct {
 	Code        int // -1 if a signal killed it
 	Signal      syscall.Signal
 	Interrupted bool     // the context ended first
+	CutOff      bool     // what was kept running still has one of the pipes that end now
 	Ended       []string // the programs that it left running, and that had to be ended
 }
 
@@ -84,7 +86,11 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 		exit, err = watch(ctx, job, t)
 		t.close()
 	}
-	return exit, cmp.Or(err, closeStreams(ctx, job, s, exit))
+	closing := closeStreams(ctx, job, s, exit)
+	if exit != nil && closing == nil && job.Leftovers == "keep" {
+		exit.CutOff = slices.ContainsFunc(s.drains, func(d *drain) bool { return d.held })
+	}
+	return exit, cmp.Or(err, closing)
 }
 
 // closeStreams waits until the output is written. A reader that takes no more must not keep a
@@ -108,7 +114,7 @@ func closeStreams(ctx context.Context, job *Job, s *streams, exit *Exit) error {
 		return err
 	case <-time.After(job.KillAfter):
 		exit.Interrupted = ctx.Err() != nil
-		return fault.New("see why its reader has stopped", "the last of the child's output is lost").Because(ErrAbandoned)
+		return fault.New("see why its reader has stopped", "the last of the child's output is lost").Because(errors.Join(ErrAbandoned, ErrOutput))
 	}
 }
 

@@ -152,7 +152,9 @@ func (l *link) followStop(ctx context.Context, by syscall.Signal) {
 	}
 	if longest > 0 {
 		l.send(keeper.Stopping, int(longest))
+		giveBack := noteForeground(l.child.Pid)
 		raise(by)
+		giveBack()
 		l.send(keeper.Resumed, 0)
 	}
 }
@@ -209,6 +211,9 @@ func (l *link) terminate() {
 	for _, p := range processes {
 		l.termed[p.pid] = true
 		_ = unix.Kill(p.pid, unix.SIGTERM)
+		if l.job.Terminal && p.ignoresTerm { // as an interactive shell does, which ends when its terminal hangs up
+			_ = unix.Kill(p.pid, unix.SIGHUP)
+		}
 		_ = unix.Kill(p.pid, unix.SIGCONT) // a stopped process would never see the TERM
 	}
 }

@@ -12,6 +12,7 @@ type process struct {
 	pid, session int
 	name         string
 	dead         bool
+	ignoresTerm  bool
 }
 
 // descendants lists the tree below a child of this process, parents first, without the subtrees
@@ -64,7 +65,7 @@ func (fs procFS) descendants(root int, skip map[int]bool) []process {
 
 func (fs procFS) describe(name string) process {
 	s := readStat(fs.dir + "/" + name)
-	p := process{name: Unnamed, session: int(s.number(sessionField))}
+	p := process{name: Unnamed, session: int(s.number(sessionField)), ignoresTerm: s.number(ignoredField)&(1<<(syscall.SIGTERM-1)) != 0}
 	if len(s) > stateField {
 		p.name, p.dead = s[nameField], s[stateField] == "Z" && s.number(threadsField) <= 1
 	} else if _, err := os.Stat(fs.dir + "/" + name); err != nil {

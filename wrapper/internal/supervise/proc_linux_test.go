@@ -24,7 +24,7 @@ func TestDescendantsWithoutChildrenFiles(t *testing.T) {
 	if err := os.Symlink(strconv.Itoa(os.Getpid()), fs.dir+"/self"); err != nil {
 		t.Fatal(err)
 	}
-	want := []process{{11, 10, "a) S 99 (b", false}, {13, 10, "d", false}, {12, 12, "c", true}}
+	want := []process{{11, 10, "a) S 99 (b", false, false}, {13, 10, "d", false, false}, {12, 12, "c", true, false}}
 	if got := fs.descendants(10, nil); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v", got)
 	}

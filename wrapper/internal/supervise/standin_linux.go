@@ -101,3 +101,7 @@ func Die(signal syscall.Signal) {
 
 // signals is for a group, which never has a stand-in here: that can always fork a keeper.
 func (*StandIn) signals() <-chan os.Signal { return nil }
+
+func isStop(signal syscall.Signal) bool {
+	return signal == unix.SIGTSTP || signal == unix.SIGTTIN || signal == unix.SIGTTOU
+}

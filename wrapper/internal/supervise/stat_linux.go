@@ -18,6 +18,7 @@ const (
 	sessionField   = 6
 	threadsField   = 20
 	codeStartField = 26
+	ignoredField   = 33
 	argStartField  = 48
 	envStartField  = 50
 )

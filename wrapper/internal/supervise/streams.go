@@ -177,14 +177,15 @@ type finisher interface{ Finish() error }
 type drain struct {
 	from *os.File
 	done chan error
+	held bool // a writer was left at the end; it is read after done
 }
 
 func newDrain(from *os.File, to io.Writer) *drain {
-	d := &drain{from, make(chan error, 1)}
+	d := &drain{from: from, done: make(chan error, 1)}
 	go func() {
 		_, err := io.Copy(to, untilHangUp{from})
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			err = copyRest(to, from)
+			d.held, err = copyRest(to, from)
 		}
 		if f, ok := to.(finisher); ok {
 			err = cmp.Or(err, f.Finish())
@@ -198,7 +199,15 @@ func newDrain(from *os.File, to io.Writer) *drain {
 // stop does not wait for a process outside the tree, which may still hold the other end.
 func (d *drain) stop() error {
 	if err := d.interrupt(); err != nil {
-		return fault.New("the child's later output is lost", "cannot write the child's output: %v", err)
+		return OutputFailure(err)
 	}
 	return nil
+}
+
+// ErrOutput is behind every error by which some of the child's output is lost.
+var ErrOutput = errors.New("output is lost")
+
+// OutputFailure describes a writer's error.
+func OutputFailure(err error) error {
+	return fault.New("the child's later output is lost", "cannot write the child's output: %v", err).Because(errors.Join(err, ErrOutput))
 }

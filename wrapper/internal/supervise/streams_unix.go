@@ -26,22 +26,18 @@ func (d *drain) interrupt() error {
 	return <-d.done
 }
 
-// copyRest takes what can be read now, and waits for no more. The bound is above any pipe's size,
-// and is for a writer outside the tree that never pauses.
-func copyRest(to io.Writer, from *os.File) error {
+// copyRest takes what can be read now, and reports whether a writer is left. The bound is above
+// any pipe's size, and is for a writer outside the tree that never pauses.
+func copyRest(to io.Writer, from *os.File) (held bool, err error) {
 	const most = 16 << 20
 	conn, err := from.SyscallConn()
-	if err != nil {
-		return err
-	}
 	buffer := make([]byte, 32<<10)
-	for total, n := 0, 0; total < most; total += n {
-		if err := conn.Control(func(fd uintptr) { n, _ = syscall.Read(int(fd), buffer) }); err != nil || n <= 0 {
-			return err
+	for total, n := 0, 0; total < most && err == nil; total += n {
+		var reading error
+		if err = conn.Control(func(fd uintptr) { n, reading = syscall.Read(int(fd), buffer) }); n <= 0 {
+			return reading == syscall.EAGAIN, err
 		}
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return err
-		}
+		_, err = to.Write(buffer[:n])
 	}
-	return nil
+	return err == nil, err
 }

@@ -54,12 +54,12 @@ func (d *drain) interrupt() error {
 
 var peekNamedPipe = windows.NewLazySystemDLL("kernel32.dll").NewProc("PeekNamedPipe")
 
-// copyRest takes what is in the pipe now, and waits for no more.
-func copyRest(to io.Writer, from *os.File) error {
+// copyRest takes what is in the pipe now, and reports whether a writer is left.
+func copyRest(to io.Writer, from *os.File) (held bool, err error) {
 	var waiting uint32
-	err := onHandle(from, func(pipe windows.Handle) error {
+	err = onHandle(from, func(pipe windows.Handle) error {
 		ok, _, err := peekNamedPipe.Call(uintptr(pipe), 0, 0, 0, uintptr(unsafe.Pointer(&waiting)), 0)
-		if ok != 0 || err == windows.ERROR_BROKEN_PIPE {
+		if held = ok != 0; held || err == windows.ERROR_BROKEN_PIPE {
 			return nil
 		}
 		return err
@@ -69,7 +69,7 @@ func copyRest(to io.Writer, from *os.File) error {
 		_, writeErr := to.Write(rest[:n])
 		rest, err = rest[n:], cmp.Or(writeErr, readErr)
 	}
-	return err
+	return held, err
 }
 
 // onHandle keeps the file from being closed while its handle is in use.

@@ -63,3 +63,8 @@ func Die(sig syscall.Signal) {
 
 // TerminateTree reaches the child alone.
 func TerminateTree(child *os.Process) error { return child.Kill() }
+
+// SaveTerminal leaves the terminal to the shell.
+func SaveTerminal() (restore func()) { return func() {} }
+
+func isStop(syscall.Signal) bool { return false }

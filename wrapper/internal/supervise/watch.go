@@ -18,6 +18,8 @@ type tree interface {
 	// terminate sends TERM to each process that has not had it. It is called again and again.
 	terminate()
 	kill()
+	// followStop stops this process by a signal, until the tree goes on or ctx ends.
+	followStop(ctx context.Context, by syscall.Signal)
 	// release leaves what still runs alone.
 	release()
 	close()
@@ -75,7 +77,7 @@ func watch(ctx context.Context, job *Job, t tree) (*Exit, error) {
 	for cancelled := ctx.Done(); ; {
 		select {
 		case e, open := <-t.events():
-			if !open || w.take(e) {
+			if !open || w.take(ctx, e) {
 				return w.result()
 			}
 		case <-cancelled:
@@ -108,7 +110,7 @@ func (w *watcher) enter(p phase, limit time.Duration) {
 }
 
 // take reports whether the event ends the watch.
-func (w *watcher) take(e event) (done bool) {
+func (w *watcher) take(ctx context.Context, e event) (done bool) {
 	switch {
 	case e.failure != nil:
 		w.failure = e.failure
@@ -123,6 +125,10 @@ func (w *watcher) take(e event) (done bool) {
 			w.phase = waiting
 		default:
 			w.enter(waiting, w.KillAfter)
+		}
+	case w.phase == waiting && isStop(e.unclaimed):
+		if w.tree.followStop(ctx, e.unclaimed); w.Leftovers != "wait" {
+			w.enter(waiting, w.KillAfter) // they could not use their time while they were stopped
 		}
 	case w.phase == waiting && slices.Contains([]syscall.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM}, e.unclaimed):
 		if w.Leftovers == "wait" { // they are part of the work, which is now unfinished
