@@ -10,6 +10,8 @@ let
     filter
     genericClosure
     isAttrs
+    isList
+    isPath
     listToAttrs
     mapAttrs
     ;
@@ -42,15 +44,15 @@ let
     in
     removeAttrs pruned (filter isUnset (attrNames pruned));
 
-  # Of `profiles`, the one called `name` and all that it uses. A name that
+  # Of `profiles`, the one called `name` and all that `next` leads to. A name that
   # is not among them, or a profile's own in its `use`, is a built-in profile.
-  reached =
-    profiles: name:
+  follow =
+    next: profiles: name:
     let
       declared = names: map (key: { inherit key; }) (filter (key: profiles ? ${key}) names);
       closure = genericClosure {
         startSet = declared [ name ];
-        operator = { key }: declared (profiles.${key}.use or [ ]);
+        operator = { key }: declared (next profiles.${key});
       };
     in
     listToAttrs (
@@ -63,14 +65,59 @@ let
       ) closure
     );
 
+  # The profiles whose keys apply under `name`.
+  reached = follow (table: table.use or [ ]);
+
+  # The profiles that a launch under `name` reads, which include those of its secrets' commands.
+  needed = follow (table: table.use or [ ] ++ concatMap commandProfile (sources table));
+
+  sources = table: attrValues (table.secrets or { });
+  commandProfile =
+    source:
+    if source.command or null == null then
+      [ ]
+    else if source.profile or null == null then
+      [ "keyring" ]
+    else
+      [ source.profile ];
+
+  # The library's settings have no types, and rendering a path literal copies its file into the store.
+  refusePathLiterals =
+    table:
+    let
+      hasPath = value: if isList value then any isPath value else isPath value;
+      files = [
+        table.env_file or null
+        table.stdin_file or null
+      ]
+      ++ concatMap (source: [
+        source
+        source.file or null
+        source.env_file or null
+      ]) (sources table);
+    in
+    if any hasPath files then
+      throw "hermex: a path literal in secrets, env_file or stdin_file would be copied into the Nix store; write it as a string"
+    else
+      table;
+
+  # A secret with no source stays, so that hermex refuses it and nothing starts without it.
+  keptSecrets =
+    table:
+    if sources table == [ ] then
+      { }
+    else
+      { secrets = mapAttrs (_: source: if isAttrs source then prune source else source) table.secrets; };
+
   withPath =
     first: table:
     prune (
-      removeAttrs table [ "packages" ]
+      removeAttrs (refusePathLiterals table) [ "packages" ]
       // {
         path = first ++ table.path or [ ] ++ folders (table.packages or [ ]);
       }
-    );
+    )
+    // keptSecrets table;
 
   # A profile's path goes in front of those that it uses, so it has to repeat
   # their setuid folder to keep that one first.
@@ -82,7 +129,7 @@ let
     withPath (if setuid then [ "/run/wrappers/bin" ] else [ ]) (removeAttrs table [ "setuidWrappers" ]);
 in
 {
-  inherit binOutput reached;
+  inherit binOutput needed reached;
 
   toText =
     settings:

@@ -21,6 +21,23 @@ let
     };
   string = optional types.str;
   duration = optional (types.either types.str types.numbers.nonnegative);
+
+  # No file here has types.path, since a path literal would be copied into the store.
+  sourceOptions.options = {
+    file = string "/run/secrets/aws" "The file whose content is the secret.";
+    credential = string "restic-password" "The systemd credential that is the secret.";
+    env = string "OTHER_NAME" "The caller's variable that is the secret.";
+    env_file = string "/run/secrets/tokens.env" "An env file that has a variable of the secret's name.";
+    command = optional (types.nonEmptyListOf types.str) [
+      "gh"
+      "auth"
+      "token"
+    ] "A program that prints the secret, and its arguments.";
+    profile = string "keyring" "The profile that `command` runs under. With null, it is `keyring`.";
+    as = optional (types.enum [
+      "file"
+    ]) "file" "With `file`, the variable holds a path to the secret in place of the secret.";
+  };
 in
 {
   options = {
@@ -57,6 +74,23 @@ in
       example.TZ = "UTC";
       description = "Variables to set. They go into the world-readable Nix store: no secrets.";
     };
+    env_file = strings [ "/etc/backup.env" ] "Env files, read at each launch, whose variables are all set.";
+    secrets = mkOption {
+      type = types.attrsOf (types.submodule sourceOptions);
+      default = { };
+      example = {
+        AWS_SECRET_ACCESS_KEY.file = "/run/secrets/aws";
+        RESTIC_PASSWORD_FILE = {
+          credential = "restic-password";
+          as = "file";
+        };
+      };
+      description = ''
+        Variables whose values are fetched at each launch. Each has exactly one
+        of `file`, `credential`, `env`, `env_file` and `command`.
+      '';
+    };
+    redact = optional types.bool true "Whether secrets are taken out of the program's output.";
     locale = string "C.UTF-8" "The value of `LC_ALL`; `inherit` pins none.";
     ignore_case = optional types.bool true "Whether names of variables match in any case.";
     commands = optional (types.nonEmptyListOf types.str) [

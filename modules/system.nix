@@ -17,7 +17,7 @@ let
     mapAttrs
     match
     ;
-  inherit (import ./manifest.nix) reached;
+  inherit (import ./manifest.nix) needed reached;
   inherit (import ./render.nix) escapeSpecifiers execLine;
 
   builders = import ./builders.nix {
@@ -39,13 +39,13 @@ let
       ];
   isBare = program: match "[^/]+" program != null;
 
-  # Each unit and wrapper gets only the profiles that it reaches, so that a
+  # Each unit and wrapper gets only the profiles that it needs, so that a
   # change to another profile does not restart it.
   ownManifest =
     kind: name: profile: commands:
     let
       selected = orElse "default" profile;
-      profiles = reached cfg.profiles selected;
+      profiles = needed cfg.profiles selected;
       programs = filter isBare (map head commands);
       requiring = table: table // { require = table.require or [ ] ++ programs; };
     in

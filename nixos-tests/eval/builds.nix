@@ -51,6 +51,23 @@ in
     system (import (builtins.toFile "readme.nix" (builtins.head (builtins.elemAt parts 1))));
   missingUnitCommand = system { services.hermex.units.alert.command = [ "sed" ]; };
   missingProfileRequire = system { services.hermex.profiles.alerts.require = [ "sed" ]; };
+  missingSource = system { services.hermex.profiles.alerts.secrets.TOKEN = { }; };
+
+  secretCommand = system {
+    services.hermex.profiles = {
+      default.secrets.TOKEN.command = [
+        "/bin/sh"
+        "-c"
+        "echo $WORD"
+      ];
+      keyring.use = [
+        "keyring"
+        "store"
+      ];
+      store.set.WORD = "canary";
+    };
+    services.hermex.wrappers.env = { };
+  };
 
   setuidWrapper = system {
     services.hermex.profiles.default.setuidWrappers = true;
@@ -67,10 +84,20 @@ in
         "setuidWrappers"
       ];
       example = option: option.example or (lib.mapAttrs (_: example) option);
+
+      # A secret for each of its own options, with the source that the option needs.
+      source = removeAttrs (options.secrets.type.getSubOptions [ ]) [ "_module" ];
+      beside = {
+        as.file = source.file.example;
+        profile.command = source.command.example;
+      };
+      sources.secrets = lib.mapAttrs (key: option: beside.${key} or { } // { ${key} = option.example; }) source;
     in
     system {
-      services.hermex.profiles = lib.mapAttrs (
-        key: option: { runner = "systemd"; } // { ${key} = example option; }
-      ) keys;
+      services.hermex.profiles =
+        lib.mapAttrs (key: option: { runner = "systemd"; } // { ${key} = example option; }) keys
+        // {
+          inherit sources;
+        };
     };
 }

@@ -69,6 +69,30 @@ let
     in
     line { } != line { services.hermex = change; };
 
+  # Whether a unit whose profile has that secret is changed by a change to `profile`.
+  follows =
+    secret: profile:
+    let
+      line =
+        value:
+        (serviceOf {
+          profiles = lib.mkMerge [
+            {
+              default.secrets.TOKEN = secret;
+              vault.use = [ "used" ];
+              used = { };
+            }
+            { ${profile}.set.A = value; }
+          ];
+          units.job = job;
+        }).ExecStart;
+    in
+    line "one" != line "two";
+  fromKeyring.command = [ "cat" ];
+  fromVault = fromKeyring // {
+    profile = "vault";
+  };
+
   # The keys that a profile's options put in a manifest.
   written =
     profiles:
@@ -129,6 +153,11 @@ import ./expect.nix {
   "removing a package restarts" = case (restarts { packages.btrfs-progs = null; }) true;
   "replacing a used built-in profile restarts" = case (restarts { profiles.git.use = [ "git" ]; }) true;
   "a change to another profile does not" = case (restarts { profiles.other.set.A = "b"; }) false;
+  "a unit has the profile of a secret's command" = case (follows fromVault "vault") true;
+  "a unit has what that profile uses" = case (follows fromVault "used") true;
+  "a unit has the module's keyring for a command" = case (follows fromKeyring "keyring") true;
+  "but not if the command names a profile" = case (follows fromVault "keyring") false;
+  "nor for a secret from a file" = case (follows { file = "/key"; } "keyring") false;
 
   "a built-in profile is known" = case (blamed (configure { wrappers.env.profile = "utf8"; })) [ ];
   "a unit's unknown profile" = blames { units.job = job // { profile = "nope"; }; } "units.job.profile";
@@ -146,6 +175,14 @@ import ./expect.nix {
   "a relative program" = blames { units.job.command = [ "./x" ]; } "units.job.command";
   "a secret in the store" = blames (withSecret (builtins.toFile "key" "")) "units.job.stdinCredential.path";
   "a secret as a path literal" = refusesType (withSecret ./expect.nix) (cfg: cfg.units);
+  "a secret's file as a path literal" = refusesType {
+    profiles.a.secrets.A.file = ./expect.nix;
+  } (cfg: cfg.profiles);
+  "a secret's env file as a path literal" = refusesType {
+    profiles.a.secrets.A.env_file = ./expect.nix;
+  } (cfg: cfg.profiles);
+  "an env file as a path literal" = refusesType { profiles.a.env_file = [ ./expect.nix ]; } (cfg: cfg.profiles);
+  "a value in place of a secret's source" = refusesType { profiles.a.secrets.A = "canary"; } (cfg: cfg.profiles);
   "an empty commands" = refusesType { profiles.a.commands = [ ]; } (cfg: cfg.profiles);
   "a misspelled key" = refusesType { profiles.a.alow = [ "A" ]; } (cfg: cfg.profiles);
 
@@ -165,6 +202,20 @@ import ./expect.nix {
     keep_fd = "all";
     timeout = 30;
     kill_after = 0.5;
+  };
+  "secrets reach it" = passesOn {
+    env_file = [ "~/job.env" ];
+    redact = false;
+    secrets = {
+      A.file = "/key";
+      B.env = "OTHER";
+      C.env_file = "/tokens.env";
+      D = fromVault;
+      E = {
+        credential = "key";
+        as = "file";
+      };
+    };
   };
   "lists of descriptors are joined" =
     case

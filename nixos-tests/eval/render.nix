@@ -7,7 +7,7 @@ let
     shellWords
     toTOML
     ;
-  inherit (import ../../modules/manifest.nix) reached toText;
+  inherit (import ../../modules/manifest.nix) needed reached toText;
 
   awkward = import ./awkward.nix;
   case = got: want: { inherit got want; };
@@ -23,6 +23,20 @@ let
     out.outPath = "/split-out";
   };
   file = builtins.toFile "file" "";
+
+  fetching = {
+    named.secrets.A = {
+      command = [ "vault" ];
+      profile = "vault";
+    };
+    unnamed.secrets.A.command = [ "pass" ];
+    user.use = [ "named" ];
+    plain.secrets.A.file = "/key";
+    vault.use = [ "mounting" ];
+    mounting.setuidWrappers = true;
+    keyring.use = [ "keyring" ];
+  };
+  renders = table: (tryEval (toText { profiles.a = table; })).success;
 in
 import ./expect.nix {
   "the manual shows the tested examples" =
@@ -161,6 +175,40 @@ import ./expect.nix {
         uses = "/run/wrappers/bin";
         other = "/single/bin";
       };
+  "manifest: a secret with no source is left for hermex to refuse" =
+    case (manifest { profiles.a.secrets.A.file = null; }).profiles.a { secrets.A = { }; };
+  "manifest: a secret's file may be a string, and not a path literal" =
+    case
+      (map
+        (table: [
+          (renders (table "/key"))
+          (renders (table ./expect.nix))
+        ])
+        [
+          (key: { secrets.A = key; })
+          (key: { secrets.A.file = key; })
+          (key: { secrets.A.env_file = key; })
+          (key: { env_file = [ key ]; })
+          (key: { stdin_file = key; })
+        ]
+      )
+      (builtins.genList (_: [ true false ]) 5);
+  "manifest: a command's setuid profile does not make its caller setuid" =
+    case
+      (builtins.filter (name: (manifest { profiles = fetching; }).profiles.${name} ? path) (
+        builtins.attrNames fetching
+      ))
+      [
+        "mounting"
+        "vault"
+      ];
+  "needed: a command's profile, and what that uses" =
+    case (map (name: toString (builtins.attrNames (needed fetching name))) [ "user" "unnamed" "plain" ])
+      [
+        "mounting named user vault"
+        "keyring unnamed"
+        "plain"
+      ];
   "reached: skips built-in names and survives a cycle" = case (builtins.attrNames (
     reached {
       a.use = [ "b" ];
