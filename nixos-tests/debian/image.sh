@@ -12,7 +12,7 @@ image=$cache/guest-$key
 packages=(
   systemd-sysv dbus dbus-user-session libpam-systemd polkitd udev kmod
   linux-image-amd64 initramfs-tools fdisk
-  cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool jq socat
+  cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool jq restic socat
 )
 # These would only compete with the scenarios for an emulated processor.
 masked=(

@@ -161,6 +161,7 @@ let
       "lib/nut/dummy-ups"
       "lib/nut/upsd"
     ];
+    restic = package "restic" "out" [ "bin/restic" ];
     smartmontools = package "smartmontools" "out" [ "sbin/smartctl" ];
     socat = package "socat" "out" [ "bin/socat" ];
     systemd = package "systemd" "out" [ "bin/systemctl" ];
