@@ -69,6 +69,7 @@ let
     show-allowed = unit "allowing" "env --null";
     show-guarded = unit "guarded" "env";
     show-own-git = unit "git" "env";
+    show-fetched = unit "fetching" "env";
     show-args.command = [
       "printf"
       "[%s]"
@@ -177,6 +178,33 @@ in
           pkgs.ethtool
           pkgs.smartmontools
         ];
+        restic = {
+          packages = [ pkgs.restic ];
+          env_file = [ "${state}/restic.env" ];
+          secrets = {
+            AWS_SECRET_ACCESS_KEY.file = "${state}/aws.key";
+            REPORT_TOKEN.file = "${state}/report.key";
+            RESTIC_PASSWORD_FILE = {
+              credential = "restic-password";
+              as = "file";
+            };
+          };
+          redact = true;
+        };
+        restic-unredacted = {
+          use = [ "restic" ];
+          redact = false;
+        };
+        # The command finds its file only under the profile that it names.
+        fetching.secrets.API_TOKEN = {
+          command = [
+            "/bin/sh"
+            "-c"
+            ''cat "$VAULT_FILE"''
+          ];
+          profile = "vault";
+        };
+        vault.set.VAULT_FILE = "${state}/report.key";
         ups = {
           packages = [ pkgs.nut ];
           set.NUT_CONFPATH = "${state}/nut";
@@ -187,6 +215,7 @@ in
         smartctl.profile = "hardware";
         constant-env = unit "clean" "env";
         allowing-env = unit "allowing" "env --null";
+        fetched-env = unit "fetching" "env";
         wrapped-version = unit "storage" "cryptsetup --version";
       };
       units = mapAttrs (_: unit: unit // { inherit environment; }) (jobs // daemons);
@@ -206,6 +235,7 @@ in
     environment.systemPackages = [
       helpers
       pkgs.jq
+      pkgs.restic
       pkgs.socat
     ];
     environment.etc = {
@@ -233,6 +263,9 @@ in
     override.services.hermex.packages.cryptsetup =
       scripts "other-cryptsetup" "cryptsetup"
         "echo the other cryptsetup";
+    restic.services.hermex.packages.app =
+      scripts "app" "app"
+        ''echo "token $API_TOKEN"; printf %s "$API_TOKEN" | sha256sum; echo finished'';
     switch.services.hermex.profiles.tuned.set.LEVEL = 2;
   };
 }

@@ -51,6 +51,11 @@ import ./expect.nix {
         (builtins.readFile ../examples/wrapped.nix)
       ];
 
+  "the guest runs the manual's recipe for a credential" =
+    case
+      (builtins.elemAt (builtins.split "```ini\n([^`]*)```" (builtins.readFile ../../docs/secrets.md)) 1)
+      [ (builtins.readFile ../scenarios/recipe.service) ];
+
   "TOML: awkward values" = roundTrip { values = awkward; };
   "TOML: awkward keys and table names" = roundTrip (
     listToAttrs (
