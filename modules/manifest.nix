@@ -86,18 +86,15 @@ let
     table:
     let
       hasPath = value: if isList value then any isPath value else isPath value;
-      files = [
-        table.env_file or null
-        table.stdin_file or null
-      ]
-      ++ concatMap (source: [
+      # Not stdin_file, whose path literals are released, and may name input that is no secret.
+      files = [ table.env_file or null ] ++ concatMap (source: [
         source
         source.file or null
         source.env_file or null
       ]) (sources table);
     in
     if any hasPath files then
-      throw "hermex: a path literal in secrets, env_file or stdin_file would be copied into the Nix store; write it as a string"
+      throw "hermex: a path literal in secrets or env_file would be copied into the Nix store; write it as a string"
     else
       table;
 

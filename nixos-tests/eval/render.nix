@@ -194,10 +194,9 @@ import ./expect.nix {
           (key: { secrets.A.file = key; })
           (key: { secrets.A.env_file = key; })
           (key: { env_file = [ key ]; })
-          (key: { stdin_file = key; })
         ]
       )
-      (builtins.genList (_: [ true false ]) 5);
+      (builtins.genList (_: [ true false ]) 4);
   "manifest: a command's setuid profile does not make its caller setuid" =
     case
       (builtins.filter (name: (manifest { profiles = fetching; }).profiles.${name} ? path) (
