@@ -24,7 +24,7 @@ import (
 func childMain(mode string, args []string) {
 	switch mode {
 	case "signals":
-		reportSignals(len(args) == 0)
+		reportSignals()
 	case "peek":
 		pid, _ := strconv.Atoi(args[0])
 		fmt.Println(strings.Join(peek(pid), " "))
@@ -52,13 +52,13 @@ func catch(arrived chan os.Signal, sig syscall.Signal) {
 }
 
 // reportSignals prints its pid, then each signal, until USR2. It reads lines as a password prompt does.
-func reportSignals(prompts bool) {
+func reportSignals() {
 	arrived := make(chan os.Signal, 16)
 	for _, sig := range append(reported, unix.SIGUSR2) {
 		catch(arrived, sig)
 	}
 	fmt.Println("pid", os.Getpid())
-	if fd, err := unix.Open("/dev/tty", unix.O_RDONLY, 0); err == nil && prompts {
+	if fd, err := unix.Open("/dev/tty", unix.O_RDONLY, 0); err == nil {
 		tty := os.NewFile(uintptr(fd), "tty") // blocking, as in a C program
 		go func() {
 			for lines := bufio.NewScanner(tty); lines.Scan(); {

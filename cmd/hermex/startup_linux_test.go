@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/signal"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -18,10 +18,9 @@ import (
 // TestSignalsDuringTheStart sends 1,000 signals, each at a random moment of a launch's first 30 ms.
 // One that comes before the child has a handler must kill it, and any other must be reported once.
 func TestSignalsDuringTheStart(t *testing.T) {
-	for _, sig := range []syscall.Signal{unix.SIGHUP, unix.SIGINT} {
-		if signal.Ignored(sig) { // as under nohup; a handler here gives the children the default action
-			signal.Notify(make(chan os.Signal, 1), sig)
-		}
+	child := t.TempDir() + "/signals"
+	if out, err := exec.Command(testkit.Need(t, "cc"), "-o", child, "testdata/signals.c").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
 	}
 	const workers, each = 4, 250
 	for worker := range workers {
@@ -32,15 +31,15 @@ func TestSignalsDuringTheStart(t *testing.T) {
 				// Half of them fall into the first few milliseconds, where hermex itself starts.
 				delay := time.Duration(random.Int64N(int64(30*time.Millisecond))) / time.Duration(1+4*(i%2))
 				sig := []syscall.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGTSTP}[random.IntN(4)]
-				signalAtStart(t, sig, delay, []int{1, -1}[random.IntN(2)])
+				signalAtStart(t, child, sig, delay, []int{1, -1}[random.IntN(2)])
 			}
 		})
 	}
 }
 
-func signalAtStart(t *testing.T, sig syscall.Signal, delay time.Duration, sign int) {
-	// Not a session of its own, where the kernel would discard TSTP. A terminal must not stop the child's read of it, either.
-	cmd, out := command("hermex", "run", "--timeout", "1h", "child", "signals", "no terminal"), &screen{}
+func signalAtStart(t *testing.T, child string, sig syscall.Signal, delay time.Duration, sign int) {
+	// Not a session of its own, where the kernel would discard TSTP.
+	cmd, out := command("hermex", "run", "--timeout", "1h", child), &screen{}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = out, out, &syscall.SysProcAttr{Setpgid: true}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

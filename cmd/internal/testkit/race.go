@@ -23,6 +23,7 @@ func Run(m *testing.M) int {
 		return 1
 	}
 	defer os.RemoveAll(raceReports)
+	catchIgnored()
 	status := m.Run()
 	reports, err := os.ReadDir(raceReports)
 	if err == nil && len(reports) > 0 {
