@@ -231,7 +231,7 @@ func TestOnATerminal(t *testing.T) {
 	})
 	t.Run("a shell that suspends itself gets the terminal back", func(t *testing.T) {
 		term := newTerminal(t)
-		term.press(t, "hermex run --timeout 1m --set 'PS1=inner> ' bash --norc --noediting -i\n", "\ninner> ")
+		term.press(t, "hermex run --timeout 1m --set HISTFILE= --set 'PS1=inner> ' bash --norc --noediting -i\n", "\ninner> ")
 		term.press(t, "suspend\n", `(?s)Stopped.*prompt> `)
 		term.press(t, "fg\n", "\ninner> ")
 		term.press(t, "echo $PS1$((1+1))\n", "inner> 2")
