@@ -56,6 +56,17 @@ func wait(t *testing.T, p *wrapper.Process) *wrapper.Result {
 	return result
 }
 
+func stop(t *testing.T, p *wrapper.Process) {
+	t.Helper()
+	p.Stop()
+	select {
+	case <-p.Done():
+	case <-time.After(30 * time.Second):
+		_ = p.Signal(syscall.SIGKILL)
+		t.Error("the child outlives Stop")
+	}
+}
+
 func TestStartSignalAndWait(t *testing.T) {
 	p, out := start(t, open(t, nil), wrapper.Request{Sh: `trap 'echo got; echo bye >&2; exit 4' USR1; echo $$; while :; do sleep 0.01; done`})
 	expect(t, out, fmt.Sprintln(p.Pid()))
@@ -139,7 +150,7 @@ func TestATerminalOfItsOwn(t *testing.T) {
 		}
 	})
 	t.Run("an interactive shell with job control", func(t *testing.T) {
-		p, out := start(t, w, wrapper.Request{TTY: true, Argv: []string{need(t, "bash"), "--norc", "--noediting", "-i"}})
+		p, out := start(t, w, wrapper.Request{TTY: true, Argv: []string{"env", "HISTFILE=", need(t, "bash"), "--norc", "--noediting", "-i"}})
 		fmt.Fprintln(p, "sh -c 'echo up$((1+1)); exec sleep 999'")
 		expect(t, out, "up2")
 		fmt.Fprint(p, "\x1a")
@@ -161,15 +172,19 @@ func TestATerminalOfItsOwn(t *testing.T) {
 		}
 	})
 	t.Run("Ctrl-Z is ignored, a backspace takes a whole character, and Stop hangs up a shell", func(t *testing.T) {
-		p, out := start(t, open(t, keys{"kill_after": "1h"}), wrapper.Request{TTY: true, Sh: `stty -echo; echo up; read word; echo "got $word."; exec bash --norc -i`})
+		p, out := start(t, open(t, keys{"kill_after": "1h"}), wrapper.Request{TTY: true, Sh: `stty -echo; echo up; read word; echo "got $word."; HISTFILE= exec bash --norc -i`})
 		expect(t, out, "up\r\n")
 		fmt.Fprint(p, "\x1a")
 		fmt.Fprint(p, "é\x7fa\n")
 		expect(t, out, "got a.")
 		fmt.Fprintln(p, "echo $((1+1))up")
 		expect(t, out, "2up")
-		p.Stop()
-		<-p.Done()
+		stop(t, p)
+	})
+	t.Run("Stop hangs up a second time", func(t *testing.T) {
+		p, out := start(t, open(t, keys{"kill_after": "1h"}), wrapper.Request{TTY: true, Sh: `trap '' TERM; trap 'trap - HUP' HUP; echo up; while :; do read -r line; done`})
+		expect(t, out, "up\r\n")
+		stop(t, p)
 	})
 	t.Run("no output is lost at the end", func(t *testing.T) {
 		for range 20 {

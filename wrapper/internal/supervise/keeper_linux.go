@@ -29,6 +29,7 @@ type link struct {
 	exited, gone atomic.Bool
 	released     bool
 	termed       map[int]bool
+	secondHangUp <-chan time.Time
 	toldKill     bool
 }
 
@@ -204,6 +205,11 @@ func (l *link) terminate() {
 		l.termed = map[int]bool{}
 		_ = unix.Kill(l.keeper, unix.SIGCONT) // in case the child has stopped its parent
 	}
+	select {
+	case <-l.secondHangUp:
+		l.hangUpAgain()
+	default:
+	}
 	processes := descendants(l.keeper, l.termed)
 	if processes == nil && first {
 		l.send(keeper.Terminate, 0)
@@ -213,8 +219,18 @@ func (l *link) terminate() {
 		_ = unix.Kill(p.pid, unix.SIGTERM)
 		if l.job.Terminal && p.ignoresTerm { // as an interactive shell does, which ends when its terminal hangs up
 			_ = unix.Kill(p.pid, unix.SIGHUP)
+			l.secondHangUp = time.After(longestLook)
 		}
 		_ = unix.Kill(p.pid, unix.SIGCONT) // a stopped process would never see the TERM
+	}
+}
+
+// hangUpAgain is for bash, which can miss a HUP that comes while it sets up its prompt.
+func (l *link) hangUpAgain() {
+	for _, p := range descendants(l.keeper, nil) {
+		if p.ignoresTerm && l.termed[p.pid] {
+			_ = unix.Kill(p.pid, unix.SIGHUP)
+		}
 	}
 }
 
