@@ -182,7 +182,9 @@ func TestATerminalOfItsOwn(t *testing.T) {
 		stop(t, p)
 	})
 	t.Run("Stop hangs up a second time", func(t *testing.T) {
-		p, out := start(t, open(t, keys{"kill_after": "1h"}), wrapper.Request{TTY: true, Sh: `trap '' TERM; trap 'trap - HUP' HUP; echo up; while :; do read -r line; done`})
+		const script = `trap '' TERM; trap 'trap - HUP' HUP; echo up; while :; do read -r line; done`
+		argv := []string{"env", "--default-signal=HUP", "sh", "-c", script} // under nohup, sh could not trap it
+		p, out := start(t, open(t, keys{"kill_after": "1h"}), wrapper.Request{TTY: true, Argv: argv})
 		expect(t, out, "up\r\n")
 		stop(t, p)
 	})
