@@ -234,6 +234,7 @@ in
 
     environment.systemPackages = [
       helpers
+      pkgs.git
       pkgs.jq
       pkgs.restic
       pkgs.socat

@@ -12,7 +12,7 @@ image=$cache/guest-$key
 packages=(
   systemd-sysv dbus dbus-user-session libpam-systemd polkitd udev kmod
   linux-image-amd64 initramfs-tools fdisk
-  cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool jq restic socat
+  cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool git jq nginx restic socat
 )
 # These would only compete with the scenarios for an emulated processor.
 masked=(
@@ -70,6 +70,8 @@ build() {
   for unit in "${masked[@]}"; do
     ln -sfn /dev/null "$root/etc/systemd/system/$unit"
   done
+  # Not masked, since a scenario starts it.
+  rm "$root/etc/systemd/system/multi-user.target.wants/nginx.service"
 
   # The stand-in for nixpkgs makes its packages from these.
   mkdir "$work/image/programs"

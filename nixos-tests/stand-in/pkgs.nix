@@ -155,6 +155,7 @@ let
     );
     cryptsetup = package "cryptsetup" "bin" [ "sbin/cryptsetup" ];
     ethtool = package "ethtool" "out" [ "sbin/ethtool" ];
+    git = package "git" "out" [ "bin/git" ];
     jq = package "jq" "bin" [ "bin/jq" ];
     nut = package "nut" "out" [
       "bin/upsc"
