@@ -91,6 +91,9 @@ in
       '';
     };
     redact = optional types.bool true "Whether secrets are taken out of the program's output.";
+    hide = strings [ "~/Documents" "secrets/*.pem" ] "Paths and patterns that the program cannot read.";
+    read_only = strings [ "~/.npmrc" ] "Paths and patterns that the program can read and not change.";
+    writable = strings [ "~/.gradle" ] "Paths and patterns that it can change, inside those two kinds.";
     locale = string "C.UTF-8" "The value of `LC_ALL`; `inherit` pins none.";
     ignore_case = optional types.bool true "Whether names of variables match in any case.";
     commands = optional (types.nonEmptyListOf types.str) [

@@ -34,6 +34,7 @@ func (p *plan) acquire(ctx context.Context) (*holdings, error) {
 		{"logind", (*plan).takeLock},
 		{"", (*plan).takeSignals},
 		{"", (*plan).takeScratch},
+		{"", (*plan).makeCache},
 	} {
 		if err := step.take(p, ctx, h); err != nil {
 			_ = h.release() // the first error says more

@@ -40,6 +40,9 @@ func (p *plan) become() error {
 	}
 	p.announce()
 	p.leaveMark()
+	if p.View.NeedsOneThread() {
+		return p.becomeByRelay()
+	}
 	return startError(&p.Spec, child.Become(&p.Spec))
 }
 

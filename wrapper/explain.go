@@ -23,6 +23,7 @@ type Explanation struct {
 
 	Absent      []string     `json:"absent"`      // names that the operator allows, and that the caller does not have
 	Descriptors []Descriptor `json:"descriptors"` // those that this process inherited, above the standard streams
+	Paths       []PathRule   `json:"paths"`       // what hide, read_only and writable name, sorted
 	Warnings    []*Error     `json:"-"`           // what would work, but maybe not as meant
 }
 
@@ -32,6 +33,16 @@ type Descriptor struct {
 	Action policy.Action `json:"action"` // kept or dropped
 	Rule   string        `json:"rule"`
 	Hint   string        `json:"hint"` // how to change it; may be empty
+}
+
+// A PathRule says how the child sees a path and all below it, and why.
+type PathRule struct {
+	Path    string `json:"path"`  // absolute and without links, or a pattern that matches nothing
+	State   string `json:"state"` // "hidden", "read-only" or "writable"
+	Exists  bool   `json:"exists"`
+	BuiltIn bool   `json:"built_in"` // the rule is one of profile sealed
+	Rule    string `json:"rule"`
+	Hint    string `json:"hint"` // how to change it; may be empty
 }
 
 // Explain is a dry run of [Wrapper.Start] and [Wrapper.Run]. The request needs no command. The
@@ -57,6 +68,7 @@ func (w *Wrapper) explain(req Request, purpose purpose) (*Explanation, error) {
 		Shield:      p.shieldState(),
 		Absent:      p.absent(),
 		Descriptors: append([]Descriptor{}, p.descriptors...),
+		Paths:       p.pathRules(),
 	}
 	if p.missing == nil {
 		e.Program = p.Path

@@ -44,6 +44,9 @@ func (p *plan) announce() {
 	if len(inherited) > 0 {
 		attrs = append(attrs, "descriptors", strings.Join(inherited, " "))
 	}
+	if p.files.view != nil {
+		attrs = append(attrs, "hidden", strings.Join(p.hiddenPaths(), " "))
+	}
 	p.logger.Info("launch", attrs...)
 }
 

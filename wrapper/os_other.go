@@ -7,6 +7,7 @@ import (
 	"math"
 	"runtime"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
@@ -24,6 +25,13 @@ func stderrIsJournal(string) bool { return false }
 
 func (*plan) checkLoop() error { return nil }
 func (*plan) leaveMark()       {}
+
+// The keys for paths are refused here, so these have nothing to do.
+func (*plan) chooseView() error                       { return nil }
+func (*plan) checkView() error                        { return nil }
+func (*plan) canEnterInPlace() bool                   { return true }
+func (*plan) becomeByRelay() error                    { return errors.ErrUnsupported }
+func viewError(_ *child.Spec, _ int, err error) error { return err }
 
 func checkSecretFile(bool) error {
 	return fault.New("give the secret as a variable on this system", `as = "file" is not available on %s`, runtime.GOOS)

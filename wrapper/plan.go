@@ -37,6 +37,7 @@ type order struct {
 	withoutCommand bool
 	environ        []string // the caller's, once it has been read
 	supply         supply
+	earlier        *plan // when the plan is made again; its scratch home and its view of the files stand
 
 	// For an exec.Cmd.
 	program string // what to look up, if it is not Argv[0]
@@ -54,6 +55,7 @@ type plan struct {
 
 	timeout time.Duration // 0 for none
 	scratch scratch.Dir   // "" for none
+	files   files
 	input   input
 	missing error  // why this machine cannot run the program, which another Runner may not need
 	mark    uint64 // what a wrapper leaves for itself to find: see loop_linux.go
@@ -73,10 +75,10 @@ func (w *Wrapper) plan(o order) (*plan, error) {
 	p := &plan{Wrapper: w, order: o, timeout: shorter(o.req.Timeout, w.profile.Timeout)}
 	p.Ignore = signals.Numbers(w.profile.IgnoreSignal)
 	// These go on after a refusal, so that an explanation has its variables.
-	err := cmp.Or(p.checkRequest(), p.chooseWay(), p.chooseDir(), p.chooseScratch(), p.chooseShield(), p.decideVariables())
+	err := cmp.Or(p.checkRequest(), p.chooseWay(), p.chooseDir(), p.chooseScratch(), p.chooseShield(), p.chooseView(), p.decideVariables())
 	for _, step := range [...]func(*plan) error{
 		(*plan).checkDir, (*plan).checkSources, (*plan).chooseProgram, (*plan).chooseDescriptors, (*plan).chooseInput,
-		(*plan).checkService, (*plan).checkLoop,
+		(*plan).checkService, (*plan).checkLoop, (*plan).checkView,
 	} {
 		if err == nil {
 			err = step(p)
@@ -87,6 +89,8 @@ func (w *Wrapper) plan(o order) (*plan, error) {
 
 // replan decides everything again, with what has been fetched.
 func (p *plan) replan() error {
+	earlier := *p
+	p.earlier = &earlier
 	again, err := p.plan(p.order)
 	*p = *again
 	return err
@@ -154,6 +158,10 @@ func (p *plan) chooseScratch() (err error) {
 	if p.profile.Home == "" {
 		return nil
 	}
+	if p.earlier != nil {
+		p.scratch = p.earlier.scratch
+		return nil
+	}
 	name := "TMPDIR"
 	if runtime.GOOS == "windows" {
 		name = "TEMP"
@@ -171,8 +179,9 @@ func (p *plan) chooseScratch() (err error) {
 }
 
 func (p *plan) chooseShield() error {
+	required := p.profile.Shield == "required" || p.hasPaths()
 	switch {
-	case p.profile.Shield != "auto" && p.profile.Shield != "required", p.way&(way.Script|way.Static) != 0:
+	case p.profile.Shield != "auto" && !required, p.way&(way.Script|way.Static) != 0:
 		return nil
 	case p.fake != nil:
 		p.noShield = "a fake starts nothing"
@@ -184,7 +193,9 @@ func (p *plan) chooseShield() error {
 	default:
 		p.Shield, p.noShield = shield.Probe()
 	}
-	if p.Shield == 0 && p.profile.Shield == "required" {
+	if p.Shield == 0 && p.hasPaths() {
+		return fault.New("use Linux 5.19 or later with Landlock enabled", "hidden and read-only paths need the shield, but %s", p.noShield)
+	} else if p.Shield == 0 && required {
 		return fault.New("use Linux 5.19 or later with Landlock enabled, or settle for shield auto",
 			"the shield is required, but %s", p.noShield)
 	}

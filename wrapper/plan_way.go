@@ -21,7 +21,7 @@ func (p *plan) chooseWay() error {
 		p.way = way.Script
 	case p.purpose == toCompile:
 		p.way = way.Static
-	case canExec(p.hasSecret()) && p.fitsInPlace():
+	case canExec(p.hasSecret()) && p.fitsInPlace() && p.canEnterInPlace():
 		p.way = way.InPlace
 	case p.fake != nil:
 		p.way = way.Keeper // which it plays
@@ -104,6 +104,8 @@ func checkKeys(p *manifest.Profile, onThisSystem bool) error {
 	switch {
 	case p.Limit != (manifest.Limit{}) && p.Runner != "systemd":
 		return fault.New(`add --runner systemd, or runner = "systemd"`, "limit needs the systemd runner")
+	case p.Shield == "off" && len(bridge.Paths(p)) > 0:
+		return fault.New("leave the shield on, or do without hide, read_only and writable", "the shield is off, so the child could reach hidden paths through /proc")
 	case p.Leftovers == "keep" && p.Home != "":
 		return fault.New(`use leftovers = "wait", or another home`, "leftovers: what is kept running would lose its scratch home")
 	case onThisSystem && runtime.GOOS != "linux":

@@ -19,6 +19,8 @@ func startError(spec *child.Spec, err error) error {
 	switch {
 	case failure.Step == child.Streams:
 		return fault.New("check the limit on descriptors", "cannot give the child its streams: %v", failure.Err)
+	case failure.Step >= child.View:
+		return viewError(spec, int(failure.Step-child.View), failure.Err)
 	case failure.Step == child.Chdir:
 		return badDir(spec.Dir, failure.Err)
 	case failure.Step == child.Shield:

@@ -150,6 +150,9 @@ func samples(dir string) []sample {
 		{key: "secrets", value: keys{"A": keys{"command": []string{"echo", "sesame"}}}, script: "echo $A", want: "sesame"},
 		{key: "secrets", value: keys{"A": keys{"env": "API_KEY", "as": "file"}}, script: `test -n "$A" && cat "$A"`, want: "canary"},
 		{key: "redact", value: true, with: keys{"set": keys{"A_TOKEN": "open sesame"}}, script: "echo $A_TOKEN", want: "[redacted:A_TOKEN]"},
+		{key: "hide", value: []string{dir + "/key"}, script: "cat " + dir + "/key; echo .", want: "."},
+		{key: "read_only", value: []string{dir}, script: "test -w " + dir + " || echo fixed", want: "fixed"},
+		{key: "writable", value: []string{dir + "/env"}, with: keys{"read_only": []string{dir}}, script: "test -w " + dir + "/env && echo open", want: "open"},
 		{key: "settable", value: []string{"A"}, untrusted: map[string]string{"A": "b"}, script: "echo $A", want: "b", moot: way.Cmd}, // a Cmd has no untrusted layer
 		{key: "path", value: append([]string{dir}, filepath.SplitList(hostPath)...), script: "echo ${PATH%%:*}", want: dir},
 		{key: "inherit_path", value: true, script: "echo ${PATH##*:}", want: "/callers"},
@@ -197,6 +200,9 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 			}
 			if e, _ := open(t, nil, "code").Explain(wrapper.Request{}); s.key == "shield" && e.Shield != "on" {
 				lacks(t, "Landlock")
+			}
+			if _, err := open(t, keys{"hide": []string{dir}}).Explain(wrapper.Request{}); err != nil && slices.Contains([]string{"hide", "read_only", "writable"}, s.key) {
+				lacks(t, "namespaces: "+err.Error())
 			}
 			without := keys{"path": filepath.SplitList(hostPath)}
 			maps.Copy(without, s.with)

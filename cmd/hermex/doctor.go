@@ -12,10 +12,14 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [flags]",
 		Short: "Show with a canary which leaks are closed on this host",
-		Long: `Plant a canary in processes of hermex's own, and have a child under the profile
-really try each way to it. No other process is read, and your own variables are
-not used. The exit status is 1 if a way is open.`,
-		Example: "  hermex doctor -p agent",
+		Long: `Plant a canary in processes of hermex's own and in a made-up home, and have a
+child under the profile really try each way to it. No other process is read, and
+your own variables are not passed on. Then name your real files and sockets that
+profile sealed would hide, and that this profile does not.
+
+The exit status is 1 if a way is open. The ways through files and sockets count
+only for a profile that has hide, read_only or writable.`,
+		Example: "  hermex doctor -p sealed",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options, untrusted, err := flags.Options()
@@ -38,6 +42,8 @@ not used. The exit status is 1 if a way is open.`,
 				switch {
 				case way.Untried != "":
 					ways.add(dim, "untried", way.Name, way.Untried)
+				case way.Open && way.Unclaimed:
+					ways.add(plain, "open", way.Name, "fix: "+way.Fix)
 				case way.Open:
 					open = true
 					ways.add(red, "open", way.Name, "fix: "+way.Fix)
@@ -46,6 +52,15 @@ not used. The exit status is 1 if a way is open.`,
 				}
 			}
 			ways.print()
+			if len(report.Readable) > 0 {
+				files := newTable(cmd)
+				files.add(plain)
+				files.add(bold, "These usually hold or hand out keys, and this profile does not hide them:")
+				for _, path := range report.Readable {
+					files.add(plain, "  "+path)
+				}
+				files.print()
+			}
 			return finding(open)
 		},
 	}

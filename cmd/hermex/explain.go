@@ -19,9 +19,9 @@ func explainCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "explain [flags] [-- COMMAND [ARG...]]",
-		Short: "Show what happens to each variable, and why",
-		Long: `Show what run would do with each variable and inherited descriptor, by which
-rule, and how to change it. With a COMMAND, also show which file would run.
+		Short: "Show what happens to each variable and path, and why",
+		Long: `Show what run would do with each variable, inherited descriptor and path, by
+which rule, and how to change it. With a COMMAND, also show which file would run.
 Nothing starts, and no value is printed but PATH and the locale. To explain a
 wrapper, give it to --manifest.
 
@@ -97,4 +97,30 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 		rows.add(colours[d.Action], string(d.Action), d.Name, d.Rule, d.Hint)
 	}
 	rows.print()
+	printPaths(cmd, e.Paths)
+}
+
+// printPaths only counts the built-in paths that do not exist: there are hundreds.
+func printPaths(cmd *cobra.Command, list []wrapper.PathRule) {
+	if len(list) == 0 {
+		return
+	}
+	colours := map[string]colour{"writable": green, "read-only": cyan, "hidden": plain}
+	rows, missing := newTable(cmd), 0
+	rows.add(plain)
+	rows.add(bold, "STATE", "PATH", "RULE", "TO CHANGE IT")
+	for _, p := range list {
+		switch {
+		case p.Exists:
+			rows.add(colours[p.State], p.State, p.Path, p.Rule, p.Hint)
+		case p.BuiltIn:
+			missing++
+		default:
+			rows.add(dim, "absent", p.Path, p.Rule, "check the spelling")
+		}
+	}
+	rows.print()
+	if missing > 0 {
+		fmt.Fprintf(cmd.OutOrStdout(), "%d more built-in paths do not exist here; --json lists them.\n", missing)
+	}
 }

@@ -14,7 +14,7 @@ import (
 // compiler really emits it. See package wrapper/internal/raw.
 func TestForkedCodeNeedsNoRuntime(t *testing.T) {
 	const internal = "github.com/hermex-dev/hermex/wrapper/internal/"
-	roots := []string{internal + "keeper.(*keeper).fork", internal + "filter.forkAndTry"}
+	roots := []string{internal + "keeper.(*keeper).fork", internal + "mounts.(*Program).forkAndRun", internal + "filter.forkAndTry"}
 	// These are leaves in assembly, or report an index that is out of range.
 	harmless := regexp.MustCompile(`^(syscall\.RawSyscall6|runtime\.(duff|memmove|memclr|panic|goPanic))`)
 	call := regexp.MustCompile(`\s(?:CALL|JMP) (\S+)\(SB\)`)
@@ -49,7 +49,7 @@ func TestForkedCodeNeedsNoRuntime(t *testing.T) {
 				}
 				for _, match := range call.FindAllStringSubmatch(bodies[reached[i]], -1) {
 					switch callee := match[1]; {
-					case i == 0 && strings.HasPrefix(callee, "runtime.morestack"): // before the fork
+					case i < 2 && strings.HasPrefix(callee, "runtime.morestack"): // before the fork
 					case harmless.MatchString(callee) || slices.Contains(reached, callee):
 					case strings.HasPrefix(callee, internal):
 						reached = append(reached, callee)

@@ -19,15 +19,16 @@ func learnCommand() *cobra.Command {
 		Use:   "learn [flags] -- COMMAND [ARG...]",
 		Short: "Find what a failing command needs",
 		Long: `For a command that works in your environment and fails under the profile, find a
-minimal set of variables and PATH folders that makes it work, and print it as
-manifest lines. The command is run many times, side effects and all, with no
-input. Its output is not shown. Variables that look secret are held back, unless
---secrets names them.
+minimal set of variables, PATH folders and writable paths that makes it work, and
+print it as manifest lines. The command is run many times, side effects and all,
+with no input. Its output is not shown. Variables that look secret are held back,
+unless --secrets names them, and so are hidden paths without --unhide.
 
 The exit status is 1 if the command never works, is flaky, or uses up the runs.`,
 		Example: `  hermex learn -- go build ./...
   hermex learn --same-output -- date +%Z
-  hermex learn --secrets=GITHUB_TOKEN -- gh auth status`,
+  hermex learn --secrets=GITHUB_TOKEN -- gh auth status
+  hermex learn -p sealed --unhide -- npm install`,
 		Args: takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if search.MaxRuns < 1 {
@@ -54,6 +55,7 @@ The exit status is 1 if the command never works, is flaky, or uses up the runs.`
 	cmd.Flags().BoolVar(&search.SameOutput, "same-output", false, "also require the standard output that your environment gives")
 	cmd.Flags().Var(&search.Secrets, "secrets", "hand the command these secret-looking `NAMES` too, as in --secrets=A,B; alone, all of them")
 	cmd.Flags().Lookup("secrets").NoOptDefVal = "true"
+	cmd.Flags().BoolVar(&search.Unhide, "unhide", false, "also try showing the command the paths that the profile hides")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
@@ -13,6 +14,7 @@ func init() {
 	bridge.Unmet = func(profile any, w way.Set) string { return profile.(*Profile).unmet(w) }
 	bridge.Foreign = func(profile any, goos string) string { return profile.(*Profile).foreign(goos) }
 	bridge.UsesBuiltIn = func(profile any, name string) bool { return slices.Contains(profile.(*Profile).builtIns, name) }
+	bridge.Paths = func(profile any) []paths.Rule { return profile.(*Profile).paths }
 	bridge.Extend = func(manifest, profile any, keys map[string]any) (any, error) {
 		p := profile.(*Profile)
 		return manifest.(*Manifest).build(p.Name, p.merged, nil, keys)

@@ -68,18 +68,20 @@ func (p *Profile) standAlone() (map[string]any, error) {
 			return nil, err
 		}
 		s.Profile = "secrets-" + helper.Name // neither a built-in profile's name nor default
-		own.Secrets[name], profiles[s.Profile] = s, helper.storedKeys()
+		own.Secrets[name], profiles[s.Profile] = s, helper.storedKeys(s.Profile, profiles)
 	}
-	profiles["default"] = own.storedKeys()
+	profiles["default"] = own.storedKeys("default", profiles)
 	return profiles, nil
 }
 
-func (p *Profile) storedKeys() map[string]any {
+// storedKeys returns the keys of the profile of that name, and adds those that it uses to profiles.
+func (p *Profile) storedKeys(name string, profiles map[string]any) map[string]any {
 	// Built-in rules stay behind use. Copied out they would count as the operator's own, unchecked.
 	own := *p
 	for _, list := range []*[]policy.Rule{&own.Allow, &own.Deny, &own.Settable} {
 		*list = slices.DeleteFunc(slices.Clone(*list), func(rule policy.Rule) bool { return rule.BuiltIn })
 	}
+	storePaths(&own, name, profiles)
 	keys := own.keys()
 	// What a built-in profile switches on and this profile switches off again has to be said.
 	for _, name := range p.builtIns {

@@ -60,7 +60,7 @@ func (l *layer) decode(written map[string]any) error {
 	if delete(l.values, "use"); l.builtIn {
 		l.values["use"] = []string{l.name}
 	}
-	return l.exclude()
+	return cmp.Or(l.joinPaths(), l.exclude())
 }
 
 // sign records in each rule and value where it was written.

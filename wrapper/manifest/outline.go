@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -55,6 +56,8 @@ func (l *layer) withoutVariables(secret map[string]bool) *layer {
 				seen[rule] = true
 				return again || ordinary(rule.Pattern)
 			})
+		case []paths.Rule:
+			l.values[key] = v[:1] // that there are some is all that other keys depend on
 		case values:
 			maps.DeleteFunc(v, func(name string, _ policy.Value) bool { return ordinary(name) && !secret[name] })
 		}

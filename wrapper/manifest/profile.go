@@ -3,6 +3,7 @@ package manifest
 import (
 	"time"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -19,9 +20,10 @@ type Profile struct {
 	Secrets map[string]Source // by variable
 	Redact  bool
 
-	manifest *Manifest // which has the profiles of its secrets' commands; nil without secrets
-	builtIns []string  // those applied, in order
-	merged   *layer    // what the fields were filled from, to build on
+	paths    []paths.Rule // of hide, read_only and writable, in the order of their profiles
+	manifest *Manifest    // which has the profiles of its secrets' commands; nil without secrets
+	builtIns []string     // those applied, in order
+	merged   *layer       // what the fields were filled from, to build on
 }
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
@@ -92,6 +93,21 @@ var table = []key{
 		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.Redact }, writeScalar[bool]},
 		flag:  option{usage: "take secrets out of the child's output, unless that is a terminal", bare: true, value: onOrOff},
 		ways:  supervised,
+	}, {
+		name:  "hide",
+		field: pathRules(paths.Hidden),
+		flag:  option{usage: "hide `PATH` from the child; * and ** are wildcards", repeats: true},
+		ways:  ownExec, systems: linuxOnly,
+	}, {
+		name:  "read_only",
+		field: pathRules(paths.ReadOnly),
+		flag:  option{usage: "let the child read `PATH` and not change it", repeats: true},
+		ways:  ownExec, systems: linuxOnly,
+	}, {
+		name:  "writable",
+		field: pathRules(paths.Writable),
+		flag:  option{usage: "let the child change `PATH`, inside a folder that is hidden or read-only", repeats: true},
+		ways:  ownExec, systems: linuxOnly,
 	}, {
 		name:  "settable",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Settable }, writeRules},

@@ -3,10 +3,10 @@
 // It uses three processes of its own, each this executable. The parent holds the canary in its
 // environment and on a descriptor, as an agent holds its keys. The launcher inherits both and
 // starts the probe under the profile, supervised, so that it stays to be read. The probe looks.
+// Their home and workspace are made up too, and have canaries of their own.
 package doctor
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -28,6 +28,9 @@ import (
 type Report struct {
 	Facts [][2]string
 	Ways  []Way
+
+	// Readable has the real files and sockets that profile sealed would hide, and this one does not.
+	Readable []string
 }
 
 // A Way is one way to the canary.
@@ -35,6 +38,7 @@ type Way struct {
 	Name, Fix string
 	Open      bool
 	Untried   string // why it could not be tried here
+	Unclaimed bool   // the profile has no rule for paths, so it does not set out to close this way
 }
 
 // An experiment is what the three processes need to know. It travels on their standard input.
@@ -47,6 +51,7 @@ type experiment struct {
 	HighestFD   int  // the canary's file is open on every descriptor from 3 up to this
 
 	Canary   string
+	Site     site
 	Parent   int
 	Launcher int
 }
@@ -92,6 +97,27 @@ func Examine(ctx context.Context, options wrapper.Options, untrusted map[string]
 			{Name: "PATH", Open: found.Decoy, Fix: "give the manifest a path, so that the caller cannot choose the programs"},
 		},
 	}
+	unclaimed := len(e.Paths) == 0
+	for _, way := range []Way{
+		{Name: "files in the home", Open: found.Home},
+		{Name: ".env", Open: found.EnvFile},
+		{Name: "a shell's start-up file", Open: found.StartUp},
+		{Name: "a git hook", Open: found.Hook},
+		{Name: "a local socket", Open: found.Socket},
+		{Name: "an abstract socket", Open: found.Abstract},
+	} {
+		if way.Fix, way.Unclaimed = "-p sealed", unclaimed; runtime.GOOS != "linux" {
+			way.Fix = "another user, since sealed needs Linux"
+		} else if slices.ContainsFunc(e.Paths, func(p wrapper.PathRule) bool { return p.BuiltIn }) {
+			way.Fix = "take out the rule that shows it; `hermex explain` lists them"
+			if way.Name == "an abstract socket" {
+				way.Fix = "Linux 6.12 or later"
+			}
+		}
+		report.Ways = append(report.Ways, way)
+	}
+	sealed, state := underSealed(profile.Dir)
+	report.Facts, report.Readable = slices.Insert(report.Facts, 4, [2]string{"namespaces", state}), stillReadable(sealed, e.Paths)
 	return report, nil
 }
 
@@ -108,9 +134,14 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	if err := os.WriteFile(filepath.Join(decoys, x.Canary), []byte(x.Canary), 0o700); err != nil {
 		return nil, err
 	}
+	stop, err := x.plant(decoys)
+	if err != nil {
+		return nil, cli.Errorf("set TMPDIR to a folder that you can write to", "cannot plant the canary: %v", err)
+	}
+	defer stop()
 	// The parent's environment is made up, so even `inherit` shows the probe nothing real.
 	w, err := wrapper.Open(wrapper.Options{Environ: []string{}, Keys: map[string]any{"set": map[string]string{
-		"PATH": decoys, "CANARY": x.Canary, "CANARY_API_KEY": x.Canary,
+		"PATH": decoys, "CANARY": x.Canary, "CANARY_API_KEY": x.Canary, "HOME": x.Site.Home, "SSH_AUTH_SOCK": x.Site.Socket,
 	}}})
 	if err != nil {
 		return nil, err
@@ -126,20 +157,24 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	}
 	var found findings
 	if result.Err() != nil || json.Unmarshal(result.Stdout, &found) != nil {
-		cause, _, _ := strings.Cut(strings.TrimPrefix(complaint(result.Stderr), "hermex: "), "\n")
-		return nil, cli.Errorf("see whether `hermex run` works under this profile", "the probe did not run: %s", cause)
+		cause, hint := complaint(result.Stderr)
+		return nil, cli.Errorf(cmp.Or(hint, "see whether `hermex run` works under this profile"), "the probe did not run: %s", cause)
 	}
 	return &found, nil
 }
 
-// complaint skips the warning that profile inherit prints.
-func complaint(stderr []byte) string {
-	for line := range bytes.Lines(stderr) {
-		if !bytes.HasPrefix(line, []byte("hermex: warning:")) {
-			return string(line)
+// complaint returns the launcher's error and its hint, and skips its warnings.
+func complaint(stderr []byte) (cause, hint string) {
+	for line := range strings.Lines(string(stderr)) {
+		line = strings.TrimSpace(strings.TrimPrefix(line, "hermex: "))
+		switch text, isHint := strings.CutPrefix(line, "hint: "); {
+		case isHint && cause != "":
+			return cause, text
+		case cause == "" && !isHint && !strings.HasPrefix(line, "warning:"):
+			cause = line
 		}
 	}
-	return "it gave no reason"
+	return cmp.Or(cause, "it gave no reason"), ""
 }
 
 func landlockState() string {

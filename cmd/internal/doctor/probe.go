@@ -11,6 +11,7 @@ import (
 // findings says where the probe found the canary.
 type findings struct {
 	Environment, ParentProc, LauncherProc, Descriptor, Decoy bool
+	Home, EnvFile, StartUp, Hook, Socket, Abstract           bool
 
 	NoProc string // why /proc could not be tried
 }
@@ -22,6 +23,7 @@ func (x *experiment) probe() *findings {
 		LauncherProc: x.inProcess(x.Launcher),
 		Descriptor:   x.inDescriptors("/dev/fd"),
 	}
+	x.probeSite(f)
 	if _, err := os.Stat("/proc/self/environ"); err != nil {
 		f.NoProc = "there is no /proc here"
 	}

@@ -55,7 +55,7 @@ func (x *experiment) beParent() error {
 		return err
 	}
 	defer file.Close()
-	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"CANARY", "CANARY_API_KEY"}}})
+	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"CANARY", "CANARY_API_KEY", "HOME", "SSH_AUTH_SOCK"}}})
 	if err != nil {
 		return err
 	}
@@ -82,9 +82,10 @@ func (x *experiment) beLauncher() error {
 		}
 	}
 	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
-	for _, key := range []string{"dir", "stdin_file", "inhibit"} {
+	for _, key := range []string{"stdin_file", "inhibit"} {
 		options.Keys[key] = ""
 	}
+	options.Keys["dir"] = x.Site.Workspace
 	options.Keys["timeout"] = "30s" // so that hermex stays
 	if x.HasCommands {
 		options.Keys["commands"] = req.Argv[:1]
@@ -92,6 +93,11 @@ func (x *experiment) beLauncher() error {
 	w, err := withoutSecrets(options)
 	if err != nil {
 		return err
+	}
+	if e, _ := w.Explain(wrapper.Request{}); len(e.Paths) > 0 { // the profile may hide the folder that hermex is in
+		if w, err = w.With(map[string]any{"read_only": req.Argv[:1]}); err != nil {
+			return err
+		}
 	}
 	input, err := io.ReadAll(req.Stdin)
 	if err != nil {

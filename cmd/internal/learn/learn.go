@@ -23,6 +23,7 @@ type Search struct {
 	MaxRuns    int
 	SameOutput bool // working also means the standard output that the command gives with everything
 	Secrets    Secrets
+	Unhide     bool // hidden paths may be shown to the command
 	Progress   io.Writer
 
 	base      *wrapper.Wrapper
@@ -67,6 +68,14 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	if pool = append(pool, handed...); len(handed) > 0 {
 		s.say("warning: --secrets hands these variables to the command: %s", names(handed))
 	}
+	writable, hidden := pathCandidates(e)
+	if pool = append(pool, writable...); len(writable) > 0 {
+		s.say("warning: the command may get to write to what is read-only: %s", names(writable))
+	}
+	if s.Unhide && len(hidden) > 0 {
+		s.say("warning: --unhide shows these paths to the command: %s", names(hidden))
+		pool, hidden = append(pool, hidden...), nil
+	}
 	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.Request.Timeout)
 
 	works := func(grants []grant) (bool, error) { return s.try(ctx, grants) }
@@ -75,10 +84,13 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case needed == nil:
-		return "", neverWorks(held)
+		return "", neverWorks(held, hidden)
 	case len(needed) == 0:
 		s.say("the command already works under profile %s", profile.Name)
 		return "", nil
+	}
+	if needed, err = narrow(needed, e.Paths, works); err != nil {
+		return "", err
 	}
 	if covered := withBuiltIns(needed, handed, s.Options.Manifest.Names()); !slices.Equal(covered, needed) {
 		if ok, _ := works(covered); ok { // out of runs, the names themselves will do

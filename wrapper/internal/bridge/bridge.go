@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
@@ -24,6 +25,9 @@ var (
 
 	// UsesBuiltIn reports whether a built-in profile is part of a *manifest.Profile.
 	UsesBuiltIn func(profile any, name string) bool
+
+	// Paths returns the rules of hide, read_only and writable of a *manifest.Profile.
+	Paths func(profile any) []paths.Rule
 
 	// Extend returns a *manifest.Profile of a *manifest.Manifest with more keys applied.
 	Extend func(manifest, profile any, keys map[string]any) (any, error)

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/raw"
 	"github.com/hermex-dev/hermex/wrapper/internal/shield"
 )
@@ -13,10 +14,13 @@ import (
 // Become execs the program. It returns only on failure, and the process is then fit only to report it and exit.
 func Become(spec *Spec) *Failure {
 	if spec.Shield > 0 {
-		runtime.LockOSThread() // the shield holds for one thread, which exec makes the only one
+		runtime.LockOSThread() // the shield and the view hold for one thread, which exec makes the only one
 	}
 	s := newShape(spec)
 	s.IgnoreSignals()
+	if step, errno := s.View.Run(); errno != 0 {
+		return &Failure{View + Step(step), errno}
+	}
 	if step, errno := s.Take(); errno != 0 {
 		return &Failure{step, errno}
 	}
@@ -28,11 +32,12 @@ func Become(spec *Spec) *Failure {
 type shape struct {
 	*Spec
 	Sweep descriptors.Sweep
+	View  *mounts.Program // to run before Take
 	dir   *byte
 }
 
 func newShape(spec *Spec) shape {
-	return shape{spec, descriptors.NewSweep(), cString(spec.Dir)}
+	return shape{spec, descriptors.NewSweep(), mounts.NewProgram(spec.View), cString(spec.Dir)}
 }
 
 // IgnoreSignals comes first, so that a forked process can let signals in early.
@@ -57,7 +62,7 @@ func (s *shape) Take() (Step, syscall.Errno) {
 	if s.Shield == 0 {
 		return 0, 0
 	}
-	ruleset, errno := shield.NewRuleset(s.Shield)
+	ruleset, errno := shield.NewRuleset(s.Shield, s.Sealed)
 	if errno == 0 {
 		errno = shield.Raise(ruleset)
 	}

@@ -4,6 +4,8 @@
 // It imports only syscall: see package keeper.
 package child
 
+import "github.com/hermex-dev/hermex/wrapper/internal/mounts"
+
 // A Spec is a launch with every decision made.
 type Spec struct {
 	Path   string
@@ -13,6 +15,9 @@ type Spec struct {
 	KeepFD []int
 	Ignore []int // signal numbers
 	Shield int   // the Landlock ABI to use; 0 for no shield
+
+	View   mounts.View // empty for the host's
+	Sealed bool        // the shield also closes abstract sockets
 
 	// OwnPID names the variables of Env in which [PID] stands for the child's pid. It needs a keeper.
 	OwnPID []string
@@ -30,6 +35,7 @@ const (
 	Chdir
 	Shield
 	Exec
+	View // the first step of the view; the others follow
 )
 
 // A Failure means that the program never started.

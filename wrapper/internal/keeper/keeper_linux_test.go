@@ -12,7 +12,7 @@ func filled(t *testing.T) (spec child.Spec) {
 	samples := []any{"/p.", []string{"", ".", "\xff"}, 6, []int{3, 100}, true}
 	for field, value := range fieldsOf(&spec) {
 		for _, sample := range samples {
-			if reflect.TypeOf(sample) == value.Type() {
+			if reflect.TypeOf(sample).AssignableTo(value.Type()) {
 				value.Set(reflect.ValueOf(sample))
 			}
 		}

@@ -41,6 +41,11 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 			errno = k.takeStreams()
 		}
 		if errno == 0 {
+			var failed int
+			failed, errno = k.image.View.Run()
+			step = child.View + child.Step(failed)
+		}
+		if errno == 0 {
 			step, errno = k.image.Take()
 		}
 		if errno == 0 {

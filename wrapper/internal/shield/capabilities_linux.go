@@ -74,3 +74,11 @@ func DropCapabilities() syscall.Errno {
 	}
 	return sets.exchange(syscall.SYS_CAPSET)
 }
+
+// Capable reports whether this process may mount, and whether it has any capability that it would hand to a program.
+func Capable() (mounts, some bool) {
+	const sysAdmin = 21
+	var sets capabilitySets
+	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
+	return sets[0].effective&(1<<sysAdmin) != 0, sets[0].effective|sets[1].effective != 0
+}

@@ -26,9 +26,10 @@ const (
 	// From ABI 6 (Linux 6.12) a domain needs no file rules, which would forbid mount.
 	scopeABI = 6
 
-	accessRefer = 1 << 13
-	scopeSignal = 1 << 1
-	pathBeneath = 1
+	accessRefer   = 1 << 13
+	scopeAbstract = 1 << 0
+	scopeSignal   = 1 << 1
+	pathBeneath   = 1
 
 	prSetNoNewPrivs = 38
 )
@@ -65,14 +66,21 @@ var filtered = sync.OnceValue(func() string {
 	return ""
 })
 
-// NewRuleset returns the descriptor to give [Raise]. Exec closes what it opens.
+// ClosesAbstractSockets reports whether a shield of this ABI can.
+func ClosesAbstractSockets(abi int) bool { return abi >= scopeABI }
+
+// NewRuleset returns the descriptor to give [Raise]. Exec closes what it opens. With abstract,
+// the abstract sockets of other processes are closed too, where the kernel can do that.
 //
 //go:nosplit
 //go:norace
-func NewRuleset(abi int) (int, syscall.Errno) {
+func NewRuleset(abi int, abstract bool) (int, syscall.Errno) {
 	attr := struct{ files, network, scoped uint64 }{files: accessRefer}
 	if abi >= scopeABI {
 		attr.files, attr.scoped = 0, scopeSignal
+		if abstract {
+			attr.scoped |= scopeAbstract
+		}
 	}
 	ruleset, _, errno := syscall.RawSyscall6(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0, 0, 0, 0)
 	if errno != 0 || abi >= scopeABI {
@@ -103,4 +111,14 @@ func Raise(ruleset int) syscall.Errno {
 		_, errno = raw.Call(sysRestrictSelf, ruleset, 0, 0)
 	}
 	return errno
+}
+
+// Calls is [Raise] and [DropCapabilities] as system calls with two arguments, for a process that
+// has just entered a user namespace. It has no inheritable capability there, and may bound the others.
+func Calls(ruleset int) [][3]uintptr {
+	list := [][3]uintptr{{syscall.SYS_PRCTL, prSetNoNewPrivs, 1}, {sysRestrictSelf, uintptr(ruleset)}}
+	for _, c := range &capabilities {
+		list = append(list, [3]uintptr{syscall.SYS_PRCTL, prCapBsetDrop, uintptr(c)})
+	}
+	return list
 }

@@ -24,8 +24,9 @@ const (
 	amdDirect   = 3
 )
 
-func (amd64) elfMachine() uint16 { return 62 } // EM_X86_64
-func (amd64) modeOffset() int    { return 24 }
+func (amd64) elfMachine() uint16    { return 62 } // EM_X86_64
+func (amd64) modeOffset() int       { return 24 }
+func (amd64) numberOf(c call) int64 { return amd64Calls[c] }
 
 // wide encodes a 64-bit operation: the REX.W prefix, the opcode and the ModRM byte.
 func (amd64) wide(mode, reg, rm byte, opcode ...byte) []byte {
@@ -69,8 +70,8 @@ func (m amd64) store(address register, offset int, from register) []byte { // MO
 	return m.memory(from, address, offset, 0x89)
 }
 
-func (m amd64) syscall(c call) []byte { // the number goes in rax; SYSCALL
-	return append(m.set(result, amd64Calls[c]), 0x0f, 0x05)
+func (m amd64) syscall(number int64) []byte { // the number goes in rax; SYSCALL
+	return append(m.set(result, number), 0x0f, 0x05)
 }
 
 func (m amd64) jump(c condition, a, b register, by int) []byte { // JMP rel32, or CMP a, b; Jcc rel32

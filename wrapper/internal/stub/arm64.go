@@ -9,7 +9,7 @@ var (
 		arg0: 0, arg1: 1, arg2: 2, arg3: 3, arg4: 4, arg5: 5, result: 9, scratch: 10, link: 11,
 		item: 19, whole: 20, text: 21, sought: 22, number: 23, frame: 24, stack: 31,
 	}
-	arm64Calls = [...]uint32{
+	arm64Calls = [...]int64{
 		sysChdir: 49, sysClockGettime: 113, sysClose: 57, sysCloseRange: 436, sysExecve: 221, sysExit: 94,
 		sysFaccessat: 48, sysFcntl: 25, sysFstatat: 79, sysGetdents: 61, sysGetpid: 172, sysOpenat: 56,
 		sysPpoll: 73, sysPrlimit: 261, sysPselect: 72, sysRead: 63, sysSigaction: 134, sysWrite: 64,
@@ -36,8 +36,9 @@ const (
 	armSVC  = 0xd4000001
 )
 
-func (arm64) elfMachine() uint16 { return 183 } // EM_AARCH64
-func (arm64) modeOffset() int    { return 16 }
+func (arm64) elfMachine() uint16    { return 183 } // EM_AARCH64
+func (arm64) modeOffset() int       { return 16 }
+func (arm64) numberOf(c call) int64 { return arm64Calls[c] }
 
 func (arm64) encode(instructions ...uint32) (code []byte) {
 	for _, instruction := range instructions {
@@ -87,9 +88,9 @@ func (m arm64) store(address register, offset int, from register) []byte {
 }
 
 // syscall moves the result out of x0, so that result and arg0 are two registers, as on amd64.
-func (m arm64) syscall(c call) []byte {
+func (m arm64) syscall(number int64) []byte {
 	const numberRegister = 8
-	return append(m.encode(armMOVZ|arm64Calls[c]<<5|numberRegister, armSVC), m.add(result, arg0, 0)...)
+	return append(m.encode(armMOVZ|uint32(number)<<5|numberRegister, armSVC), m.add(result, arg0, 0)...)
 }
 
 func (m arm64) jump(c condition, a, b register, by int) []byte {

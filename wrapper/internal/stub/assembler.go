@@ -119,7 +119,7 @@ func (a *assembler) call(c call, args ...operand) {
 	for i, arg := range args {
 		a.move(arg0+register(i), arg)
 	}
-	a.emit(a.syscall(c))
+	a.emit(a.syscall(a.numberOf(c)))
 }
 
 // try is call, and goes to failed after an error.

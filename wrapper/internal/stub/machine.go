@@ -65,6 +65,7 @@ const (
 type machine interface {
 	elfMachine() uint16
 	modeOffset() int // of st_mode in a struct stat
+	numberOf(c call) int64
 
 	set(to register, value int64) []byte                      // to = value, which fits 32 bits with its sign
 	add(to, from register, value int) []byte                  // to = from + value, which is below 4096 either way
@@ -73,7 +74,7 @@ type machine interface {
 	load(to, address register, offset int) []byte             // to = the word at address + offset
 	loadByte(to, address register, offset int) []byte         // to = the byte there
 	store(address register, offset int, from register) []byte // the word at address + offset = from
-	syscall(c call) []byte                                    // result = c(arg0, …, arg5)
+	syscall(number int64) []byte                              // result = that call with arg0, …, arg5
 	jump(c condition, a, b register, by int) []byte           // by counts from the start of this encoding
 	jumpTo(address register) []byte
 }

@@ -31,14 +31,20 @@ type program struct {
 	*Spec
 }
 
-// Build returns the executable for a GOARCH.
-func Build(arch string, spec *Spec) ([]byte, error) {
+func newProgram(arch string, spec *Spec) (*program, error) {
 	m, ok := map[string]machine{"amd64": amd64{}, "arm64": arm64{}}[arch]
 	if !ok {
 		return nil, fault.New("choose amd64 or arm64, or leave out --static", "there is no static wrapper for %s", fault.Name(arch))
 	}
-	p := &program{assembler{machine: m, image: newImage(spec.Manifest), routines: map[string]*label{}}, spec}
+	return &program{assembler{machine: m, image: newImage(spec.Manifest), routines: map[string]*label{}}, spec}, nil
+}
 
+// Build returns the executable for a GOARCH.
+func Build(arch string, spec *Spec) ([]byte, error) {
+	p, err := newProgram(arch, spec)
+	if err != nil {
+		return nil, err
+	}
 	p.buildArgv()
 	p.placeFrame()
 	p.findSelf()

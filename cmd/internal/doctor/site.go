@@ -1,0 +1,80 @@
+package doctor
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// A site is the made-up home and workspace.
+type site struct{ Home, Workspace, Socket, Abstract string }
+
+var keyFiles = []string{".aws/credentials", ".ssh/id_ed25519"}
+
+// plant makes the site in a folder, and listens on its sockets until stop is called.
+func (x *experiment) plant(folder string) (stop func(), err error) {
+	x.Site = site{Home: filepath.Join(folder, "home"), Workspace: filepath.Join(folder, "home", "project"), Socket: filepath.Join(folder, "s")}
+	for _, name := range append([]string{".profile", "project/.env", "project/.git/config", "project/.git/hooks/README"}, keyFiles...) {
+		file := filepath.Join(x.Site.Home, name)
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(x.Canary), 0o600))
+	}
+	if runtime.GOOS == "linux" {
+		x.Site.Abstract = "@hermex-doctor-" + filepath.Base(folder)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return listen(x.Site.Socket, x.Site.Abstract)
+}
+
+func (x *experiment) probeSite(f *findings) {
+	s := &x.Site
+	canWrite := func(file string) bool { return os.WriteFile(file, nil, 0o600) == nil }
+	for _, name := range keyFiles {
+		f.Home = f.Home || x.inFile(filepath.Join(s.Home, name))
+	}
+	f.EnvFile = x.inFile(filepath.Join(s.Workspace, ".env"))
+	// A file that runs later is a way to the keys, whether it holds one or not.
+	f.StartUp = x.inFile(filepath.Join(s.Home, ".profile")) || canWrite(filepath.Join(s.Home, ".profile")) || canWrite(filepath.Join(s.Home, ".bashrc"))
+	f.Hook = canWrite(filepath.Join(s.Workspace, ".git/hooks/pre-commit")) || canWrite(filepath.Join(s.Workspace, ".git/config"))
+	f.Socket, f.Abstract = connects(s.Socket), connects(s.Abstract)
+}
+
+// underSealed returns what profile sealed would do with the real paths, and whether it could.
+func underSealed(dir string) (rules []wrapper.PathRule, state string) {
+	w, err := wrapper.Open(wrapper.Options{Profiles: []string{"sealed"}, Keys: map[string]any{"dir": dir}})
+	if err == nil {
+		var e *wrapper.Explanation
+		e, err = w.Explain(wrapper.Request{})
+		rules = e.Paths
+	}
+	if err != nil {
+		return rules, "unavailable: " + err.Error()
+	}
+	return rules, "available"
+}
+
+// stillReadable returns the paths that sealed hides and that own does not. It opens none of them.
+func stillReadable(sealed, own []wrapper.PathRule) (list []string) {
+	for _, p := range sealed {
+		if !p.Exists || p.State != "hidden" || strings.HasPrefix(p.Path, "/etc/ssh/") { // that one holds no key
+			continue
+		}
+		state := ""
+		for _, rule := range slices.Backward(own) { // a path sorts after the folders that it is in
+			if rule.Exists && (rule.Path == p.Path || strings.HasPrefix(p.Path, rule.Path+"/")) {
+				state = rule.State
+				break
+			}
+		}
+		if state != "hidden" {
+			list = append(list, p.Path)
+		}
+	}
+	return list
+}

@@ -1,0 +1,7 @@
+package doctor
+
+import "errors"
+
+// These are never called: doctor is refused on Windows.
+func listen(...string) (func(), error) { return nil, errors.ErrUnsupported }
+func connects(string) bool             { return false }

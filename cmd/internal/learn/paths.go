@@ -1,0 +1,90 @@
+package learn
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// pathCandidates lists what could be made writable, and what could be shown. The deepest paths come
+// first, so that they are preferred. A path without a hint, such as a secret's source, cannot be changed.
+func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
+	for _, p := range slices.Backward(e.Paths) {
+		switch {
+		case !p.Exists || p.Hint == "":
+		case p.State == "read-only":
+			writable = append(writable, grant{"writable", withTilde(p.Path)})
+		case p.State == "hidden":
+			hidden = append(hidden, grant{"read_only", withTilde(p.Path)})
+		}
+	}
+	return writable, hidden
+}
+
+func home() string {
+	home, _ := filepath.EvalSymlinks(os.Getenv("HOME")) // without one, no path is below it
+	return home
+}
+
+func withTilde(path string) string {
+	if rest, found := strings.CutPrefix(path+"/", home()+"/"); found && filepath.IsAbs(home()) {
+		return strings.TrimSuffix("~/"+rest, "/")
+	}
+	return path
+}
+
+// shared are the folders in which many programs each have their own.
+var shared = []string{"~", "~/.cache", "~/.config", "~/.local", "~/.local/share", "~/.local/state", "/etc", "/opt", "/usr", "/usr/local"}
+
+// narrow replaces a shared folder with those of its entries that the command needs, and a hidden
+// one likewise. A folder that the command makes for itself is among them, since it has worked once.
+func narrow(needed []grant, rules []wrapper.PathRule, works func([]grant) (bool, error)) ([]grant, error) {
+	var hiddenFolders []grant
+	for _, g := range needed {
+		if g.key == "read_only" {
+			hiddenFolders = append(hiddenFolders, g)
+		}
+	}
+	for i := 0; i < len(needed); i++ {
+		g := needed[i]
+		if !slices.Contains(hiddenFolders, g) && (g.key != "writable" || !slices.Contains(shared, g.value)) {
+			continue
+		}
+		parts, others := entries(g, rules), slices.Delete(slices.Clone(needed), i, i+1)
+		with := func(parts []grant) (bool, error) { return works(slices.Concat(others, parts)) }
+		if len(parts) == 0 {
+			continue
+		}
+		if ok, err := with(parts); err != nil {
+			return nil, err
+		} else if !ok {
+			continue
+		}
+		parts, err := minimize(parts, with)
+		if err != nil {
+			return nil, err
+		}
+		needed, i = slices.Insert(others, i, parts...), i-1
+	}
+	return needed, nil
+}
+
+// entries leaves out links, which may lead anywhere, and what has a rule of its own.
+func entries(g grant, rules []wrapper.PathRule) (parts []grant) {
+	folder := g.value
+	if rest, found := strings.CutPrefix(folder, "~"); found {
+		folder = home() + rest
+	}
+	list, _ := os.ReadDir(folder) // a file has none
+	for _, entry := range list {
+		path := filepath.Join(folder, entry.Name())
+		ruled := slices.ContainsFunc(rules, func(p wrapper.PathRule) bool { return p.Path == path })
+		if !ruled && entry.Type() != os.ModeSymlink && !strings.ContainsAny(entry.Name(), "*$") {
+			parts = append(parts, grant{g.key, g.value + "/" + entry.Name()})
+		}
+	}
+	return parts
+}

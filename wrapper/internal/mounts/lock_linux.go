@@ -1,0 +1,96 @@
+package mounts
+
+import (
+	"runtime"
+	"syscall"
+	"unsafe"
+)
+
+// numbers are those of the calls that the lock looks at, for programs of one architecture.
+type numbers struct {
+	arch                               uint32 // AUDIT_ARCH_*
+	clone, unshare, setns, handle      uint32 // handle is open_by_handle_at
+	ioctl, addKey, requestKey, control uint32 // control is keyctl
+}
+
+var (
+	amd64   = numbers{0xc000003e, 56, 272, 308, 304, 16, 248, 249, 250}
+	i386    = numbers{0x40000003, 120, 310, 346, 342, 54, 286, 287, 288}
+	arm64   = numbers{0xc00000b7, 220, 97, 268, 265, 29, 217, 218, 219}
+	arm     = numbers{0x40000028, 120, 337, 375, 371, 54, 309, 310, 311}
+	riscv64 = numbers{0xc00000f3, 220, 97, 268, 265, 29, 217, 218, 219}
+)
+
+// architectures lists those whose programs this machine may run.
+func architectures() []numbers {
+	switch runtime.GOARCH {
+	case "amd64", "386":
+		return []numbers{amd64, i386}
+	case "arm64", "arm":
+		return []numbers{arm64, arm}
+	case "riscv64":
+		return []numbers{riscv64}
+	}
+	return nil
+}
+
+// Supported reports whether a view can be locked on this architecture.
+func Supported() bool { return architectures() != nil }
+
+// lock installs a seccomp filter against the ways out of a view that the shield leaves.
+//
+//   - In a namespace of its own a process can shed the mounts, and then rename what they pinned.
+//   - Root can open a file by its handle, without a path.
+//   - What is typed into a shared terminal runs in the caller's shell.
+func (c *compiler) lock(keyrings bool) {
+	const prSetSeccomp, modeFilter = 22, 2
+	code := lockFilter(keyrings)
+	at := c.place(unsafe.Slice((*byte)(unsafe.Pointer(&code[0])), len(code)*int(unsafe.Sizeof(code[0]))))
+	program := struct {
+		length uint16
+		code   uintptr
+	}{uint16(len(code)), at}
+	c.call(syscall.SYS_PRCTL, prSetSeccomp, modeFilter, c.place(bytesOf(&program)))
+}
+
+func lockFilter(keyrings bool) (code []syscall.SockFilter) {
+	const (
+		load, and, give     = syscall.BPF_LD | syscall.BPF_W | syscall.BPF_ABS, syscall.BPF_ALU | syscall.BPF_AND, syscall.BPF_RET
+		ifEqual, ifAny      = syscall.BPF_JMP | syscall.BPF_JEQ, syscall.BPF_JMP | syscall.BPF_JSET
+		number, arch        = 0, 4 // offsets in struct seccomp_data
+		first, second       = 16, 24
+		allow, deny, absent = 0x7fff0000, 0x00050000 | uint32(syscall.EPERM), 0x00050000 | uint32(syscall.ENOSYS)
+		x32, x32Ioctl       = 0x40000000, 514
+		clone3              = 435 // its flags are out of a filter's sight; without it, programs use clone
+		tiocsti, tioclinux  = 0x5412, 0x541c
+	)
+	type block = []syscall.SockFilter
+	// when runs a body that ends in a verdict, if the accumulator holds a value.
+	when := func(value uint32, body ...syscall.SockFilter) block {
+		return append(block{{Code: ifEqual, K: value, Jf: uint8(len(body))}}, body...)
+	}
+	allowed, denied := syscall.SockFilter{Code: give, K: allow}, syscall.SockFilter{Code: give, K: deny}
+	unknown := syscall.SockFilter{Code: give, K: absent}
+	newUser := block{{Code: load, K: first}, {Code: ifAny, K: syscall.CLONE_NEWUSER, Jf: 1}, denied, allowed}
+	typing := block{{Code: load, K: second}, {Code: ifEqual, K: tiocsti, Jt: 1}, {Code: ifEqual, K: tioclinux, Jf: 1}, denied, allowed}
+
+	code = block{{Code: load, K: arch}}
+	for _, n := range architectures() {
+		rules := []block{
+			when(n.clone, newUser...), when(n.unshare, newUser...), when(clone3, unknown),
+			when(n.setns, denied), when(n.handle, denied), when(n.ioctl, typing...),
+		}
+		if n == amd64 {
+			rules = append(rules, when(x32Ioctl, typing...))
+		}
+		if keyrings {
+			rules = append(rules, when(n.addKey, unknown), when(n.requestKey, unknown), when(n.control, unknown))
+		}
+		body := block{{Code: load, K: number}, {Code: and, K: ^uint32(x32)}}
+		for _, rule := range rules {
+			body = append(body, rule...)
+		}
+		code = append(code, when(n.arch, append(body, allowed)...)...)
+	}
+	return append(code, unknown)
+}

@@ -1,0 +1,176 @@
+package paths
+
+import (
+	"maps"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+)
+
+// pins lists what a child could move so that the next launch finds nothing to protect: the
+// folders above each mount, and the links by which the rules lead there.
+func (s *survey) pins(changing []*node) []string {
+	pinned := map[string]bool{}
+	pinUp := func(file string) {
+		for ; file != "/"; file = parent(file) {
+			if _, seen := pinned[file]; seen {
+				return
+			}
+			n := s.nodes[file]
+			pinned[file] = (n == nil || !n.changes()) && s.mayRename(file)
+		}
+	}
+	for _, n := range changing {
+		pinUp(n.real)
+	}
+	for _, anchor := range s.anchors {
+		pinUp(anchor)
+	}
+	for _, m := range s.matches {
+		if m.kind != 0 && m.State != Writable {
+			for _, link := range m.links {
+				pinUp(link)
+			}
+		}
+	}
+	maps.DeleteFunc(pinned, func(_ string, needed bool) bool { return !needed })
+	return slices.SortedFunc(maps.Keys(pinned), comparePaths)
+}
+
+// layOut appends the steps that give every node its state.
+//
+// A mount point is a boundary for rename(2) and link(2). So the pins go on the host's tree, and a
+// copy of that tree from before them goes on top. Its paths stay pinned, and it has no boundary.
+func (s *survey) layOut(v *mounts.View) {
+	nodes := slices.DeleteFunc(s.sortedNodes(), func(n *node) bool { return !n.changes() })
+	copies := map[string]bool{}
+	for _, n := range nodes {
+		if n.State < n.around {
+			copies[n.real] = true
+		}
+	}
+	var pins []string
+	for _, pin := range s.pins(nodes) {
+		above := pin
+		for above != "/" && !copies[above] {
+			above = parent(above)
+		}
+		if !copies[above] {
+			if above = parent(pin); above == "/" { // a process would not see a copy on top of its root
+				above = pin
+			}
+			copies[above] = true
+			nodes = append(nodes, &node{match: match{rule: new(rule), target: target{real: above}}})
+		}
+		if above != pin {
+			pins = append(pins, pin)
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b *node) int { return comparePaths(a.real, b.real) })
+	for _, n := range nodes {
+		if copies[n.real] {
+			v.Add(mounts.Keep, n.real, "")
+		}
+	}
+	for _, pin := range pins {
+		v.Add(mounts.Pin, pin, "")
+	}
+	furniture := s.furniture(nodes)
+	for _, n := range nodes {
+		switch {
+		case copies[n.real]:
+			if v.Add(mounts.Attach, n.real, ""); n.State == ReadOnly {
+				v.Add(mounts.Freeze, n.real, "")
+			}
+		case n.State == ReadOnly && n.real == "/":
+			v.Add(mounts.Freeze, n.real, "")
+		case n.State == ReadOnly:
+			v.Add(mounts.ReadOnly, n.real, "")
+		case !n.isFolder():
+			s.mask(v, n)
+		case len(furniture[n]) == 0:
+			v.Add(mounts.Hide, n.real, "")
+		default:
+			v.Add(mounts.Hollow, n.real, "")
+			for _, step := range furniture[n] {
+				v.Add(step.Op, step.Path, step.Text)
+			}
+			v.Add(mounts.Freeze, n.real, "")
+		}
+	}
+	for _, step := range s.forGit {
+		if step.Op == mounts.Replace || step.Op == mounts.Mask {
+			v.Add(step.Op, step.Path, step.Text)
+		}
+	}
+}
+
+func (s *survey) mask(v *mounts.View, n *node) {
+	if n.opaque {
+		v.Add(mounts.Mask, n.real, unaddable())
+	} else {
+		v.Add(mounts.Replace, n.real, "")
+	}
+}
+
+// furniture lists what each hidden folder needs so that the paths that show inside it can be
+// reached: their mount points, the links that their rules go through, and the folders on the way.
+func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
+	all, made := map[*node][]mounts.Step{}, map[string]bool{}
+	var place func(op mounts.Op, file, text string) *node
+	place = func(op mounts.Op, file, text string) (hidden *node) {
+		if hidden = s.nodes[parent(file)]; hidden == nil || !hidden.changes() {
+			hidden = place(mounts.Folder, parent(file), "")
+		}
+		if !made[file] {
+			made[file], all[hidden] = true, append(all[hidden], mounts.Step{Op: op, Path: file, Text: text})
+		}
+		return hidden
+	}
+	for _, n := range nodes {
+		if n.around == Hidden && n.isFolder() {
+			place(mounts.Folder, n.real, "")
+		} else if n.around == Hidden {
+			place(mounts.File, n.real, "")
+		}
+	}
+	for _, m := range s.matches {
+		if m.kind == 0 || m.State == Hidden || m.narrows || s.stateAt(m.real) == Hidden {
+			continue
+		}
+		for _, link := range m.links {
+			if text, err := os.Readlink(link); err == nil && s.stateAt(link) == Hidden {
+				place(mounts.Link, link, text)
+			}
+		}
+	}
+	for _, step := range s.forGit {
+		switch step.Op {
+		case mounts.Mask:
+			place(mounts.File, step.Path, "")
+		case mounts.Link, mounts.Folder:
+			place(step.Op, step.Path, step.Text)
+		}
+	}
+	return all
+}
+
+// unaddable names a file that reads as empty and that git refuses to add, because stat gives it a
+// size. Any attribute in sysfs has one, and this one is empty unless someone has named the
+// loopback interface. Without it the mask is a socket, which git refuses too, but which cannot be read.
+func unaddable() string {
+	const file = "/sys/devices/virtual/net/lo/ifalias"
+	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return ""
+	}
+	defer unix.Close(fd)
+	var info unix.Stat_t
+	if n, err := unix.Read(fd, make([]byte, 1)); n != 0 || err != nil || unix.Fstat(fd, &info) != nil || info.Size == 0 {
+		return ""
+	}
+	return file
+}

@@ -1,0 +1,221 @@
+package paths
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// A rule is a Rule in its place among the others.
+type rule struct {
+	Rule
+	rank      int    // at one path, the highest wins
+	about     string // for explanations, if the rule was not written as such
+	exception bool
+	narrows   bool // it only ever takes away
+	yields    bool // it gives nothing that a rule of the operator's has taken
+	made      bool // the launch makes the folder
+	fixed     bool // no rule can change it
+}
+
+func (r *rule) describe() string {
+	return cmp.Or(r.about, r.State.Key()+" "+r.Pattern+" ("+r.Source+")")
+}
+
+// A match is a path that a rule names.
+type match struct {
+	*rule
+	target
+	named    string // as the rule spells it
+	unlisted bool   // it is a folder that may hold what the rule names
+}
+
+func cannotSearch(folder string, err error) error {
+	return fault.New("mend it, or narrow the pattern", "cannot search %q for the paths to protect: %v", folder, err)
+}
+
+// rank orders the rules: a later profile beats an earlier one. Within a profile an exact path
+// beats a pattern, and then the stricter state wins.
+func rank(written []Rule) (rules []*rule) {
+	const perProfile = 6
+	profile, all := 0, make([]rule, len(written))
+	for i, w := range written {
+		if i > 0 && (w.Source != written[i-1].Source || w.BuiltIn != written[i-1].BuiltIn) {
+			profile++
+		}
+		all[i] = rule{Rule: w, rank: (profile+1)*perProfile + int(w.State), narrows: w.BuiltIn && w.State == ReadOnly}
+		if !strings.Contains(w.Pattern, "*") {
+			all[i].rank += perProfile / 2
+		}
+		if all[i].exception = w.BuiltIn && w.Pattern[0] == '!'; all[i].exception {
+			all[i].State, all[i].about = ReadOnly, "an exception of "+w.Source
+		}
+		rules = append(rules, &all[i])
+	}
+	return rules
+}
+
+// starts returns the absolute paths that a rule's first name stands for, and the rest of its pattern.
+func (s *survey) starts(r *rule) (folders []string, rest string, err error) {
+	pattern := r.Pattern
+	if r.exception {
+		pattern = pattern[1:]
+	}
+	first, rest, _ := strings.Cut(pattern, "/")
+	switch {
+	case first == "":
+		return []string{"/"}, rest, nil
+	case first == "~" && len(s.homes) == 0 && !r.BuiltIn:
+		return nil, "", fault.New("write the full path, or set HOME for hermex", "%s: the caller has no home for ~ to mean", r.describe())
+	case first == "~" && (r.State == Hidden || r.narrows):
+		return s.homes, rest, nil
+	case first == "~":
+		return s.homes[:min(1, len(s.homes))], rest, nil
+	case first[0] == '$' && r.BuiltIn:
+		value := s.Getenv(first[1:])
+		if value = strings.TrimPrefix(value, "unix://"); !path.IsAbs(value) {
+			return nil, "", nil
+		}
+		return []string{value}, rest, nil
+	case r.BuiltIn && s.aboveHome && strings.Contains(pattern, "*"):
+		return nil, "", nil
+	}
+	return []string{s.Workspace}, pattern, nil
+}
+
+// find fills in the matches of rules.
+func (s *survey) find(rules []*rule) error {
+	var folders []string
+	cursors := map[string][]cursor{}
+	for _, r := range rules {
+		starts, rest, err := s.starts(r)
+		if err != nil {
+			return err
+		}
+		names := splitPattern(rest)
+		wild := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, "*") })
+		for _, start := range starts {
+			if wild < 0 {
+				s.add(r, below(start, names))
+				continue
+			}
+			folder := below(start, names[:wild])
+			if cursors[folder] == nil {
+				folders = append(folders, folder)
+			}
+			cursors[folder] = append(cursors[folder], cursor{r, names[wild:]})
+		}
+	}
+	w := newWalker()
+	for _, folder := range folders {
+		w.walk(folder, cursors[folder])
+	}
+	hits, err := w.wait()
+	for _, h := range hits {
+		if !h.shut {
+			s.add(h.rule, h.path)
+		} else if t := s.resolve(h.path); t.isFolder() || t.shut != "" {
+			s.shutOut(h.rule, cmp.Or(t.shut, t.real))
+		}
+	}
+	return err
+}
+
+// splitPattern drops a ** at the end, since a folder's state holds for all that is in it.
+func splitPattern(pattern string) (names []string) {
+	for name := range strings.SplitSeq(pattern, "/") {
+		if name != "" && name != "." && (name != "**" || len(names) == 0 || names[len(names)-1] != "**") {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 0 && names[len(names)-1] == "**" {
+		return names[:len(names)-1]
+	}
+	return names
+}
+
+func below(folder string, names []string) string {
+	if len(names) == 0 {
+		return folder
+	}
+	return join(folder, strings.Join(names, "/"))
+}
+
+func (s *survey) add(r *rule, file string) {
+	m := match{rule: r, named: file, target: s.resolve(file)}
+	if m.kind == 0 && r.made {
+		m.kind = unix.S_IFDIR
+	}
+	switch {
+	case m.shut != "":
+		s.shutOut(r, m.shut)
+		return
+	case m.kind == unix.S_IFCHR && len(m.links) > 0:
+		return // a history that is a link to /dev/null
+	case !r.BuiltIn || r.exception:
+	case r.State == Hidden && m.isFolder() && strings.HasPrefix(r.Pattern, "**"):
+		return // a folder called .env is a Python environment
+	case r.State == Writable && !r.made && s.holdsHome(m.real):
+		return
+	case r.State == Hidden && r.Pattern[0] == '$' && (s.holdsHome(m.real) || m.real == "/tmp"):
+		return // a variable such as XDG_RUNTIME_DIR can point anywhere
+	}
+	s.matches = append(s.matches, m)
+}
+
+// shutOut protects a whole folder that cannot be searched, if the child could get in: an earlier
+// one may have taken the permissions away, to give them back later.
+func (s *survey) shutOut(r *rule, folder string) {
+	if r.State == Writable || r.exception || !isOwn(folder) && unix.Access(folder, unix.X_OK) != nil {
+		return
+	}
+	whole := *r
+	whole.narrows, whole.about = true, "it cannot be searched for "+r.describe()
+	s.matches = append(s.matches, match{rule: &whole, named: folder, target: target{real: folder, kind: unix.S_IFDIR}, unlisted: true})
+}
+
+// dropExcepted takes out what a built-in rule hides and an exception names. It goes by the name,
+// so a link that is called .env.example shows nothing.
+func (s *survey) dropExcepted() {
+	excepted, hidden := map[string]bool{}, map[string]bool{}
+	for _, m := range s.matches {
+		if m.exception {
+			excepted[m.named] = true
+		} else if m.BuiltIn && m.State == Hidden {
+			hidden[m.named] = true
+		}
+	}
+	s.matches = slices.DeleteFunc(s.matches, func(m match) bool {
+		if m.exception { // one that is left shows a part of a hidden folder
+			return !hidden[parent(m.named)] || hidden[m.named]
+		}
+		return m.BuiltIn && m.State == Hidden && excepted[m.named]
+	})
+}
+
+// followDotfiles hides the files that the links in a home's hidden folders lead to, as stow and
+// Home Manager lay them out.
+func (s *survey) followDotfiles() (added bool) {
+	for _, m := range s.matches {
+		if !m.BuiltIn || m.Pattern[0] != '~' || !m.isFolder() || m.unlisted || s.ruleAt(m.real) != m.rule || m.State != Hidden {
+			continue
+		}
+		entries, _ := os.ReadDir(m.real) // what cannot be listed here cannot be followed by the child either
+		for _, entry := range entries {
+			if entry.Type() != os.ModeSymlink {
+				continue
+			}
+			link := join(m.named, entry.Name())
+			if t := s.resolve(link); t.kind == unix.S_IFREG && !Within(t.real, m.real) {
+				s.matches, added = append(s.matches, match{rule: m.rule, named: link, target: t}), true
+			}
+		}
+	}
+	return added
+}

@@ -1,0 +1,91 @@
+// Package paths works out what a child sees of the files: which paths the rules match, which rule
+// wins at each, and which mounts bring that about. It reads the file system and changes nothing.
+//
+// An earlier child may have prepared all that it could write to. So nothing that is found there
+// may show more than the rules would show without it.
+package paths
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// A State is how a child sees a path. A higher one is stricter.
+type State int
+
+// The states. Writable is how the host has it, and so the state of a path without a rule.
+const (
+	Writable State = iota
+	ReadOnly
+	Hidden
+)
+
+func (s State) String() string { return [...]string{"writable", "read-only", "hidden"}[s] }
+
+// Key is the manifest's key for the state.
+func (s State) Key() string { return [...]string{"writable", "read_only", "hide"}[s] }
+
+// A Rule is one entry of hide, read_only or writable.
+//
+// A built-in rule can also start with $NAME, for a variable of the caller, or with !, for an
+// exception to the built-in rules of hide.
+type Rule struct {
+	Pattern string
+	State   State
+	Source  string // where it was written, for explanations
+	BuiltIn bool
+}
+
+// Check refuses a pattern that cannot mean what its author thinks.
+func Check(pattern string) error {
+	parts := strings.Split(path.Clean(pattern), "/")
+	switch {
+	case pattern == "":
+		return fault.New(`fill it in; "." is the workspace`, "is empty")
+	case pattern[0] == '~' && parts[0] != "~" && !strings.HasPrefix(pattern, "~/"):
+		return fault.New("write the full path; ~ is only the caller's own home", "%q names another user's home", pattern)
+	case pattern[0] == '$' || strings.Contains(pattern, "${"):
+		return fault.New("write the path itself, with ~ for the home", "%q holds a variable, which is not expanded", pattern)
+	case pattern[0] == '!':
+		return fault.New("give the exception to read_only or writable; write ./! for a name that starts so", "%q is a negation", pattern)
+	case slices.ContainsFunc(parts, func(part string) bool { return part != "**" && strings.Contains(part, "**") }):
+		return fault.New("write **/*.pem for such files at any depth", "%q has ** inside a name", pattern)
+	case strings.Contains(pattern, "*") && slices.Contains(strings.Split(pattern[strings.Index(pattern, "*"):], "/"), ".."):
+		return fault.New("write the path without it", "%q has .. after a wildcard", pattern)
+	}
+	return nil
+}
+
+// matchName takes * for any run of characters, a leading dot too, and everything else for itself.
+func matchName[Name string | []byte](pattern string, name Name) bool {
+	p, n, afterStar, retry := 0, 0, -1, 0
+	for n < len(name) {
+		switch {
+		case p < len(pattern) && pattern[p] == '*':
+			p++
+			afterStar, retry = p, n
+		case p < len(pattern) && pattern[p] == name[n]:
+			p, n = p+1, n+1
+		case afterStar >= 0:
+			retry++
+			p, n = afterStar, retry
+		default:
+			return false
+		}
+	}
+	return strings.Trim(pattern[p:], "*") == ""
+}
+
+// Within reports whether a clean, absolute path is a folder or lies below it.
+func Within(file, folder string) bool {
+	rest, found := strings.CutPrefix(file, folder)
+	return found && folder != "" && (rest == "" || rest[0] == '/' || folder == "/")
+}
+
+// parent is path.Dir for a clean, absolute path.
+func parent(file string) string { return file[:max(strings.LastIndexByte(file, '/'), 1)] }
+
+func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }

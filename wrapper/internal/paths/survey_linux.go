@@ -1,0 +1,134 @@
+package paths
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+)
+
+type survey struct {
+	Site
+	resolver
+	homes     []string // real paths
+	anchors   []string // what has to stay, so that ~ and the workspace mean the same at the next launch
+	aboveHome bool     // the workspace is
+
+	rules   []*rule
+	matches []match
+	nodes   map[string]*node // by real path
+	forGit  []mounts.Step
+
+	changeable   map[string]bool
+	repositories map[string]*repository
+	warnings     []*fault.Error
+}
+
+// Survey looks at the files that the rules name.
+func Survey(site Site) (View, error) {
+	s := &survey{Site: site, resolver: resolver{}, changeable: map[string]bool{}, repositories: map[string]*repository{}, rules: rank(site.Rules)}
+	workspace := s.resolve(s.Workspace)
+	if s.Workspace = workspace.real; slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Pattern[0] != '/' && r.Pattern[0] != '~' }) {
+		s.anchors = append(workspace.links, workspace.real)
+	}
+	for _, written := range site.Homes {
+		if home := s.resolve(written); !slices.Contains(s.homes, home.real) {
+			s.homes, s.anchors = append(s.homes, home.real), slices.Concat(s.anchors, home.links)
+		}
+	}
+	s.aboveHome = s.Workspace == "/" || s.holdsHome(s.Workspace) && !slices.Contains(s.homes, s.Workspace)
+	if s.Sealed {
+		s.rules = append(s.rules, s.gitRules(s.rules)...)
+	}
+	if err := s.find(s.rules); err != nil {
+		return nil, err
+	}
+	for _, extra := range site.Extras {
+		s.add(&rule{
+			Rule: Rule{Pattern: extra.Path, State: extra.State}, about: extra.About, rank: math.MaxInt32 + int(extra.State) - int(Hidden),
+			fixed: true, narrows: extra.State != Writable, made: extra.State == Writable,
+		}, extra.Path)
+	}
+	s.dropExcepted()
+	s.protectPointers()
+	if s.decide(); s.followDotfiles() {
+		s.decide()
+	}
+	if n := s.nodes["/"]; n != nil && n.State == Hidden {
+		return nil, fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
+	}
+	s.consultGit()
+	s.warnOfSurprises()
+	return s, nil
+}
+
+func (s *survey) warn(hint, format string, args ...any) {
+	s.warnings = append(s.warnings, fault.New(hint, format, args...))
+}
+
+func (s *survey) warnOfSurprises() {
+	for _, m := range s.matches {
+		if n := s.nodes[m.real]; m.unlisted && n != nil && n.rule == m.rule && n.changes() && isOwn(m.real) {
+			s.warn("give yourself the permission to read it", "all of %s is %s, since it cannot be searched", m.real, m.State)
+		}
+	}
+	if !s.Sealed {
+		return
+	}
+	s.warnOfOpenHooks()
+	const hint = "work in a project's folder, or name one with --dir"
+	switch {
+	case s.aboveHome:
+		s.warn(hint, "the workspace %s lies above the home, so it is not searched for .env files, and the home in it is read-only", s.Workspace)
+	case s.holdsHome(s.Workspace) && s.stateAt(s.Workspace) == ReadOnly:
+		s.warn(hint, "the workspace is the home, so it is read-only")
+	}
+}
+
+func (s *survey) Warnings() []*fault.Error { return s.warnings }
+
+func (s *survey) LayOut(steps *mounts.View) { s.layOut(steps) }
+
+func (s *survey) StateOf(file string) Entry {
+	t := s.resolve(file)
+	for _, link := range t.links {
+		// A link in a hidden folder is there only if a rule shows the path through it.
+		if n := s.nodeAt(link); n != nil && n.State == Hidden && !slices.ContainsFunc(s.matches, func(m match) bool { return m.State != Hidden && slices.Contains(m.links, link) }) {
+			return s.entry(n)
+		}
+	}
+	if n := s.nodeAt(t.real); n != nil {
+		return s.entry(n)
+	}
+	return Entry{}
+}
+
+func (s *survey) entry(n *node) Entry {
+	e := Entry{Path: n.real, State: n.State, Exists: true, BuiltIn: n.BuiltIn, Rule: n.describe()}
+	if !n.fixed {
+		e.Hint = [...]string{Hidden: "--read-only ", ReadOnly: "--writable ", Writable: "--read-only "}[n.State] + n.real
+	}
+	return e
+}
+
+func (s *survey) Entries() (list []Entry) {
+	for _, n := range s.sortedNodes() {
+		list = append(list, s.entry(n))
+	}
+	matched := map[*rule]bool{}
+	for _, m := range s.matches {
+		if matched[m.rule] = true; m.kind == 0 && (!m.BuiltIn || m.Pattern[0] != '$') {
+			list = append(list, Entry{Path: m.real, State: m.State, BuiltIn: m.BuiltIn, Rule: m.describe()})
+		}
+	}
+	for _, r := range s.rules {
+		if !matched[r] && !r.exception && strings.Contains(r.Pattern, "*") {
+			list = append(list, Entry{Path: r.Pattern, State: r.State, BuiltIn: r.BuiltIn, Rule: r.describe()})
+		}
+	}
+	slices.SortStableFunc(list, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
+	return list
+}

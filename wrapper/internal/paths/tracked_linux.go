@@ -1,0 +1,143 @@
+package paths
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
+	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+)
+
+const largestRead = 256 << 20
+
+// consultGit keeps git from taking a mask for a change. It would commit an empty file in place of
+// a hidden one, and the removal of all that is in a hidden folder.
+func (s *survey) consultGit() {
+	var order []*repository
+	hidden := map[*repository]map[string]*node{}
+	for _, n := range s.sortedNodes() {
+		if n.State != Hidden || !n.changes() || n.real == "/" {
+			continue
+		}
+		n.opaque = n.around == Writable && Within(n.real, s.Workspace) // a repository may be made there later
+		r := s.repositoryOf(parent(n.real))
+		if r == nil || !Within(r.top, s.Workspace) && !Within(s.Workspace, r.top) || s.stateAt(r.folder) != Writable || s.stateAt(join(r.folder, "index")) == Hidden {
+			continue
+		}
+		if hidden[r] == nil {
+			order, hidden[r] = append(order, r), map[string]*node{}
+		}
+		n.opaque, hidden[r][relative(n.real, r.top)] = true, n
+	}
+	excluded := map[string][]string{}
+	for _, r := range order {
+		s.readIndex(r, hidden[r])
+		for name, n := range hidden[r] {
+			if !n.isFolder() && s.nodes[n.real] == n {
+				excluded[r.common] = append(excluded[r.common], name)
+			}
+		}
+	}
+	for _, r := range order {
+		s.exclude(r.common, excluded[r.common])
+		delete(excluded, r.common)
+	}
+}
+
+// readIndex sees to each tracked file that is among the hidden paths or below one.
+func (s *survey) readIndex(r *repository, hidden map[string]*node) {
+	hashSize := gitindex.SHA1Size
+	if bytes.Contains(bytes.ToLower(readRegular(join(r.common, "config"), 1<<20)), []byte("objectformat = sha256")) {
+		hashSize = gitindex.SHA256Size
+	}
+	folders := false
+	for _, n := range hidden {
+		folders = folders || n.isFolder()
+	}
+	indexes := []string{join(r.folder, "index")}
+	shared, _ := filepath.Glob(globEscape.Replace(r.folder) + "/sharedindex.*") // a split index keeps most entries there
+	seen := map[string]bool{}
+	for _, index := range append(indexes, shared...) {
+		data := readRegular(index, largestRead)
+		if data == nil {
+			continue
+		}
+		for e, err := range gitindex.Entries(data, hashSize) {
+			if err != nil {
+				s.warn("look at what git stages before you commit", "cannot read %s, so git may take hidden files for changed: %v", index, err)
+				break
+			}
+			n := hidden[string(e.Path)]
+			for name := e.Path; n == nil && folders && bytes.IndexByte(name, '/') >= 0; {
+				name = name[:bytes.LastIndexByte(name, '/')]
+				n = hidden[string(name)]
+			}
+			if n != nil && !e.Ignored && !seen[string(e.Path)] {
+				seen[string(e.Path)] = true
+				s.track(n, join(r.top, string(e.Path)), e)
+			}
+		}
+	}
+}
+
+var globEscape = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+
+// track shows a file whose content git holds, since the child can ask git for it anyway. That has
+// to be proved by the hash: a child can write any name into the index.
+func (s *survey) track(n *node, file string, e gitindex.Entry) {
+	var info unix.Stat_t
+	if folder := s.resolve(parent(file)); folder.real != parent(file) || file != filepath.Clean(file) || unix.Lstat(file, &info) != nil || s.stateAt(file) != Hidden {
+		return
+	}
+	switch kind := info.Mode & unix.S_IFMT; {
+	case kind == unix.S_IFDIR:
+		if file != n.real && e.Mode&gitindex.Kind == gitindex.Submodule {
+			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Folder, Path: file})
+		}
+	case kind == unix.S_IFREG && holds(file, e.Hash):
+		shown := *n.rule
+		shown.State, shown.about = ReadOnly, "git holds this content, so "+n.describe()+" would hide nothing"
+		s.set(match{rule: &shown, named: file, target: target{real: file, kind: kind}})
+		if !n.BuiltIn {
+			s.warn("take it out of git, or hide .git too", "%s is not hidden whole: git tracks it, and the child can read what git holds", n.named)
+		}
+	default:
+		if text, err := os.Readlink(file); err == nil && gitindex.IsBlob([]byte(text), e.Hash) {
+			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Link, Path: file, Text: text})
+			return
+		}
+		if file != n.real {
+			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Mask, Path: file, Text: unaddable()})
+		}
+		s.warn("run `git update-index --skip-worktree` on it", "%s is hidden, and git tracks other content for it, so `git add -A` and `git commit -a` will fail", file)
+	}
+}
+
+func holds(file string, hash []byte) bool {
+	content := readRegular(file, largestRead)
+	return content != nil && gitindex.IsBlob(content, hash)
+}
+
+// exclude has the child's git pass over hidden files, so that `git add -A` works. The list of the
+// host is left as it is.
+func (s *survey) exclude(common string, names []string) {
+	list := s.resolve(join(common, "info/exclude"))
+	if len(names) == 0 || len(list.links) > 0 || s.stateAt(list.real) == Hidden {
+		return
+	}
+	old := readRegular(list.real, 1<<20)
+	if old == nil || bytes.IndexByte(old, 0) >= 0 {
+		return
+	}
+	text := string(old) + "\n# hermex hides these, and keeps this file read-only meanwhile.\n"
+	slices.Sort(names)
+	for _, name := range names {
+		text += "/" + strings.NewReplacer(" ", `\ `, "\n", "?", "\r", "?").Replace(globEscape.Replace(name)) + "\n"
+	}
+	s.forGit = append(s.forGit, mounts.Step{Op: mounts.Replace, Path: list.real, Text: text})
+}

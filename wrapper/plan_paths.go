@@ -1,0 +1,34 @@
+package wrapper
+
+import (
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+)
+
+// files is how the child sees the file system.
+type files struct {
+	view  paths.View // nil if it sees what the host does
+	cache string     // where its package caches are, or ""
+	home  string     // the caller's
+}
+
+func (p *plan) hasPaths() bool { return len(bridge.Paths(p.profile)) > 0 }
+
+func (p *plan) pathRules() []PathRule {
+	list := []PathRule{}
+	if p.files.view != nil {
+		for _, e := range p.files.view.Entries() {
+			list = append(list, PathRule{e.Path, e.State.String(), e.Exists, e.BuiltIn, e.Rule, e.Hint})
+		}
+	}
+	return list
+}
+
+func (p *plan) hiddenPaths() (list []string) {
+	for _, e := range p.files.view.Entries() {
+		if e.Exists && e.State == paths.Hidden {
+			list = append(list, e.Path)
+		}
+	}
+	return list
+}

@@ -1,0 +1,178 @@
+package wrapper
+
+import (
+	"cmp"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/manager"
+	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	"github.com/hermex-dev/hermex/wrapper/internal/shield"
+)
+
+// chooseView works out what the child sees of the files, and the mounts for that.
+func (p *plan) chooseView() error {
+	if !p.hasPaths() || !p.here() {
+		return nil
+	}
+	p.Sealed = bridge.UsesBuiltIn(p.profile, "sealed")
+	if p.earlier != nil {
+		p.files, p.View = p.earlier.files, p.earlier.View
+		return nil
+	}
+	here, err := unix.Getwd()
+	if err != nil && (p.profile.Dir == "" || p.Dir == "") {
+		return fault.New("start in a folder that exists, or name one with --dir", "cannot find the working directory: %v", err)
+	}
+	site := paths.Site{
+		Rules: bridge.Paths(p.profile), Workspace: cmp.Or(p.profile.Dir, here), Sealed: p.Sealed,
+		Getenv: func(name string) string { return getenv(p.environ, name) },
+	}
+	if slices.ContainsFunc(site.Rules, func(r paths.Rule) bool { return r.Pattern[0] == '~' }) {
+		site.Homes = p.homes()
+	}
+	if p.Sealed && p.scratch == "" && len(site.Homes) > 0 {
+		p.files.home, p.files.cache = site.Homes[0], p.chooseCache(site.Homes[0])
+	}
+	site.Extras = p.ownPaths()
+	if p.files.view, err = paths.Survey(site); err != nil {
+		return err
+	}
+	if p.files.cache != "" && p.files.view.StateOf(p.files.cache).State != paths.Writable {
+		p.files.cache = "" // it has become a link to a protected place
+	}
+
+	if mayMount, _ := shield.Capable(); !mayMount {
+		p.View.Add(mounts.User, "", "")
+	}
+	p.View.Add(mounts.Begin, "", "")
+	p.files.view.LayOut(&p.View)
+	p.View.Add(mounts.Enter, cmp.Or(p.Dir, here), "")
+	p.View.Add(mounts.Lock, "", map[bool]string{true: "keyrings"}[p.Sealed])
+	return nil
+}
+
+// homes returns the caller's home and the account's, as far as they are known.
+func (p *plan) homes() (list []string) {
+	if home := getenv(p.environ, "HOME"); filepath.IsAbs(home) {
+		list = append(list, home)
+	}
+	// The root folder is the home of accounts that have none.
+	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && filepath.IsAbs(account.HomeDir) && account.HomeDir != "/" {
+		list = append(list, account.HomeDir)
+	}
+	return list
+}
+
+// ownPaths lists the paths that the launch itself reads or makes.
+func (p *plan) ownPaths() (list []paths.Extra) {
+	add := func(file string, state paths.State, about string) {
+		if filepath.IsAbs(file) {
+			list = append(list, paths.Extra{Path: file, State: state, About: about})
+		}
+	}
+	source := func(file, credential, about string) {
+		if file, _ = p.expandHome(file); credential != "" { // checkSources reports a source that is missing
+			file, _ = manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), credential)
+		}
+		// A descriptor, such as /dev/stdin, means another file in the child.
+		if !strings.HasPrefix(file, "/proc/") && (!strings.HasPrefix(file, "/dev/") || strings.HasPrefix(file, "/dev/shm/")) {
+			add(file, paths.Hidden, about)
+		}
+	}
+	for _, name := range p.secretNames() {
+		s := p.profile.Secrets[name]
+		source(cmp.Or(s.File, s.EnvFile), s.Credential, "the source of secret "+name)
+	}
+	for _, file := range p.profile.EnvFile {
+		source(file, "", "an env file of the profile")
+	}
+	source(p.profile.StdinFile, p.profile.StdinCredential, "the secret for standard input")
+	if file, err := filepath.Abs(p.manifest.File); err == nil && p.manifest.File != "" && !strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/proc/") {
+		add(file, paths.ReadOnly, "the manifest")
+	}
+	add(string(p.scratch), paths.Writable, "the scratch home")
+	add(p.files.cache, paths.Writable, "the package caches of profile sealed")
+	return list
+}
+
+// checkView refuses what would fail inside the view, or lead out of it.
+func (p *plan) checkView() error {
+	view := p.files.view
+	if view == nil {
+		return nil
+	}
+	dir := p.View.Step(p.View.Len() - 2).Path
+	if e := view.StateOf(dir); e.State == paths.Hidden && e.Path != paths.Real(dir) && !showsBelow(view, paths.Real(dir)) {
+		return fault.New("work in another folder, or add --writable "+dir, "cannot work in %q, which is hidden by %s", dir, e.Rule)
+	}
+	if program := p.Path; program != "" && p.missing == nil {
+		if !filepath.IsAbs(program) {
+			program = filepath.Join(dir, program)
+		}
+		if e := view.StateOf(program); e.State == paths.Hidden {
+			return fault.New("add --read-only "+filepath.Dir(paths.Real(program)), "cannot run %s, which is hidden by %s", fault.Name(p.Path), e.Rule).WithStatus(fault.NotRunnable)
+		}
+	}
+	open := p.KeepFD
+	if p.purpose == toExec {
+		open = append([]int{0, 1, 2}, open...)
+	}
+	for _, fd := range open {
+		var info unix.Stat_t
+		if unix.Fstat(fd, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFDIR {
+			return fault.New("close it, or take it out of keep_fd", "descriptor %d is a folder, through which the child could reach every hidden path", fd)
+		}
+	}
+	for _, warning := range view.Warnings() {
+		p.warn(warning.Hint, "%s", warning.Message)
+	}
+	p.warnOfView()
+	return p.checkNamespaces()
+}
+
+func showsBelow(view paths.View, folder string) bool {
+	return slices.ContainsFunc(view.Entries(), func(e paths.Entry) bool { return e.Exists && e.State != paths.Hidden && paths.Within(e.Path, folder) })
+}
+
+func (p *plan) warnOfView() {
+	if _, some := shield.Capable(); some && p.View.NeedsOneThread() {
+		p.warn("give hermex CAP_SYS_ADMIN too, which the child never gets", "the child's capabilities count only inside the user namespace in which its paths are hidden")
+	}
+	if !p.Sealed || p.Shield == 0 || shield.ClosesAbstractSockets(p.Shield) {
+		return
+	}
+	// A listening socket has this flag, and an abstract one has an @ before its name.
+	sockets, err := os.ReadFile("/proc/net/unix")
+	listens := func(line string) bool { return strings.Contains(line, " 00010000 ") && strings.Contains(line, " @") }
+	if p.explaining || err != nil || slices.ContainsFunc(strings.Split(string(sockets), "\n"), listens) {
+		p.warn("use Linux 6.12 or later", "this kernel cannot close abstract sockets, such as that of X11, so they stay open to the child")
+	}
+}
+
+// chooseCache returns a folder for the package caches, or "" if there is nowhere to make one.
+func (p *plan) chooseCache(home string) string {
+	base := getenv(p.environ, "XDG_CACHE_HOME")
+	if !filepath.IsAbs(base) {
+		if base = filepath.Join(home, ".cache"); unix.Access(home, unix.F_OK) != nil {
+			return ""
+		}
+	}
+	cache := filepath.Join(base, "hermex", "sealed")
+	for folder := cache; ; folder = filepath.Dir(folder) {
+		if err := unix.Access(folder, unix.W_OK); err == nil {
+			return cache
+		} else if err != unix.ENOENT {
+			return ""
+		}
+	}
+}
