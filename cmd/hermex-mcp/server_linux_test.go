@@ -84,20 +84,41 @@ func (s *server) readPid(file string) (pid int) {
 }
 
 // exec returns the structured result, or the text of a tool error.
-func (s *server) exec(arguments object) (out output, refusal string) {
-	result, err := s.CallTool(s.t.Context(), &mcp.CallToolParams{Name: "exec", Arguments: arguments})
+func (s *server) exec(arguments any) (out output, refusal string) {
+	refusal = s.call("exec", arguments, &out)
+	return out, refusal
+}
+
+func (s *server) call(tool string, arguments, out any) (refusal string) {
+	result, err := s.CallTool(s.t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
 	if err != nil {
 		s.t.Errorf("%v: %v", arguments, err)
-		return out, ""
+		return ""
 	}
 	if result.IsError {
-		return out, result.Content[0].(*mcp.TextContent).Text
+		return result.Content[0].(*mcp.TextContent).Text
 	}
 	encoded, _ := json.Marshal(result.StructuredContent)
-	if err := json.Unmarshal(encoded, &out); err != nil {
+	if err := json.Unmarshal(encoded, out); err != nil {
 		s.t.Error(err)
 	}
-	return out, ""
+	return ""
+}
+
+func entries(dir string) int {
+	list, _ := os.ReadDir(dir)
+	return len(list)
+}
+
+func (s *server) descriptors() int { return entries(fmt.Sprintf("/proc/%d/fd", s.pid)) }
+
+func (s *server) children() (pids string) {
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", s.pid))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		pids += string(children)
+	}
+	return pids
 }
 
 func argv(words ...string) object { return object{"argv": words} }
@@ -187,6 +208,10 @@ func TestResults(t *testing.T) {
 		`{"exit_code":0,"stdout":"1.5s\n","stderr":"","timed_out":false,"cut":false,"shielded":false}`:                   {"sh": "echo $HERMEX_EXEC_TIMEOUT", "timeout_seconds": 1.5},
 	} {
 		out, refusal := s.exec(call)
+		if !strings.Contains(out.Warning, "the shield is down") || strings.Contains(out.Warning, "could last 2 s at most") != out.TimedOut {
+			t.Errorf("%v: the warning is %q", call, out.Warning)
+		}
+		out.Warning = ""
 		if got, _ := json.Marshal(out); string(got) != want {
 			t.Errorf("%v:\n got %s %s\nwant %s", call, got, refusal, want)
 		}
@@ -221,8 +246,22 @@ func TestRefusalsAreToolErrors(t *testing.T) {
 		{object{"argv": touch, "timeout_seconds": -1}, "negative"},
 		{object{"argv": []string{}}, "no command"},
 		{argv("nonesuch"), "is not on the profile's PATH"},
+		{argv("echo canary"), `as in ["echo", "hi"]`},
+		{argv("TOKEN=canary", "env"), "put variables in env"},
+		{argv("cd", "sub"), "use cwd"},
+		{argv("./nonesuch"), "relative to cwd"},
+		{object{"argv": touch, "env": `{"TOKEN":"canary"}`}, "env must be an object"},
+		{object{"argv": `["touch", "canary"]`}, "argv must be an array of strings"},
+		{object{"argv": []any{"touch", 1, "canary"}}, "argv must be an array of strings"},
+		{object{"argv": touch, "stdin": []string{"canary"}}, "stdin must be a string"},
+		{object{"argv": touch, "timeout_seconds": "canary"}, "timeout_seconds must be a number"},
+		{object{"argv": touch, "TOKEN=canary": "canary"}, "this tool takes argv, env, cwd, stdin, timeout_seconds"},
+		{object{"argv": touch, "Env": object{}}, `there is no argument "Env"`},
+		{object{"argv": touch, "background": true}, "has not given --enable-jobs"},
+		{object{"argv": touch, "sh": "echo canary"}, "has not given --enable-sh"},
+		{object{}, "argv is missing"},
 	} {
-		if _, refusal := s.exec(c.call); !strings.Contains(refusal, c.want) || !strings.Contains(refusal, "hint: ") {
+		if _, refusal := s.exec(c.call); !strings.Contains(refusal, c.want) || !strings.Contains(refusal, "hint: ") || strings.Contains(refusal, "canary") {
 			t.Errorf("%v: %q", c.call, refusal)
 		}
 	}
@@ -232,7 +271,10 @@ func TestRefusalsAreToolErrors(t *testing.T) {
 }
 
 func TestBadFlagsServeNothing(t *testing.T) {
-	for _, flags := range [][]string{{"--dir", "/nowhere"}, {"--max-output", "0"}, {"--max-timeout", "5"}, {"-p", "agnet"}, {"--limit", "tasks=1"}, {"word"}} {
+	for _, flags := range [][]string{
+		{"--dir", "/nowhere"}, {"--max-output", "0"}, {"--max-timeout", "5"}, {"-p", "agnet"}, {"--limit", "tasks=1"}, {"word"},
+		{"--max-jobs", "3"}, {"--enable-jobs", "--max-jobs", "0"}, {"--enable-jobs", "--max-job-time", "0s"},
+	} {
 		cmd := exec.Command(bin+"/hermex-mcp", flags...)
 		cmd.Env = []string{}
 		if out, err := cmd.CombinedOutput(); testkit.Status(err) != 125 || !bytes.Contains(out, []byte("\nhermex: hint: ")) {
@@ -266,8 +308,7 @@ func TestTheTreeDiesWithItsCall(t *testing.T) {
 func TestManyCallsAreBoundedAndLeaveNothingBehind(t *testing.T) {
 	s := start(t, "--enable-sh", "--home", "scratch", "--max-concurrent", "6")
 	s.exec(argv("true"))
-	count := func(dir string) int { entries, _ := os.ReadDir(dir); return len(entries) }
-	fds := count(fmt.Sprintf("/proc/%d/fd", s.pid))
+	fds := s.descriptors()
 
 	calls := make(chan int, 1000)
 	for i := range cap(calls) {
@@ -288,13 +329,7 @@ func TestManyCallsAreBoundedAndLeaveNothingBehind(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if left := count(s.root + "/temp"); left > 0 || count(fmt.Sprintf("/proc/%d/fd", s.pid)) != fds {
-		t.Errorf("%d folders are left; %d descriptors became %d", left, fds, count(fmt.Sprintf("/proc/%d/fd", s.pid)))
-	}
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", s.pid))
-	for _, list := range lists {
-		if children, _ := os.ReadFile(list); len(children) > 0 {
-			t.Errorf("processes are left: %s", children)
-		}
+	if left := entries(s.root + "/temp"); left > 0 || s.descriptors() != fds || s.children() != "" {
+		t.Errorf("%d folders and the processes %q are left; %d descriptors became %d", left, s.children(), fds, s.descriptors())
 	}
 }

@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// description tells the model what this operator allows, so that it does not fight the profile.
+// Its lists are bounded, since Claude Code cuts a description at 2,048 characters.
+func (s *service) description() string {
+	sentences := []string{
+		"Run a command and return its exit code, standard output and standard error.",
+		"Each call is a new process, so cd and export do not last.",
+		s.describeShell(),
+		s.describeLeftovers(),
+	}
+	if commands := s.profile.Commands; len(commands) > 0 {
+		sentences = append(sentences, "Only these programs may start: "+strings.Join(commands, ", ")+".")
+	}
+	if len(s.prompts.editors) > 0 {
+		sentences = append(sentences, "No editor opens: give git a message with -m.")
+	}
+	if s.profile.Home != "" {
+		sentences = append(sentences, "HOME is a new, empty folder for each call.")
+	}
+	sentences = append(sentences, s.describeVariables(), s.describeSettable())
+	return strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" }), " ")
+}
+
+func (s *service) describeShell() string {
+	find := func(program string) string {
+		e, _ := s.wrapper.Explain(wrapper.Request{Argv: []string{program}}) // a program that cannot start is left empty
+		return e.Program
+	}
+	if !s.sh {
+		return "There is no shell: argv is run as it is."
+	}
+	sh := find("sh")
+	if sh == "" {
+		return "There is no sh on PATH, so use argv."
+	}
+	if target, err := filepath.EvalSymlinks(sh); err == nil && filepath.Base(target) != filepath.Base(sh) {
+		sh += " (" + filepath.Base(target) + ")"
+	}
+	if find("bash") == "" {
+		return "The shell for sh is " + sh + ", and there is no bash."
+	}
+	return "The shell for sh is " + sh + `; for bash's syntax, use argv ["bash", "-c", SCRIPT].`
+}
+
+func (s *service) describeLeftovers() string {
+	text := "Anything that it leaves running gets a short time to finish, and is then ended."
+	switch s.profile.Leftovers {
+	case "wait":
+		text = "The call lasts until all that it started has finished."
+	case "keep":
+		text = "Anything that it leaves running goes on, but can no longer write to its output."
+	}
+	if s.enableJobs {
+		return text + " Set background for a server or a long build, and tty for a prompt or a REPL."
+	}
+	return text + " There is no terminal."
+}
+
+func (s *service) describeVariables() string {
+	secrets := slices.Sorted(maps.Keys(s.profile.Secrets))
+	var plain []string
+	for _, name := range s.variables(policy.Kept, policy.Set) {
+		switch {
+		case slices.Contains(secrets, name):
+		case policy.LooksSecret(name, ""):
+			secrets = append(secrets, name)
+		default:
+			plain = append(plain, name)
+		}
+	}
+	text := "It gets only these variables, not the host's: " + some(plain, 350) + "."
+	if len(secrets) == 0 {
+		return text + " No secret is granted."
+	}
+	for i, name := range secrets {
+		if s.profile.Secrets[name].AsFile {
+			secrets[i] += " (the path of a file)"
+		}
+	}
+	text += " It also gets these secrets, which you can use by name: " + some(secrets, 250) + "."
+	if s.profile.Redact {
+		text += " Output shows their values as [redacted:NAME], but the command has the real ones."
+	}
+	return text
+}
+
+func (s *service) describeSettable() string {
+	var settable []string
+	for _, rule := range s.profile.Settable {
+		settable = append(settable, rule.Pattern)
+	}
+	switch {
+	case len(settable) == 0:
+		return "You may not set any variable with env."
+	case slices.Contains(settable, "*"):
+		return "You may set variables with env, but not PATH, HOME, proxies, CA files, what the operator has set, or what loads code (LD_*, NODE_OPTIONS, PYTHONPATH and the like)."
+	}
+	return "You may set these variables with env, and no others: " + some(settable, 200) + "."
+}
+
+// some lists as many words as fit in about that many bytes, and counts the rest.
+func some(words []string, room int) string {
+	for i, word := range words {
+		if room -= len(word) + len(", "); room < 0 && i > 0 {
+			return fmt.Sprintf("%s and %d more", strings.Join(words[:i], ", "), len(words)-i)
+		}
+	}
+	return strings.Join(words, ", ")
+}
