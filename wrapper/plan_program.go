@@ -26,7 +26,16 @@ func (p *plan) chooseProgram() (err error) {
 		return err
 	}
 	name := cmp.Or(p.program, p.Args[0])
+	if p.argv0 != "" {
+		if p.purpose != toExec {
+			return fault.New("leave it empty, or use Exec", "only Exec can give a program the name in Options.Argv0")
+		}
+		p.Args[0] = p.argv0
+	}
 	p.Path, err = p.find(name)
+	if err != nil {
+		err = p.hintOfStore(err)
+	}
 	switch {
 	case err == nil:
 	case fault.From(err).Status == fault.Failed, p.here() && p.way != way.Runner && !p.pending():
@@ -116,13 +125,25 @@ func (p *plan) inheritArgv0() error {
 	return nil
 }
 
+const editPath = "add its folder to path in "
+
+// hintOfStore does not send anyone to edit a manifest that Nix has built.
+func (p *plan) hintOfStore(err error) error {
+	e := fault.From(err)
+	if file, _ := filepath.EvalSymlinks(p.manifest.File); e.Hint == editPath+p.manifest.File && strings.HasPrefix(file, "/nix/store/") {
+		e.Hint = "add its package to packages in the Nix configuration, or let the caller's PATH follow with --inherit-path"
+		return e
+	}
+	return err
+}
+
 func (p *plan) search() *lookup.Search {
 	s := &lookup.Search{Path: getenv(p.Env, "PATH"), Extensions: getenv(p.Env, "PATHEXT"), Dir: p.Dir}
 	s.Hint = "check the spelling, or add its folder to PATH, which this profile forwards"
 	if len(p.profile.Path) > 0 && !p.profile.InheritPath {
 		s.Hint = "add its folder with --path, or the caller's folders with --inherit-path"
-		if p.manifest.File != "" {
-			s.Hint = "add its folder to path in " + p.manifest.File
+		if p.manifest.File != "" && !p.manifest.Fallback {
+			s.Hint = editPath + p.manifest.File
 		}
 	}
 	if p.manifest.Command != nil {

@@ -21,6 +21,8 @@ type Wrapper struct {
 	logger     *slog.Logger
 	prefetched map[string]string // see fetcher.once
 	fake       fake              // nil, but in a test
+	argv0      string
+	edit       func(*manifest.Profile)
 
 	warnInherit *sync.Once
 }
@@ -51,6 +53,14 @@ type Options struct {
 	// Logger gets the names passed and dropped at each launch, its warnings, and at the end of a
 	// supervised one its status and duration. With nil nothing is logged.
 	Logger *slog.Logger
+
+	// Argv0 is the name that [Wrapper.Exec] gives the program in place of the one that it was found
+	// by. Every other way to launch refuses it.
+	Argv0 string
+
+	// Edit, if it is not nil, changes the profile once it is resolved, and again after [Wrapper.With].
+	// It is for what Keys cannot do, such as taking a secret out. It must copy a list or a map that it changes.
+	Edit func(*manifest.Profile)
 }
 
 // Open is [Load] with every choice.
@@ -64,6 +74,9 @@ func Open(options Options) (*Wrapper, error) {
 	var err error
 	if w.profile, err = w.manifest.Resolve(names, options.Keys); err != nil {
 		return nil, err
+	}
+	if w.argv0, w.edit = options.Argv0, options.Edit; w.edit != nil {
+		w.edit(w.profile)
 	}
 	return w, nil
 }
@@ -83,7 +96,9 @@ func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
 		return nil, fault.Public(err)
 	}
 	extended := *w
-	extended.profile = profile.(*manifest.Profile)
+	if extended.profile = profile.(*manifest.Profile); w.edit != nil {
+		w.edit(extended.profile)
+	}
 	return &extended, nil
 }
 

@@ -27,6 +27,7 @@ func execute(args []string) error {
 	if len(args) > 0 && args[0] == "run" {
 		flags := pflag.NewFlagSet("run", pflag.ContinueOnError)
 		flags.Usage = func() {}
+		cli.AddStep(flags)
 		if l := newLauncher(flags); flags.Parse(args[1:]) == nil {
 			return l.run(flags.Args())
 		}
@@ -55,7 +56,10 @@ profiles let more through on purpose.`,
 	root.Flags().Bool("version", false, "print the version") // declared here, or cobra would take -v for it
 	root.Flags().SetInterspersed(false)
 	root.SetFlagErrorFunc(cli.FlagError)
-	root.AddCommand(runCommand(), explainCommand(), checkCommand(), profilesCommand(), wrapCommand(), launchCommand(),
+	run, explain := runCommand(), explainCommand()
+	cli.AddStep(run.Flags())
+	cli.AddStep(explain.Flags())
+	root.AddCommand(run, explain, checkCommand(), profilesCommand(), wrapCommand(), launchCommand(), unitCommand(),
 		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
 	return root
 }

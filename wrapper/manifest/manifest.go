@@ -27,6 +27,10 @@ type Manifest struct {
 	File    string   // absolute after [Load]; empty for none
 	Command []string // what a wrapper runs; nil in a plain manifest
 
+	// Fallback marks a manifest that came with the program, and that the user did not choose. Under a
+	// built-in profile that takes variables from the caller, the caller's PATH then follows its folders.
+	Fallback bool
+
 	top      layer // the top-level path and require
 	profiles map[string]*layer
 }

@@ -31,11 +31,19 @@ func (m *Manifest) build(name string, base *layer, names []string, flags map[str
 	if err != nil {
 		return nil, err
 	}
-	p := merge(slices.Concat([]*layer{base}, layers, []*layer{last})...).profile(name)
+	merged := merge(slices.Concat([]*layer{base}, layers, []*layer{last})...)
+	if _, decided := merged.values["inherit_path"]; m.Fallback && !decided && slices.ContainsFunc(layers, takesFromCaller) {
+		merged.values["inherit_path"] = true
+	}
+	p := merged.profile(name)
 	if len(p.Secrets) > 0 {
 		p.manifest = m
 	}
 	return p, nil
+}
+
+func takesFromCaller(l *layer) bool {
+	return l.builtIn && (l.name == "inherit" || l.values["allow"] != nil)
 }
 
 // used returns the profile that a name means in the use list of from, or nil. A manifest's own

@@ -109,10 +109,15 @@ func ManifestPath(flag string) string {
 
 // LoadManifest loads the manifest in force, which may be the empty one.
 func LoadManifest(flag string) (*manifest.Manifest, error) {
-	if path := ManifestPath(flag); path != "" {
-		return manifest.Load(path)
+	path := ManifestPath(flag)
+	if path == "" {
+		return new(manifest.Manifest), nil
 	}
-	return new(manifest.Manifest), nil
+	m, err := manifest.Load(path)
+	if err == nil {
+		m.Fallback = flag == "" && path == packagedManifest
+	}
+	return m, err
 }
 
 // Logger logs to the journal when standard error is the journal, and else to standard error.

@@ -132,6 +132,9 @@ func (f *Flags) Options() (options wrapper.Options, untrusted map[string]string,
 			options.Keys[k.Key], err = k.Value(k.list)
 		}
 	})
+	if err == nil {
+		err = f.applyStep(&options)
+	}
 	if err != nil {
 		return options, nil, err
 	}

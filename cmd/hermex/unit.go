@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/unit"
+)
+
+func unitCommand() *cobra.Command {
+	var flags cli.Flags
+	var options unit.Options
+	cmd := &cobra.Command{
+		Use:   "unit [flags] [--user] UNIT|FILE",
+		Short: "Print a drop-in that puts a systemd service behind hermex",
+		Long: `Print a drop-in that starts every Exec line of a service through hermex run,
+with the flags given here. It changes nothing: save it as ` + unit.DropInName + ` in the
+service's drop-in folder, and run systemctl daemon-reload. A later run ignores
+that drop-in, so run it again when the unit changes.
+
+UNIT is an installed service or template, read with its drop-ins. An argument
+with a slash is a FILE. Standard error names the unit's variables that the
+profile drops. A unit that would not work as before is refused.
+
+The lines may have three more flags of run. --exec-as NAME gives the program its
+argv[0]. --via-credentials reads the files of secrets from the credentials that
+the drop-in loads. --optional-credentials lets a step that systemd gives no
+credentials, such as ExecStop, run without them.`,
+		Example: `  hermex unit -p web nginx
+  hermex unit --user --allow HOME syncthing
+  hermex unit -m tools.toml -p backup ./backup.service`,
+		Args: takes(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if runtime.GOOS == "windows" {
+				return cli.Errorf("run it on the machine that has the service", "unit is not available on windows")
+			}
+			_, _, err := flags.Open()
+			if err == nil {
+				options.Flags, err = flags.Words()
+			}
+			if err == nil && options.Launcher == "" {
+				options.Launcher, err = os.Executable()
+			}
+			if err != nil {
+				return err
+			}
+			text, warnings, err := unit.DropIn(args[0], options)
+			for _, warning := range warnings {
+				cli.Warn(cmd.ErrOrStderr(), warning)
+			}
+			if err == nil {
+				_, err = fmt.Fprint(cmd.OutOrStdout(), text)
+			}
+			return err
+		},
+	}
+	flags.AddPolicy(cmd)
+	flags.AddProcess()
+	cmd.Flags().BoolVar(&options.User, "user", false, "wrap a service of your own manager, as with systemctl --user")
+	cmd.Flags().StringVar(&options.Launcher, "launcher", "", "name the hermex at `PATH` in the drop-in (default this one)")
+	cmd.Flags().StringArrayVar(&options.UnitPath, "unit-path", nil, "look for units in `DIR`, and not in systemd's folders")
+	cmd.Flags().StringArrayVar(&options.SearchPath, "search-path", nil, "look for a program with a bare name in `DIR`, and not where systemd does")
+	cmd.Flags().BoolVar(&options.WrappedOnly, "wrapped-only", false, "wrap nothing: check the lines that start hermex, and load their credentials")
+	return cmd
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
+)
+
+// TestSystemdReadsADropInAsItReadTheUnit compares the commands in systemd's own dump of a unit, before and after.
+func TestSystemdReadsADropInAsItReadTheUnit(t *testing.T) {
+	analyze, dir := testkit.Need(t, "systemd-analyze"), t.TempDir()
+	file := write(t, dir+"/app.service", "\ufeff[Unit]\r\nDefaultDependencies=no\r\n[Service]\r\nType=oneshot\r\n"+
+		"# not continued \\\nExecStartPre=-/bin/echo one \\\r\n# inside\n  'two  words' \"\" \\; \";\" ; /bin/echo it\"'\"s \\x41\\q %n 100%%\n"+
+		"ExecStart=/bin/false\nExecStart=\nExecStart = \"+/bin/echo\" $A ${B} "+strings.Repeat("long", 1000)+" end\\\\\n"+
+		"ExecStopPost=:/bin/echo $A", 0o644)
+	commands := func() string {
+		cmd := command(analyze, "verify", "--man=no", file)
+		cmd.Env = append(cmd.Env, "SYSTEMD_LOG_LEVEL=debug", "SYSTEMD_UNIT_PATH="+dir)
+		return strings.Join(regexp.MustCompile(`(?m)(-> Exec|Command Line:).*$`).FindAllString(outcomeOf(cmd).stdout, -1), "\n")
+	}
+	before := commands()
+	write(t, file+".d/zz-hermex.conf", mustRun(t, command("hermex", "unit", file)), 0o644)
+	after := commands()
+	front := regexp.MustCompile(regexp.QuoteMeta(bin) + `/hermex run .*? -- `)
+	if strings.Count(before, "Command Line:") != 4 || len(front.FindAllString(after, -1)) != 4 || front.ReplaceAllString(after, "") != before {
+		t.Errorf("before:\n%s\nafter:\n%s", before, after)
+	}
+}
+
+func TestThePackagedManifestPinsOnlyWhatTakesNothingFromTheCaller(t *testing.T) {
+	dir, err := testkit.Build(true, ".")
+	defer os.RemoveAll(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write(t, dir+"/packaged.toml", "path = ['/packaged']", 0o644)
+	run := func(args string) outcome {
+		cmd := command(dir+"/hermex", strings.Fields(args)...)
+		cmd.Env = []string{"PATH=/own"}
+		return outcomeOf(cmd)
+	}
+	for flags, want := range map[string]string{
+		"": "/packaged", "-p utf8": "/packaged", "-p agent --inherit-path=false": "/packaged", "-p agent -m " + dir + "/packaged.toml": "/packaged",
+		"-p agent": "/packaged:/own", "-p inherit": "/packaged:/own", "-p go": "/packaged:/own",
+	} {
+		if o := run("run " + flags + " " + testkit.Need(t, "printenv") + " PATH"); o.stdout != want+"\n" {
+			t.Errorf("%s: %+v", flags, o)
+		}
+	}
+	if o := run("run git"); o.status != 127 || !strings.Contains(o.stderr, "--inherit-path") || strings.Contains(o.stderr, "packaged.toml") {
+		t.Errorf("%+v", o)
+	}
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"fmt"
+	"hash/fnv"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// These are the flags of run that `hermex unit` writes into a drop-in. Stored drop-ins depend on
+// them, and on the names of the credentials.
+const (
+	ExecAs              = "exec-as"
+	ViaCredentials      = "via-credentials"
+	OptionalCredentials = "optional-credentials"
+
+	CredentialPrefix = "hermex-"
+)
+
+// AddStep adds the flags for a step of a service. Only `hermex unit --help` describes them.
+func AddStep(flags *pflag.FlagSet) {
+	flags.String(ExecAs, "", "")
+	flags.Bool(ViaCredentials, false, "")
+	flags.Bool(OptionalCredentials, false, "")
+	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials} {
+		flags.Lookup(name).Hidden = true
+	}
+}
+
+// applyStep does nothing for a command without those flags.
+func (f *Flags) applyStep(options *wrapper.Options) error {
+	if f.flags.Changed(ExecAs) {
+		if options.Argv0, _ = f.flags.GetString(ExecAs); options.Argv0 == "" {
+			return Errorf("name one, or leave the flag out", "--%s is empty", ExecAs)
+		}
+	}
+	isOn := func(name string) bool { return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true" }
+	if s := (step{via: isOn(ViaCredentials), optional: isOn(OptionalCredentials)}); s.via || s.optional {
+		s.folder = os.Getenv("CREDENTIALS_DIRECTORY")
+		options.Edit = s.edit
+	}
+	return nil
+}
+
+// LoadableFiles lists the files of a profile that systemd can read on a service's behalf. An env file
+// that a secret takes one name from is not among them, since the service could then read the rest.
+func LoadableFiles(p *manifest.Profile) []string {
+	files := slices.Clone(p.EnvFile)
+	for _, source := range p.Secrets {
+		files = append(files, source.File)
+	}
+	return slices.DeleteFunc(files, func(file string) bool { return !isLoadable(file) })
+}
+
+// isLoadable leaves out what has another meaning for systemd than for the service: a home, a descriptor, its own credentials.
+func isLoadable(file string) bool {
+	return strings.HasPrefix(file, "/") && FitsLoadCredential(file) &&
+		!strings.HasPrefix(file, "/dev/fd/") && file != "/dev/stdin" && !strings.HasPrefix(file, "/proc/") && !strings.HasPrefix(file, "/run/credentials/")
+}
+
+// FitsLoadCredential reports whether that setting can name a file. It has no quotes, and with a
+// space in the path systemd 257 fails to start the service.
+func FitsLoadCredential(file string) bool {
+	return !strings.ContainsFunc(file, func(r rune) bool {
+		return r == '\\' || r == utf8.RuneError || unicode.IsSpace(r) || unicode.IsControl(r)
+	})
+}
+
+// CredentialFor names the credential that holds a file.
+func CredentialFor(file string) string {
+	sum := fnv.New64a()
+	sum.Write([]byte(file))
+	readable := strings.Map(func(r rune) rune {
+		if r == '.' || r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
+			return r
+		}
+		return '_'
+	}, filepath.Base(file))
+	return fmt.Sprintf("%s%.40s-%016x", CredentialPrefix, readable, sum.Sum64())
+}
+
+// A step is how one command of a service gets at its credentials.
+type step struct {
+	folder        string
+	via, optional bool
+}
+
+func (s step) holds(credential string) bool {
+	_, err := os.Stat(filepath.Join(s.folder, credential))
+	return filepath.IsAbs(s.folder) && err == nil
+}
+
+// locate returns where the step can read one of the profile's files, or "" if it has to do without.
+func (s step) locate(file string) string {
+	switch {
+	case !s.via || !isLoadable(file):
+	case s.holds(CredentialFor(file)):
+		return filepath.Join(s.folder, CredentialFor(file))
+	case s.optional && !canRead(file):
+		return ""
+	}
+	return file
+}
+
+func canRead(file string) bool {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return false // opening a pipe would wait
+	}
+	f, err := os.Open(file)
+	return err == nil && f.Close() == nil
+}
+
+func (s step) edit(p *manifest.Profile) {
+	var lacking, files []string
+	lacks := func(credential string) bool { return s.optional && credential != "" && !s.holds(credential) }
+	for _, file := range p.EnvFile {
+		if located := s.locate(file); located != "" {
+			files = append(files, located)
+		} else {
+			lacking = append(lacking, file)
+		}
+	}
+	p.EnvFile, p.Secrets = files, maps.Clone(p.Secrets)
+	for name, source := range p.Secrets {
+		if located := s.locate(source.File); lacks(source.Credential) || located == "" && source.File != "" {
+			lacking = append(lacking, name)
+			delete(p.Secrets, name)
+		} else {
+			source.File = located
+			p.Secrets[name] = source
+		}
+	}
+	if lacks(p.StdinCredential) {
+		lacking, p.StdinCredential = append(lacking, "its standard input"), ""
+	}
+	if len(lacking) > 0 {
+		slices.Sort(lacking)
+		Warn(os.Stderr, Errorf("", "systemd gives this step no credentials, so it runs without %s", Printable(strings.Join(lacking, ", "))))
+	}
+}

@@ -1,0 +1,188 @@
+package unit
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// This file works out what a service needs of hermex, and whether a profile can give it.
+
+// promised returns the variables without which systemd would give up on the main process, and the key that asks for them.
+func (s *service) promised() (names []string, key string) {
+	switch {
+	case s.has("WatchdogSec"):
+		return []string{"NOTIFY_SOCKET", "WATCHDOG_USEC"}, "WatchdogSec="
+	case strings.HasPrefix(s.value("Type"), "notify"):
+		return []string{"NOTIFY_SOCKET"}, "Type=" + s.value("Type")
+	}
+	return nil, ""
+}
+
+// offered returns the variables of the notifications and the sockets that the service may use.
+func (d *draft) offered() []string {
+	names, _ := d.promised()
+	if d.has("NotifyAccess") || d.has("FileDescriptorStoreMax") {
+		names = append(names, "NOTIFY_SOCKET")
+	}
+	if d.activated || d.has("OpenFile") || d.has("FileDescriptorStoreMax") {
+		names = append(names, "LISTEN_FDS", "LISTEN_PID", "LISTEN_FDNAMES")
+	}
+	return names
+}
+
+// told returns the variables in which systemd tells a step what the unit has declared, or what has happened to it.
+func (s *service) told(step string) (names []string) {
+	for _, kind := range []string{"Runtime", "State", "Cache", "Logs", "Configuration"} {
+		if s.value(kind+"Directory") != "" {
+			names = append(names, strings.ToUpper(kind)+"_DIRECTORY")
+		}
+	}
+	if len(s.credentials()) > 0 {
+		names = append(names, "CREDENTIALS_DIRECTORY")
+	}
+	if s.has("PIDFile") {
+		names = append(names, "PIDFILE")
+	}
+	switch step {
+	case "ExecStartPost", "ExecReload", "ExecReloadPost", "ExecStop":
+		if s.value("Type") != "oneshot" {
+			names = append(names, "MAINPID")
+		}
+	case "ExecStopPost":
+		names = append(names, "SERVICE_RESULT", "EXIT_CODE", "EXIT_STATUS")
+	}
+	return names
+}
+
+// credentials returns the names and patterns of those that the unit itself asks for.
+func (s *service) credentials() (names []string) {
+	for _, key := range []string{"LoadCredential", "LoadCredentialEncrypted", "SetCredential", "SetCredentialEncrypted", "ImportCredential"} {
+		for _, line := range s.list(key) {
+			name, _, _ := strings.Cut(line.value, ":")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// getsCredentials reports whether systemd sets up a step's credentials. For the other steps that depends on its version.
+func getsCredentials(step string) bool { return strings.HasPrefix(step, "ExecStart") }
+
+// flagsFor returns the flags of `hermex run` for one step: the operator's, and what the unit needs beside them.
+func (d *draft) flagsFor(step string, given *profile) []string {
+	flags := slices.Clone(d.Flags)
+	if len(given.missing(d.offered()...)) > 0 {
+		if given.unnamed && given.Name == "default" {
+			flags = append(flags, "--profile", "default") // naming any profile would put it aside
+		}
+		flags = append(flags, "--profile", "systemd")
+	} else {
+		for _, name := range given.missing(d.told(step)...) {
+			flags = append(flags, "--allow", name)
+		}
+	}
+	if _, own := d.variables["PATH"]; own && len(given.Path) > 0 && !given.InheritPath && !slices.Contains(flags, "--inherit-path=false") {
+		flags = append(flags, "--inherit-path")
+	}
+	if !isOff(d.value("IgnoreSIGPIPE")) && !slices.Contains(given.IgnoreSignal, "PIPE") {
+		flags = append(flags, "--ignore-signal", "PIPE") // Go's runtime loses the inherited one
+	}
+	if step == "ExecStart" && d.value("Type") == "forking" && given.Leftovers == "" {
+		flags = append(flags, "--leftovers", "keep")
+	}
+	// A user's manager can read no more than the service can.
+	loads := !d.user && len(cli.LoadableFiles(given.Profile)) > 0
+	if loads {
+		flags = append(flags, "--"+cli.ViaCredentials)
+	}
+	if !getsCredentials(step) && (loads || len(given.credentials()) > 0) {
+		flags = append(flags, "--"+cli.OptionalCredentials)
+	}
+	return flags
+}
+
+// credentials returns those that the profile reads by name.
+func (p *profile) credentials() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		names = append(names, p.Secrets[name].Credential)
+	}
+	return slices.DeleteFunc(append(names, p.StdinCredential), func(name string) bool { return name == "" })
+}
+
+// audit compares the profile of one step, flags and all, with what the unit needs.
+func (d *draft) audit(c *command, p *profile) error {
+	d.warnOfDropped(p)
+	d.auditCredentials(c, p)
+	if c.key != "ExecStart" {
+		return nil
+	}
+	const passThem = `put "systemd" in the profile's use, and keep these names out of its deny`
+	promised, key := d.promised()
+	if names := p.missing(promised...); len(names) > 0 {
+		return cli.Errorf(passThem, "%s needs %s, which profile %s drops", key, strings.Join(names, " and "), p.name)
+	}
+	if names := p.missing("LISTEN_FDS", "LISTEN_PID"); len(names) > 0 && d.activated && d.value("StandardInput") != "socket" {
+		d.warn(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
+	}
+	if d.value("Type") == "forking" {
+		return d.auditForking(p)
+	}
+	return nil
+}
+
+func (d *draft) auditCredentials(c *command, p *profile) {
+	if p.viaCredentials {
+		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
+	}
+	if p.optionalCredentials && (len(p.credentials()) > 0 || d.switchesUser() && !c.has("+") && !c.has("!")) {
+		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and it then runs without the secrets that come from them", c.key)
+	}
+	for _, name := range p.credentials() {
+		if !slices.ContainsFunc(d.credentials(), func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches || strings.HasPrefix(name, pattern+"_") // a folder's files are loaded as NAME_FILE
+		}) {
+			d.warn("add LoadCredential= in a drop-in", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
+		}
+	}
+	files := slices.Clone(p.EnvFile)
+	for _, source := range p.Secrets {
+		files = append(files, source.File)
+	}
+	if d.switchesUser() && slices.ContainsFunc(files, func(file string) bool { return !cli.FitsLoadCredential(file) }) {
+		d.warn("give it a plainer path", "a file of profile %s has a space or a backslash in its path, so it is no credential, and the service's user has to read it", p.name)
+	}
+}
+
+// auditForking refuses what hermex does only while its child lives, since that child exits as soon as the daemon is up.
+func (d *draft) auditForking(p *profile) error {
+	const foreground = "start the daemon in the foreground with Type=exec"
+	for _, key := range []struct {
+		name    string
+		set     bool
+		instead string
+	}{
+		{"timeout", p.Timeout > 0, "use RuntimeMaxSec= or TimeoutStartSec= in its place"},
+		{"inhibit", p.Inhibit != "", ""},
+		{"redact", p.Redact, ""},
+		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
+		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},
+		{"leftovers", p.Leftovers != "" && p.Leftovers != "keep", ""},
+	} {
+		if key.set {
+			return cli.Errorf(cmp.Or(key.instead, "take it out")+", or "+foreground,
+				"Type=forking cannot go with the %s of profile %s, since the daemon outlives the process that hermex starts", key.name, p.name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		if p.Secrets[name].AsFile {
+			d.warn("if it reads the file later, "+foreground, "with Type=forking, the file of the secret %s lasts only until the daemon has forked", cli.Word(name))
+		}
+	}
+	return nil
+}

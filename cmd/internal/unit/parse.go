@@ -1,0 +1,138 @@
+package unit
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	sdunit "github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+const (
+	maxFileSize = 8 << 20
+	blanks      = " \t" // systemd takes no other space character for one
+)
+
+// A setting is one assignment of a unit file.
+type setting struct {
+	section, key, value string
+
+	file      string
+	line      int
+	generated bool // it stands between the marks of a drop-in that hermex wrote
+}
+
+// String names the setting and its place. It leaves the value out, which may be a secret.
+func (s setting) String() string {
+	return fmt.Sprintf("%s= (%s:%d)", cli.Printable(s.key), cli.Printable(s.file), s.line)
+}
+
+func readSettings(file string) ([]setting, error) {
+	data, err := readFile(file)
+	if err != nil {
+		return nil, cli.Errorf("name a unit file that you may read", "%v", err)
+	}
+	return parse(file, data)
+}
+
+func readFile(file string) (string, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileSize+1))
+	if len(data) > maxFileSize {
+		err = fmt.Errorf("%s is larger than %d MiB", cli.Printable(file), maxFileSize>>20)
+	}
+	return string(data), err
+}
+
+// parse hands go-systemd whole lines only. Its own rules for comments, continuations and line
+// ends are those of an older systemd, and its errors repeat the text.
+func parse(file, text string) ([]setting, error) {
+	if strings.Contains(text, "\x00") {
+		return nil, cli.Errorf("save it as UTF-8, which is all that systemd reads", "%s is not a unit file: it holds a NUL character", cli.Printable(file))
+	}
+	var whole strings.Builder
+	var settings []setting
+	for _, l := range joinLines(text) {
+		key, value, assigns := strings.Cut(l.text, "=")
+		switch s := (setting{key: strings.TrimSpace(key), file: file, line: l.number, generated: l.generated}); {
+		case strings.HasPrefix(l.text, "["):
+			if strings.Index(l.text, "]") != len(l.text)-1 {
+				return nil, cli.Errorf("write the section's name alone on its line, as in [Service]", "%s:%d: this is not the head of a section", cli.Printable(file), l.number)
+			}
+		case strings.HasPrefix(l.text, ".include"):
+			return nil, cli.Errorf("move the included settings to a drop-in", "%s:%d: systemd no longer reads .include", cli.Printable(file), l.number)
+		case strings.HasPrefix(s.key, "Exec") && (hasOddEdge(key) || hasOddEdge(value)):
+			return nil, cli.Errorf("type it again with plain spaces", "%v has a space character that systemd takes for text", s)
+		case !assigns || s.key == "" || hasOddEdge(key) || whole.Len() == 0:
+			continue // systemd passes over such a line too
+		default:
+			settings = append(settings, s)
+		}
+		whole.WriteString(l.text + " \n") // the space keeps a last backslash from joining two lines
+	}
+	options, err := sdunit.DeserializeOptions(trickle{strings.NewReader(whole.String())})
+	if err != nil || len(options) != len(settings) {
+		return nil, cli.Errorf("`systemd-analyze verify` shows what is wrong with it", "cannot read %s as a unit file", cli.Printable(file))
+	}
+	for i, option := range options {
+		settings[i].section, settings[i].value = option.Section, option.Value
+	}
+	return settings, nil
+}
+
+// hasOddEdge finds a space such as U+00A0 at either end, which go-systemd would trim and systemd would not.
+func hasOddEdge(text string) bool {
+	return strings.Trim(text, blanks) != strings.TrimFunc(text, unicode.IsSpace)
+}
+
+// A trickle never fills go-systemd's buffer. With a full one it refuses a line of 2,048 bytes, where systemd takes 1 MiB.
+type trickle struct{ io.Reader }
+
+func (t trickle) Read(p []byte) (int, error) {
+	return t.Reader.Read(p[:min(len(p), sdunit.SYSTEMD_LINE_MAX/2)])
+}
+
+type logicalLine struct {
+	text      string
+	number    int
+	generated bool
+}
+
+// joinLines drops the comments, also those inside a continued line, and joins what a backslash continues.
+func joinLines(text string) (lines []logicalLine) {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff"))
+	var joined strings.Builder
+	var first int
+	var generated bool
+	// The empty line that is added ends a continuation at the end of the file.
+	for i, line := range strings.Split(text+"\n", "\n") {
+		if bare := strings.Trim(line, blanks); strings.HasPrefix(bare, "#") || strings.HasPrefix(bare, ";") {
+			generated = bare == firstMark || generated && bare != lastMark
+			continue
+		}
+		if joined.Len() == 0 {
+			first = i + 1
+		}
+		if endsInEscape(line) {
+			joined.WriteString(line[:len(line)-1] + " ")
+			continue
+		}
+		if whole := strings.Trim(joined.String()+line, blanks); whole != "" {
+			lines = append(lines, logicalLine{whole, first, generated})
+		}
+		joined.Reset()
+	}
+	return lines
+}
+
+func endsInEscape(text string) bool {
+	return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1
+}

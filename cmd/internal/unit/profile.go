@@ -1,0 +1,72 @@
+package unit
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// A profile is what some flags of `hermex run` come to.
+type profile struct {
+	*manifest.Profile
+	name    string // without the built-in profile that a drop-in adds
+	file    string // the manifest
+	unnamed bool   // no flag names a profile
+
+	viaCredentials, optionalCredentials bool
+}
+
+// resolve reads the arguments of `hermex run` with run's own flags, up to the command.
+func resolve(args []string) (*profile, error) {
+	var flags cli.Flags
+	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	set.SetInterspersed(false)
+	flags.DefinePolicy(set)
+	flags.AddProcess()
+	cli.AddStep(set)
+	set.String("sh", "", "")
+	set.String("execline", "", "")
+	if set.Parse(args) != nil {
+		return nil, cli.Errorf("`hermex run --help` lists the flags", "hermex run would not take its flags")
+	}
+	options, _, err := flags.Options()
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := options.Manifest.Resolve(options.Profiles, options.Keys)
+	if err != nil {
+		return nil, err
+	}
+	name := strings.TrimSuffix(resolved.Name, "+systemd")
+	return &profile{resolved, name, options.Manifest.File, len(options.Profiles) == 0, set.Changed(cli.ViaCredentials), set.Changed(cli.OptionalCredentials)}, nil
+}
+
+// ownProfile resolves a command that starts hermex itself. It is nil where that depends on a specifier, a variable or a wrapper.
+func ownProfile(c *command) (*profile, error) {
+	words := c.arguments()
+	if words[0].text != "run" {
+		return nil, nil
+	}
+	if end := slices.IndexFunc(words, func(w word) bool { return w.text == "--" }); end >= 0 {
+		words = words[:end]
+	}
+	var args []string
+	for _, w := range words[1:] {
+		text, known := c.literal(w)
+		if !known {
+			return nil, nil
+		}
+		args = append(args, text)
+	}
+	p, err := resolve(args)
+	if err != nil {
+		return nil, cli.Errorf(cli.AsError(err).Hint, "%v: %s", c.setting, cli.AsError(err).Message)
+	}
+	return p, nil
+}

@@ -1,0 +1,142 @@
+package unit
+
+import (
+	"math"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// This file finds the units that would work differently, or not at all, with hermex in front of their programs.
+
+// checkLines refuses what a drop-in could not replace faithfully.
+func (s *service) checkLines() error {
+	for _, line := range s.settings {
+		switch {
+		case line.section != "Service" || !strings.HasPrefix(line.key, "Exec") || line.key == "ExecPaths" || line.key == "ExecSearchPath":
+		case !line.isStep():
+			return cli.Errorf("correct its spelling, or upgrade hermex", "%v is not a step that hermex knows, so it would run unwrapped", line)
+		case strings.HasSuffix(filepath.Dir(line.file), ".d") && filepath.Ext(line.file) == ".conf" && filepath.Base(line.file) > DropInName:
+			return cli.Errorf("give that drop-in a name that sorts before "+DropInName, "%v would apply after hermex's drop-in, and run unwrapped", line)
+		}
+	}
+	for _, name := range s.instances() {
+		instance := &service{tree: s.tree}
+		own, file := s.tree.resolve(name)
+		if own != name || instance.read(own, file) != nil || slices.ContainsFunc(instance.earlier, func(file string) bool {
+			return strings.HasSuffix(file, filepath.Join(name+".d", DropInName))
+		}) {
+			continue
+		}
+		if !slices.EqualFunc(s.commands, instance.commands, func(a, b command) bool { return a.key == b.key && a.value == b.value }) {
+			return cli.Errorf("wrap that instance first", "%s has commands of its own, which the template's drop-in would replace", cli.Word(name))
+		}
+	}
+	return nil
+}
+
+// Go's runtime starts a few threads, and reserves address space that it never uses.
+const (
+	leastTasks        = 8
+	leastAddressSpace = 1 << 30
+)
+
+// checkRoom refuses a sandbox in which hermex could not start.
+func (d *draft) checkRoom(launcher, manifest string) error {
+	for _, key := range []string{"RootDirectory", "RootImage"} {
+		if d.has(key) && d.value(key) != "/" {
+			return cli.Errorf("install hermex inside that root, and write `hermex run` into the unit's lines", "%s= gives the service a root of its own, where hermex is out of reach", key)
+		}
+	}
+	for _, key := range []string{"TasksMax", "LimitNPROC"} {
+		if softLimit(d.value(key)) < leastTasks {
+			return cli.Errorf("raise it to "+strconv.Itoa(leastTasks)+" in a drop-in", "%s= leaves no room for hermex's threads", key)
+		}
+	}
+	if softLimit(d.value("LimitAS")) < leastAddressSpace {
+		return cli.Errorf("bound the memory with MemoryMax= in its place", "LimitAS= leaves no room for hermex, which reserves up to 1 GiB of addresses")
+	}
+	if depth(d.words("NoExecPaths"), launcher) > depth(d.words("ExecPaths"), launcher) {
+		return cli.Errorf("add it to ExecPaths= in a drop-in", "NoExecPaths= forbids the service to start %s", cli.Printable(launcher))
+	}
+	for _, file := range []string{launcher, manifest} {
+		const hint = "keep hermex in /usr/local/bin and the manifest in /etc/hermex, or add the file to BindReadOnlyPaths="
+		switch key := d.hides(file); key {
+		case "":
+		case "PrivateTmp", "DynamicUser": // whoever tries hermex from a temporary folder wants to see the drop-in
+			d.warn(hint, "the service cannot start with this drop-in: %s= hides %s from it", key, cli.Printable(file))
+		default:
+			return cli.Errorf(hint, "%s= hides %s from the service", key, cli.Printable(file))
+		}
+	}
+	return nil
+}
+
+// softLimit reads a number with a unit such as M. Whatever else it is given counts as no limit.
+func softLimit(value string) float64 {
+	value, _, _ = strings.Cut(value, ":")
+	digits := strings.TrimRight(value, "KMGTPE")
+	number, err := strconv.ParseFloat(digits, 64)
+	if err != nil {
+		return math.Inf(1)
+	}
+	if digits != value {
+		number *= math.Pow(1024, float64(1+strings.Index("KMGTPE", value[len(digits):])))
+	}
+	return number
+}
+
+// hides returns the key that takes a file out of the service's sight, or "".
+func (s *service) hides(file string) string {
+	var shown []string
+	for _, bind := range slices.Concat(s.words("BindPaths"), s.words("BindReadOnlyPaths")) {
+		parts := strings.Split(bind, ":")
+		shown = append(shown, parts[min(1, len(parts)-1)])
+	}
+	if depth(s.words("InaccessiblePaths"), file) > 0 {
+		return "InaccessiblePaths"
+	}
+	hidden, temporary := s.words("TemporaryFileSystem"), []string{"/tmp", "/var/tmp"}
+	switch visible := depth(shown, file); {
+	case depth(hidden, file) > visible:
+		return "TemporaryFileSystem"
+	case s.has("ProtectHome") && s.value("ProtectHome") != "read-only" && depth([]string{"/home", "/root", "/run/user"}, file) > visible:
+		return "ProtectHome"
+	case s.has("PrivateTmp") && depth(temporary, file) > visible:
+		return "PrivateTmp"
+	case s.has("DynamicUser") && depth(temporary, file) > visible:
+		return "DynamicUser"
+	}
+	return ""
+}
+
+// depth returns the length of the longest of the paths that is the file or lies above it, or 0.
+func depth(paths []string, file string) (longest int) {
+	for _, above := range paths {
+		above, _, _ = strings.Cut(strings.TrimLeft(above, "-+"), ":")
+		if above = strings.TrimSuffix(path.Clean(above), "/") + "/"; file != "" && strings.HasPrefix(file+"/", above) {
+			longest = max(longest, len(above))
+		}
+	}
+	return longest
+}
+
+// switchesUser reports whether the service's programs run as another user than root.
+func (s *service) switchesUser() bool {
+	return !s.user && (s.has("DynamicUser") || s.has("User") && s.value("User") != "root")
+}
+
+// closedToOthers reports whether only the owner or the group of a file, or of a folder above it, can get at it.
+func closedToOthers(file string, wanted os.FileMode) bool {
+	for ; filepath.IsAbs(file) && file != filepath.Dir(file); file, wanted = filepath.Dir(file), 0o001 {
+		if info, err := os.Stat(file); err == nil && info.Mode()&wanted == 0 {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,183 @@
+package unit
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// A service is a unit with its drop-ins, without what hermex has added to it before.
+type service struct {
+	names    []string // its own, and then its aliases
+	user     bool
+	tree     *tree
+	settings []setting
+	commands []command // in the order of steps
+	earlier  []string  // the files that hold a drop-in of hermex
+}
+
+const otherTypes = ".automount .device .mount .path .scope .slice .socket .swap .target .timer"
+
+// load reads the service that an argument names. One with a slash is a file.
+func load(argument string, o *Options) (*service, error) {
+	if suffix := filepath.Ext(argument); slices.Contains(strings.Fields(otherTypes), suffix) {
+		return nil, cli.Errorf("name the service that it starts", "%s is a %s unit, and only a service can be wrapped", cli.Word(argument), suffix[1:])
+	}
+	s := &service{user: o.User, tree: openTree(o.UnitPath)}
+	if len(o.UnitPath) == 0 {
+		s.tree = openTree(installedFolders(o.User))
+	}
+	name := strings.TrimSuffix(filepath.Base(argument), ".service") + ".service"
+	own, file := s.tree.resolve(name)
+	switch info, err := os.Stat(argument); {
+	case !strings.Contains(argument, "/") && file != "":
+	case err == nil && isSameFile(info, file): // the installed drop-ins apply to it
+	case err == nil && !info.IsDir() || strings.Contains(argument, "/"):
+		own, file, s.tree = name, argument, openTree([]string{filepath.Dir(argument)})
+	case o.User:
+		return nil, cli.Errorf("check the name, or leave out --user for a service of the system", "no user service %s is installed", cli.Word(name))
+	default:
+		return nil, cli.Errorf("check the name, add --user for a user's service, or give the file's path", "no service %s is installed", cli.Word(name))
+	}
+	if target, _ := filepath.EvalSymlinks(file); target == os.DevNull {
+		return nil, cli.Errorf("`systemctl unmask` it first", "%s is masked", cli.Word(own))
+	}
+	return s, s.read(own, file)
+}
+
+func isSameFile(info os.FileInfo, file string) bool {
+	other, err := os.Stat(file)
+	return err == nil && os.SameFile(info, other)
+}
+
+func (s *service) read(own, file string) error {
+	s.names = s.tree.namesOf(own)
+	all, err := s.tree.read(file, s.names)
+	if err != nil {
+		return err
+	}
+	for _, one := range all {
+		switch {
+		case !one.isFromHermex():
+			s.settings = append(s.settings, one)
+		case !slices.Contains(s.earlier, one.file):
+			s.earlier = append(s.earlier, one.file)
+		}
+	}
+	if !slices.ContainsFunc(s.settings, setting.isStep) {
+		s.settings, s.earlier = all, nil // the drop-in is all there is
+	}
+	for _, step := range steps {
+		for _, line := range s.list(step) {
+			commands, err := parseCommands(line)
+			if err != nil {
+				return err
+			}
+			s.commands = append(s.commands, commands...)
+		}
+	}
+	if len(s.commands) == 0 {
+		return cli.Errorf("name a service that has an ExecStart= under [Service]", "%s starts no program", cli.Printable(file))
+	}
+	return nil
+}
+
+func (s setting) isStep() bool { return s.section == "Service" && slices.Contains(steps, s.key) }
+
+// isFromHermex reports whether an earlier run wrote the setting, so that this run's drop-in takes its place.
+func (s setting) isFromHermex() bool {
+	return (s.generated || filepath.Base(s.file) == DropInName) &&
+		(s.isStep() || s.key == "SyslogIdentifier" || s.key == "LoadCredential" && strings.HasPrefix(s.value, cli.CredentialPrefix))
+}
+
+// assignments returns those of a key since the last empty one, which resets it.
+func assignments(settings []setting, section, key string) (list []setting) {
+	for _, s := range settings {
+		switch {
+		case s.section != section || s.key != key:
+		case s.value == "":
+			list = nil
+		default:
+			list = append(list, s)
+		}
+	}
+	return list
+}
+
+func lastValue(list []setting) string {
+	if len(list) == 0 {
+		return ""
+	}
+	return list[len(list)-1].value
+}
+
+func (s *service) list(key string) []setting { return assignments(s.settings, "Service", key) }
+
+func (s *service) value(key string) string { return lastValue(s.list(key)) }
+
+// words returns the items of all assignments of a key. systemd also keeps those before a quote that is not closed.
+func (s *service) words(key string) (texts []string) {
+	for _, line := range s.list(key) {
+		words, _ := splitWords(line.value)
+		for _, w := range words {
+			texts = append(texts, w.text)
+		}
+	}
+	return texts
+}
+
+func isOff(value string) bool {
+	return slices.Contains([]string{"0", "no", "n", "false", "f", "off"}, strings.ToLower(value))
+}
+
+// has reports whether a key is set to anything that switches it on.
+func (s *service) has(key string) bool {
+	return !isOff(cmp.Or(s.value(key), "no")) && !slices.Contains([]string{"none", "infinity", "0s"}, s.value(key))
+}
+
+// hasSocket reports whether a socket unit passes its sockets to the service.
+func (s *service) hasSocket() bool {
+	if s.has("Sockets") || s.value("StandardInput") == "socket" {
+		return true
+	}
+	prefix, _, _ := splitName(s.names[0])
+	for _, line := range s.settings {
+		if line.section != "Service" && slices.Contains(strings.Fields(line.value), strings.TrimSuffix(prefix, "@")+".socket") {
+			return true // as in Requires= or Also=, where the socket's own file is elsewhere
+		}
+	}
+	for name, file := range s.tree.entries {
+		if filepath.Ext(name) != ".socket" {
+			continue
+		}
+		settings, _ := s.tree.read(file, []string{name}) // one that cannot be read may still match by its name
+		started := strings.TrimSuffix(name, ".socket")
+		if !isOff(cmp.Or(lastValue(assignments(settings, "Socket", "Accept")), "no")) {
+			started, _, _ = strings.Cut(started, "@")
+			started += "@"
+		}
+		started = templateOf(cmp.Or(lastValue(assignments(settings, "Socket", "Service")), started+".service"))
+		if slices.ContainsFunc(s.names, func(name string) bool { return templateOf(name) == started }) {
+			return true
+		}
+	}
+	return false
+}
+
+// instances returns those of a template that have a file or drop-ins of their own.
+func (s *service) instances() (names []string) {
+	if !strings.HasSuffix(s.names[0], "@.service") {
+		return nil
+	}
+	for _, entry := range slices.Sorted(maps.Keys(s.tree.entries)) {
+		if name := strings.TrimSuffix(entry, ".d"); name != s.names[0] && templateOf(name) == s.names[0] {
+			names = append(names, name)
+		}
+	}
+	return slices.Compact(names)
+}

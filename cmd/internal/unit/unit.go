@@ -1,0 +1,203 @@
+// Package unit writes the drop-in that puts a systemd service behind hermex. It only reads files.
+package unit
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	sdunit "github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// DropInName sorts after the usual names, such as override.conf, so that hermex has the last word.
+const DropInName = "zz-hermex.conf"
+
+// A later run knows the drop-in by these lines, whichever file it was put in. So they never change.
+const (
+	firstMark = "# Written by hermex unit. Run that again after a change; do not edit."
+	lastMark  = "# End of what hermex unit wrote."
+)
+
+// Options say how a service is found and wrapped.
+type Options struct {
+	Launcher   string   // the absolute path of hermex
+	Flags      []string // for `hermex run`
+	User       bool     // it is a service of a user's manager
+	UnitPath   []string // where units are; empty for the manager's own folders
+	SearchPath []string // where systemd looks for a bare name; empty for its default
+
+	// WrappedOnly leaves the lines alone that do not start hermex yet. The others are checked, and get their credentials.
+	WrappedOnly bool
+}
+
+// A draft is a drop-in in the making.
+type draft struct {
+	Options
+	*service
+	variables map[string]string
+	activated bool
+
+	lines    []*sdunit.UnitOption
+	loaded   []string // files that systemd is to load as credentials
+	warnings []*wrapper.Error
+}
+
+// DropIn returns the drop-in for the service that argument names, and what its operator should know.
+func DropIn(argument string, o Options) (text string, warnings []*wrapper.Error, err error) {
+	if !path.IsAbs(o.Launcher) || strings.ContainsAny(o.Launcher, `"'\`) || strings.ContainsFunc(o.Launcher, unicode.IsControl) {
+		return "", nil, cli.Errorf("give --launcher an absolute path with no quote or backslash", "systemd cannot start hermex from %q", o.Launcher)
+	}
+	if len(o.SearchPath) == 0 {
+		o.SearchPath = defaultSearchPath()
+	}
+	d := &draft{Options: o}
+	if d.service, err = load(argument, &o); err != nil {
+		return "", nil, err
+	}
+	d.variables, d.activated = d.readVariables(), d.hasSocket()
+	if o.WrappedOnly {
+		err = d.checkWrapped()
+	} else {
+		err = d.wrapAll()
+	}
+	if err != nil {
+		return "", nil, cli.Errorf(cli.AsError(err).Hint, "cannot wrap %s: %s", cli.Printable(d.names[0]), cli.AsError(err).Message)
+	}
+	d.loadCredentials()
+	return d.render(), d.warnings, nil
+}
+
+func (d *draft) warn(hint, format string, args ...any) {
+	warning := cli.Errorf(hint, format, args...)
+	if !slices.ContainsFunc(d.warnings, func(old *wrapper.Error) bool { return old.Message == warning.Message }) {
+		d.warnings = append(d.warnings, warning)
+	}
+}
+
+func (d *draft) add(key, value string) {
+	d.lines = append(d.lines, sdunit.NewUnitOption("Service", key, value))
+}
+
+func (d *draft) wrapAll() error {
+	given, err := resolve(d.Flags)
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(d.checkLines(), d.checkRoom(d.Launcher, given.file)); err != nil {
+		return err
+	}
+	d.warnOfSetUp(given)
+	for i := range d.commands {
+		c := &d.commands[i]
+		if i == 0 || d.commands[i-1].key != c.key {
+			d.add(c.key, "") // an empty assignment takes the unit's own lines away
+		}
+		line, err := d.wrap(c, given)
+		if err != nil {
+			return err
+		}
+		d.add(c.key, line)
+	}
+	// Otherwise the journal would credit every program's output to hermex.
+	main := d.commands[max(0, slices.IndexFunc(d.commands, func(c command) bool { return c.key == "ExecStart" }))]
+	if name := path.Base(main.program); d.value("SyslogIdentifier") == "" && !main.startsHermex(d.Launcher) && fitsOnALine(name) {
+		d.add("SyslogIdentifier", name)
+	}
+	return nil
+}
+
+func (d *draft) wrap(c *command, given *profile) (string, error) {
+	if c.startsHermex(d.Launcher) {
+		d.warn("change the line itself to give it another profile", "%v already starts hermex, and keeps its own flags", c.setting)
+		return joinRaw(nil, c.words), d.auditOwn(c)
+	}
+	file, err := d.findProgram(c)
+	if err != nil {
+		return "", err
+	}
+	flags := d.flagsFor(c.key, given)
+	p, err := resolve(flags)
+	if err != nil {
+		return "", err
+	}
+	if err := cmp.Or(checkListed(c, p), d.audit(c, p)); err != nil {
+		return "", err
+	}
+	return c.behind(d.Launcher, flags, file)
+}
+
+func (d *draft) auditOwn(c *command) error {
+	p, err := ownProfile(c)
+	if p == nil {
+		return err
+	}
+	return d.audit(c, p)
+}
+
+func (d *draft) checkWrapped() error {
+	const hint = "on NixOS, systemd.services.<name>.hermex.profile wraps every line of a service"
+	for i := range d.commands {
+		switch c := &d.commands[i]; {
+		case c.startsHermex(d.Launcher):
+			if err := d.auditOwn(c); err != nil {
+				return err
+			}
+		case c.key == "ExecStart":
+			return cli.Errorf(hint, "%v would run without hermex", c.setting)
+		default:
+			d.warn(hint, "%s= of %s runs without hermex, and sees all of the unit's variables", c.key, cli.Printable(d.names[0]))
+		}
+	}
+	return nil
+}
+
+func (d *draft) warnOfSetUp(given *profile) {
+	for _, file := range d.earlier {
+		if filepath.Base(file) != DropInName {
+			d.warn("take it out of there, and save the new one as "+DropInName, "%s holds an earlier drop-in of hermex", cli.Printable(file))
+		}
+	}
+	if d.switchesUser() && (closedToOthers(d.Launcher, 0o001) || closedToOthers(given.file, 0o004)) {
+		d.warn("keep hermex in /usr/local/bin and the manifest in /etc/hermex, open to all", "the service's user may have no access to %s or to the manifest", cli.Printable(d.Launcher))
+	}
+	for _, key := range []string{"AppArmorProfile", "SELinuxContext", "SmackProcessLabel"} {
+		if d.has(key) {
+			d.warn("let that policy start hermex and the service's programs", "%s= now applies to hermex first", key)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(given.Set)) {
+		if value := given.Set[name]; value.Source == "flag" && policy.LooksSecret(name, value.Text) {
+			d.warn("use --secret, which stores only its source", "the drop-in holds the value of %s, which looks like a secret", cli.Word(name))
+		}
+	}
+}
+
+func (d *draft) loadCredentials() {
+	slices.Sort(d.loaded)
+	for _, file := range slices.Compact(d.loaded) {
+		d.add("LoadCredential", cli.CredentialFor(file)+":"+escapeSpecifiers(file))
+	}
+}
+
+// fitsOnALine reports whether text can be the value of a setting that knows no quotes.
+func fitsOnALine(text string) bool {
+	return text == strings.TrimSpace(text) && text == strings.ToValidUTF8(text, "") && !endsInEscape(text) && !strings.ContainsFunc(text, unicode.IsControl)
+}
+
+func (d *draft) render() string {
+	folder := "/etc/systemd/system"
+	if d.user {
+		folder = "~/.config/systemd/user"
+	}
+	body, _ := io.ReadAll(sdunit.Serialize(d.lines)) // it reads from memory
+	return firstMark + "\n# Its place is " + cli.Printable(folder+"/"+d.names[0]+".d/"+DropInName) + "\n" + string(body) + lastMark + "\n"
+}

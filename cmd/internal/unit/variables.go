@@ -1,0 +1,144 @@
+package unit
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// readVariables returns those that the unit gives its programs, as far as its files tell.
+func (d *draft) readVariables() map[string]string {
+	variables := map[string]string{}
+	if d.user || d.has("User") || d.has("DynamicUser") {
+		variables["HOME"], variables["USER"], variables["LOGNAME"] = "/", "user", "user"
+	}
+	for _, name := range d.words("PassEnvironment") {
+		variables[name] = "passed"
+	}
+	if d.has("ExecSearchPath") {
+		variables["PATH"] = d.value("ExecSearchPath")
+	}
+	entries := d.words("Environment")
+	for _, line := range d.list("EnvironmentFile") {
+		entries = append(entries, d.readEnvironmentFile(line)...)
+	}
+	for _, entry := range entries {
+		if name, value, assigns := strings.Cut(entry, "="); assigns && isName(name) {
+			variables[name] = value
+		}
+	}
+	for _, entry := range d.words("UnsetEnvironment") {
+		if name, value, exact := strings.Cut(entry, "="); !exact || variables[name] == value {
+			delete(variables, name)
+		}
+	}
+	return variables
+}
+
+func (d *draft) readEnvironmentFile(line setting) (entries []string) {
+	pattern, optional := strings.CutPrefix(line.value, "-")
+	pattern, known := withoutSpecifiers(pattern)
+	files, _ := filepath.Glob(pattern) // a bad pattern matches nothing
+	unread := !known || len(files) == 0 && !optional
+	for _, file := range files {
+		var text string
+		info, err := os.Stat(file)
+		if err == nil && info.Mode().IsRegular() { // a pipe would be used up
+			text, err = readFile(file)
+		}
+		entries, unread = append(entries, environmentEntries(text)...), unread || err != nil
+	}
+	if unread {
+		d.warn("allow those that the service needs", "%v cannot be read from here, so the profile may drop its variables unnamed", line)
+	}
+	return entries
+}
+
+// environmentEntries reads an EnvironmentFile=. It follows quotes and backslashes to the end of each
+// value, since a line of a key in PEM form would otherwise be shown as a name.
+func environmentEntries(text string) (entries []string) {
+	for text != "" {
+		text = strings.TrimLeft(text, " \t\r\n\ufeff")
+		end := strings.IndexAny(text, "=\n")
+		if end < 0 {
+			break
+		}
+		if text[0] == '#' || text[0] == ';' || text[end] == '\n' {
+			_, text, _ = strings.Cut(text, "\n")
+			continue
+		}
+		name := strings.TrimRight(text[:end], blanks)
+		var value string
+		value, text = environmentValue(strings.TrimLeft(text[end+1:], blanks))
+		entries = append(entries, name+"="+value)
+	}
+	return entries
+}
+
+func environmentValue(text string) (value, rest string) {
+	var read strings.Builder
+	var quote byte
+	bare := false // a quote after unquoted text means itself
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quote != '\'' && i+1 < len(text):
+			i++
+			read.WriteByte(text[i])
+		case quote != 0 && c == quote:
+			quote = 0
+		case quote == 0 && c == '\n':
+			return strings.TrimSpace(read.String()), text[i:]
+		case quote == 0 && !bare && (c == '"' || c == '\''):
+			quote = c
+		default:
+			bare = bare || quote == 0 && c != ' ' && c != '\t'
+			read.WriteByte(c)
+		}
+	}
+	return strings.TrimSpace(read.String()), ""
+}
+
+func isName(name string) bool {
+	const letters = "_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+	return name != "" && strings.Contains(letters, name[:1]) && strings.Trim(name, letters+"0123456789") == ""
+}
+
+// drops returns those of the variables that a child under the profile would not get, in order.
+func (p *profile) drops(variables map[string]string) (names []string) {
+	var environ []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if _, declared := p.Secrets[name]; !declared {
+			environ = append(environ, name+"="+variables[name])
+		}
+	}
+	for _, d := range policy.Decide(&p.Profile.Profile, policy.Input{Environ: environ}).Decisions {
+		if d.Action == policy.Dropped {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+// missing returns those of systemd's own variables that the profile does not pass.
+func (p *profile) missing(names ...string) []string {
+	variables := map[string]string{}
+	for _, name := range names {
+		variables[name] = "1"
+	}
+	return p.drops(variables)
+}
+
+func (d *draft) warnOfDropped(p *profile) {
+	if names := p.drops(d.variables); len(names) > 0 {
+		d.warn("allow those that its programs read; a $NAME in an Exec line works without that",
+			"profile %s drops these variables of %s: %s", p.name, cli.Printable(d.names[0]), cli.Printable(strings.Join(names, " ")))
+	}
+	if value, set := d.variables["LC_ALL"]; set && p.Locale != policy.Inherit && p.Locale != value && value != "C" {
+		d.warn("choose it with the profile's locale", "profile %s replaces the LC_ALL of %s", p.name, cli.Printable(d.names[0]))
+	}
+}
