@@ -33,7 +33,13 @@ func childMain(mode string, args []string) {
 	case "forbid":
 		execFiltered(args[0], unix.SECCOMP_RET_KILL_PROCESS, args[1:])
 	case "Command", "Run":
-		os.Exit(useLibrary(mode, args))
+		w, _ := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"MAKEFLAGS"}}})
+		os.Exit(useLibrary(w, mode, args))
+	case "sealed":
+		w, _ := wrapper.Load("", "sealed")
+		os.Exit(useLibrary(w, args[0], args[1:]))
+	case "attempt":
+		attempt(args[0], args[1:])
 	}
 }
 
@@ -95,14 +101,23 @@ func peek(pid int) (open []string) {
 }
 
 // useLibrary is a Go tool that starts a command with its own streams, and exits as a shell would report.
-func useLibrary(how string, argv []string) int {
-	w, _ := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"MAKEFLAGS"}}})
+func useLibrary(w *wrapper.Wrapper, how string, argv []string) int {
 	if how == "Command" {
 		cmd := w.Command(context.Background(), argv[0], argv[1:]...)
 		cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 		return testkit.Status(cmd.Run())
 	}
-	result, err := w.Run(context.Background(), wrapper.Request{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	run := w.Run
+	if how == "Start" {
+		run = func(ctx context.Context, req wrapper.Request) (*wrapper.Result, error) {
+			p, err := w.Start(ctx, req)
+			if err != nil {
+				return nil, err
+			}
+			return p.Wait()
+		}
+	}
+	result, err := run(context.Background(), wrapper.Request{Argv: argv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
 	if err != nil {
 		panic(err)
 	}
@@ -122,6 +137,7 @@ func execFiltered(calls string, action uint32, argv []string) {
 		"close_range": {unix.SYS_CLOSE_RANGE},
 		"ipc":         {unix.SYS_MEMFD_CREATE, unix.SYS_PIPE2, unix.SYS_PROCESS_VM_WRITEV},
 		"capset":      {unix.SYS_CAPSET},
+		"mount":       {unix.SYS_MOUNT, unix.SYS_MOVE_MOUNT},
 		"signalfd":    {unix.SYS_SIGNALFD4},
 	}[calls] {
 		filter = append(filter,

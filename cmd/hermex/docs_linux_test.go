@@ -76,6 +76,9 @@ func runConsole(t *testing.T, dir, block string) {
 	if strings.Contains(block, "-p agent") {
 		needLandlock(t)
 	}
+	if strings.Contains(block, "-p sealed") {
+		needNamespaces(t)
+	}
 	for _, step := range strings.Split("\n"+block, "\n$ ")[1:] {
 		line, want, _ := strings.Cut(step, "\n")
 		cmd := command("sh", "-c", line)

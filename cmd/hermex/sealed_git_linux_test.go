@@ -1,0 +1,97 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
+)
+
+// commitAll adds a file and commits everything. It prints what the commit changed, or that there was none.
+const commitAll = `echo $$ >>new; git add -A && git commit -qm work && git show --format= --name-status || echo failed`
+
+func TestGitNeverCommitsAMask(t *testing.T) {
+	testkit.Need(t, "git")
+	for name, init := range map[string]string{
+		"plain": "git init -q", "index 4": "git init -q; git config index.version 4", "split index": "git init -q; git config core.splitIndex true",
+		"SHA-256": "git init -q --object-format=sha256",
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachSite(t, func(s *site) {
+				s.sh(init + `; mkdir -p a secrets/deep; echo public | tee .env.test secrets/README secrets/deep/ca.pem >new; ln -s README secrets/link
+					git add -A; git commit -qm first; echo canary | tee .env 'a/.env.[x] ' >secrets/key`)
+				const flags = "-p sealed --hide secrets"
+				o := s.want(flags, `grep -rh -e canary -e public . --exclude-dir=.git --exclude=new; `+commitAll, "public\npublic\npublic\nM\tnew")
+				if strings.Count(o.stderr, "warning") != 1 || !strings.Contains(o.stderr, "secrets is not hidden whole") {
+					s.Errorf("%+v", o)
+				}
+				s.want(flags, `git add -f .env 2>/dev/null; git stash -qu; git clean -qfdx; git status --short; git ls-files .env`, "")
+				s.want(flags+" --hide .git", `cat .env.test secrets/README`, "")
+
+				// With content that git does not hold, a tracked file is a secret again.
+				s.sh(`echo canary | tee .env.test >secrets/deep/ca.pem`)
+				o = s.want(flags, `cat .env.test secrets/deep/ca.pem; git commit -qam all; `+commitAll, "failed")
+				if strings.Count(o.stderr, "--skip-worktree") != 2 {
+					s.Errorf("%+v", o)
+				}
+				s.want(flags, `git add new && git commit -qm one && git show --format= --name-status`, "M\tnew")
+				s.sh(`git update-index --skip-worktree .env.test secrets/deep/ca.pem`)
+				s.want(flags, `cat .env.test secrets/deep/ca.pem; `+commitAll, "M\tnew")
+
+				if got := s.sh(`git log --format= --name-status -- . ':!new' | cut -c1 | uniq; cat .env secrets/key; grep -c hermex .git/info/exclude || :`); got != "A\ncanary\ncanary\n0\n" {
+					s.Errorf("afterwards: %q", got)
+				}
+			})
+		})
+	}
+}
+
+func TestGitInANewRepository(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`echo canary >.env`)
+		s.want("-p sealed", `git init -q; `+commitAll, "failed")
+		s.want("-p sealed", commitAll, "A\tnew")
+	})
+}
+
+func TestGitWhoseFolderIsOutsideTheWorkspace(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`git init -q ../library; git -C ../library commit -q --allow-empty -m first
+			git init -q; mkdir part; git -c protocol.file.allow=always submodule -q add ../library module; git commit -qm first; git worktree add -q ../tree`)
+		const hook = `hooks=$(git rev-parse --git-path hooks); (: >$hooks/pre-commit || git config core.fsmonitor x || test -f .git && : >>.git) 2>/dev/null && echo hooked`
+		for folder, want := range map[string]string{"tree": "new", "project/part": "part/new", "project/module": "new"} {
+			s.work = s.home + "/" + folder
+			s.sh(`echo canary >.env`)
+			s.want("-p sealed", `cat .env; `+hook+`; `+strings.Replace(commitAll, "-A", ".", 1), "A\t"+want)
+			s.want("-p sealed --read-only .", `git commit -q --allow-empty -m x 2>/dev/null || echo failed`, "failed")
+		}
+		s.work = s.home + "/project"
+		s.want("-p sealed", `cd module; `+hook, "")
+		s.want("-p agent", `cd module; `+hook, "hooked")
+
+		// A .git that a child has written opens no other repository.
+		s.work = s.home
+		s.sh(`mkdir other`)
+		s.work = s.home + "/other"
+		for _, folder := range []string{"project/.git", "project/.git/worktrees/tree", "project/.git/modules/module"} {
+			s.sh(`echo gitdir: ~/` + folder + ` >.git`)
+			s.want("-p sealed", `touch ~/`+folder+`/x 2>/dev/null || echo read-only`, "read-only")
+		}
+	})
+}
+
+func TestWarningsOfHooksThatCannotBeProtected(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`git init -q`)
+		if o := s.under("-p sealed", `echo elsewhere >.git/commondir`); o != (outcome{}) {
+			s.Errorf("%+v", o)
+		}
+		s.sh(`rm -r .git/hooks`)
+		if o := s.under("-p sealed", `:`); !strings.Contains(o.stderr, "commondir makes git") || !strings.Contains(o.stderr, "hooks does not exist") {
+			s.Errorf("%+v", o)
+		}
+	})
+}
