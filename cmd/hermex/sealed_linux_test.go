@@ -99,7 +99,7 @@ func TestAChildCannotUndoIt(t *testing.T) {
 	testkit.Need(t, "git")
 	testkit.Need(t, "unshare")
 	eachSite(t, func(s *site) {
-		const look = `chmod -R u+rwx . ; grep -Rs canary . ~/.aws; cat ~/.cache/hermex/sealed/credentials; touch ~/.config/x .git/hooks/x 2>/dev/null; ls ~/.config .git/hooks | grep -x x`
+		const look = `chmod -R u+rwx . ; grep -Rs -D skip canary . ~/.aws; cat ~/.cache/hermex/sealed/credentials; touch ~/.config/x .git/hooks/x 2>/dev/null; ls ~/.config .git/hooks | grep -x x`
 		for i, script := range []string{
 			`umount -l .env ~/.aws ~; mount -o remount,rw,bind ~`,
 			`mkdir m && mount --bind ~ m`,

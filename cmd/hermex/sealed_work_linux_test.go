@@ -53,7 +53,7 @@ func TestNpmUnderSealed(t *testing.T) {
 			"/tiny":     `{"name":"tiny","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"tiny","version":"1.0.0","dist":{"tarball":"http://self/tiny.tgz"}}}}`,
 			"/tiny.tgz": archive,
 		})
-		s.sh(`echo '{"scripts":{"test":"node -p \"require(\\\"tiny\\\")\""}}' >package.json
+		s.sh(`echo '{"scripts":{"test":"node test.js"}}' >package.json; echo 'console.log(require("tiny"))' >test.js
 			printf 'registry=` + url + `\naudit=false\nupdate-notifier=false\n' >.npmrc`)
 		s.want("-p sealed", `npm install -s tiny && npm test -s`, "imported")
 		first := requests.Load()

@@ -4,6 +4,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -102,6 +103,15 @@ func (s *survey) gitRules(builtIn []*rule) (rules []*rule) {
 		s.add(&rule{Rule: Rule{Pattern: r.common, BuiltIn: true}, yields: true, about: "the workspace's git folder"}, r.common)
 	}
 	return rules
+}
+
+// closeGitFolder takes back what gitRules gave, if the workspace itself cannot be written.
+func (s *survey) closeGitFolder() (closed bool) {
+	before := len(s.matches)
+	if s.stateAt(s.Workspace) != Writable {
+		s.matches = slices.DeleteFunc(s.matches, func(m match) bool { return m.yields })
+	}
+	return len(s.matches) < before
 }
 
 // protectPointers makes read-only each .git that is a file, since it says where the hooks are.

@@ -54,7 +54,8 @@ func Survey(site Site) (View, error) {
 	}
 	s.dropExcepted()
 	s.protectPointers()
-	if s.decide(); s.followDotfiles() {
+	s.decide()
+	if closed := s.closeGitFolder(); s.followDotfiles() || closed {
 		s.decide()
 	}
 	if n := s.nodes["/"]; n != nil && n.State == Hidden {
