@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -27,6 +28,33 @@ func TestSystemdReadsADropInAsItReadTheUnit(t *testing.T) {
 	front := regexp.MustCompile(regexp.QuoteMeta(bin) + `/hermex run .*? -- `)
 	if strings.Count(before, "Command Line:") != 4 || len(front.FindAllString(after, -1)) != 4 || front.ReplaceAllString(after, "") != before {
 		t.Errorf("before:\n%s\nafter:\n%s", before, after)
+	}
+}
+
+func TestTheManualsUnitsCanBeWrapped(t *testing.T) {
+	page, err := os.ReadFile("../../docs/units.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir := t.TempDir()
+	for _, block := range codeBlock.FindAllStringSubmatch(string(page), -1) {
+		switch first, _, _ := strings.Cut(block[2], "\n"); block[1] {
+		case "toml":
+			write(t, dir+"/manifest.toml", block[2], 0o644)
+		case "ini":
+			write(t, dir+"/"+filepath.Base(first), block[2], 0o644)
+		}
+	}
+	write(t, dir+"/restic", "", 0o755)
+	write(t, dir+"/btrfs", "", 0o755)
+	for args, want := range map[string]string{
+		"-p backup backup": `(?s)--via-credentials --exec-as restic -- \S+/restic backup /srv\n.*:/etc/backup/aws\n.*:/etc/backup/restic\n`,
+		"scrub@":           `/btrfs scrub start -B %f\n`,
+	} {
+		line := "unit -m " + dir + "/manifest.toml --unit-path " + dir + " --search-path " + dir + " " + args
+		if got := mustRun(t, command("hermex", strings.Fields(line)...)); !regexp.MustCompile(want).MatchString(got) {
+			t.Errorf("%s:\n%s", args, got)
+		}
 	}
 }
 

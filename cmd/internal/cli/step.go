@@ -49,7 +49,26 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 		s.folder = os.Getenv("CREDENTIALS_DIRECTORY")
 		options.Edit = s.edit
 	}
+	if isOn(ViaCredentials) {
+		return hideOriginals(options)
+	}
 	return nil
+}
+
+// hideOriginals keeps the promise that the keys for paths hide each secret's file, although the launch reads a copy.
+func hideOriginals(options *wrapper.Options) error {
+	p, err := options.Manifest.Resolve(options.Profiles, options.Keys)
+	if err == nil && HasPaths(p) {
+		given, _ := options.Keys["hide"].([]string)
+		options.Keys["hide"] = slices.Concat(given, LoadableFiles(p))
+	}
+	return err
+}
+
+// HasPaths reports whether a profile gives its child a mount namespace.
+func HasPaths(p *manifest.Profile) bool {
+	keys := p.Keys()
+	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil
 }
 
 // LoadableFiles lists the files of a profile that systemd can read on a service's behalf. An env file

@@ -86,6 +86,11 @@ func (d *draft) flagsFor(step string, given *profile) []string {
 			flags = append(flags, "--allow", name)
 		}
 	}
+	if d.user && (d.value("Type") == "dbus" || d.has("BusName")) {
+		for _, name := range given.missing("DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR") {
+			flags = append(flags, "--allow", name)
+		}
+	}
 	if _, own := d.variables["PATH"]; own && len(given.Path) > 0 && !given.InheritPath && !slices.Contains(flags, "--inherit-path=false") {
 		flags = append(flags, "--inherit-path")
 	}
@@ -118,6 +123,9 @@ func (p *profile) credentials() (names []string) {
 func (d *draft) audit(c *command, p *profile) error {
 	d.warnOfDropped(p)
 	d.auditCredentials(c, p)
+	if err := d.auditSandbox(c, p); err != nil {
+		return err
+	}
 	if c.key != "ExecStart" {
 		return nil
 	}
@@ -131,6 +139,24 @@ func (d *draft) audit(c *command, p *profile) error {
 	}
 	if d.value("Type") == "forking" {
 		return d.auditForking(p)
+	}
+	return nil
+}
+
+// auditSandbox looks for hardening that forbids what the profile asks for. The prefix + lifts it.
+func (d *draft) auditSandbox(c *command, p *profile) error {
+	filter, restricted := d.words("SystemCallFilter"), strings.ToLower(d.value("RestrictNamespaces"))
+	switch hasPaths := cli.HasPaths(p.Profile); {
+	case c.has("+"):
+	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, restricted):
+		return cli.Errorf("use the unit's InaccessiblePaths= and ReadOnlyPaths= in their place, or set RestrictNamespaces=mnt user",
+			"RestrictNamespaces= forbids the namespaces in which the paths of profile %s are protected", p.name)
+	case hasPaths && len(filter) > 0:
+		d.warn("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
+	case p.Redact && slices.ContainsFunc(d.list("SystemCallFilter"), func(line setting) bool {
+		return strings.HasPrefix(line.value, "~") && slices.Contains(strings.Fields(line.value[1:]), "@ipc")
+	}):
+		d.warn("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
 	}
 	return nil
 }

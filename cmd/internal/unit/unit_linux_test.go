@@ -113,6 +113,7 @@ func TestWhatIsRefused(t *testing.T) {
 		{"Type=notify\nExecStart=/a", "profiles.default.deny = ['NOTIFY_*']", "Type=notify needs NOTIFY_SOCKET"},
 		{"Type=forking\nExecStart=/a", "profiles.default.timeout = 5", "Type=forking cannot go with the timeout"},
 		{"Type=forking\nExecStart=/a", "profiles.default.redact = true", "Type=forking cannot go with the redact"},
+		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.hide = ['/srv']", "RestrictNamespaces="},
 		{"ExecStart=/a\nExecStop=/b", "profiles.default.commands = ['a']", `"b" is not among the commands`},
 	} {
 		_, got := wrap(t, "a", map[string]string{"a.service": quiet + c.unit, "m.toml": c.manifest}, Options{})
@@ -170,6 +171,13 @@ func TestDroppedVariablesAreNamed(t *testing.T) {
 	want := "EnvironmentFile= (a.service:8) cannot be read from here, so the profile may drop its variables unnamed\n" +
 		"profile default drops these variables of a.service: A AWS_SECRET_ACCESS_KEY B P\n"
 	if got != want {
+		t.Error(got)
+	}
+}
+
+func TestAUsersBusServiceFindsItsBus(t *testing.T) {
+	got, _ := wrap(t, "a", map[string]string{"a.service": quiet + "BusName=org.example.A\nExecStart=/a"}, Options{User: true})
+	if got != "ExecStart=H --allow DBUS_SESSION_BUS_ADDRESS --allow XDG_RUNTIME_DIR -- /a" {
 		t.Error(got)
 	}
 }

@@ -17,6 +17,9 @@ func (d *draft) readVariables() map[string]string {
 	if d.user || d.has("User") || d.has("DynamicUser") {
 		variables["HOME"], variables["USER"], variables["LOGNAME"] = "/", "user", "user"
 	}
+	if d.user {
+		variables["XDG_RUNTIME_DIR"] = "/"
+	}
 	for _, name := range d.words("PassEnvironment") {
 		variables[name] = "passed"
 	}
