@@ -1,19 +1,19 @@
-# The derivations behind the library and the module: checked manifests and
-# wrappers.
+# The derivations behind the library and the module: checked manifests,
+# wrappers and drop-ins.
 {
   pkgs,
   hermex ? pkgs.callPackage ./package.nix { },
+  # The hermex that runs during the build.
+  native ?
+    if pkgs.stdenv.buildPlatform.system == pkgs.stdenv.hostPlatform.system then
+      hermex
+    else
+      pkgs.buildPackages.callPackage ./package.nix { },
 }:
 let
   inherit (import ./manifest.nix) binOutput toText;
   inherit (import ./render.nix) shellWords;
-  inherit (pkgs.stdenv) buildPlatform hostPlatform;
-
-  native =
-    if buildPlatform.system == hostPlatform.system then
-      hermex
-    else
-      pkgs.buildPackages.callPackage ./package.nix { };
+  inherit (pkgs.stdenv) hostPlatform;
 
   staticArchs = {
     x86_64-linux = "amd64";
@@ -52,7 +52,7 @@ rec {
     }:
     pkgs.writeTextFile {
       name = "${name}.toml";
-      text = toText settings;
+      text = toText (settings // { zoneinfo = "${pkgs.tzdata}/share/zoneinfo"; });
       checkPhase = ''
         if ! ${native}/bin/hermex check --manifest "$target"; then
           echo ${shellWords [ "hermex: hint: fix ${origin}" ]} >&2
@@ -60,6 +60,38 @@ rec {
         fi
       '';
     };
+
+  # A copy of a folder of units, with a drop-in for each of `services`.
+  withDropIns =
+    {
+      units,
+      services,
+      searchPath,
+    }:
+    pkgs.runCommand "hermex-units"
+      {
+        inherit searchPath units;
+        hermex = "${native}/bin/hermex";
+        launcher = "${hermex}/bin/hermex";
+        preferLocalBuild = true;
+        allowSubstitutes = false;
+      }
+      (
+        builtins.concatStringsSep "\n" (
+          [ "source ${./drop-in.sh}" ]
+          ++ map (
+            service:
+            shellWords (
+              [
+                "hermexDropIn"
+                "${service.name}.service"
+                service.origin
+              ]
+              ++ service.flags
+            )
+          ) services
+        )
+      );
 
   # A package with one program, `name`, that starts `command`.
   wrapCommand =

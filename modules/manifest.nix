@@ -1,5 +1,5 @@
-# Turns settings (a manifest's keys, plus `packages` and, in a profile,
-# `setuidWrappers`) into a manifest. Builtins only.
+# Turns settings (a manifest's keys, plus `packages`, `zoneinfo` and, in a
+# profile, `setuidWrappers`) into a manifest. Builtins only.
 let
   inherit (builtins)
     any
@@ -116,14 +116,33 @@ let
     )
     // keptSecrets table;
 
+  # nixpkgs' glibc finds a time zone by its name only through TZDIR.
+  withZones =
+    zoneinfo: used: table:
+    let
+      decided = any (other: other ? set.TZDIR || elem "TZDIR" (taken other ++ other.deny or [ ])) used;
+      taken = other: other.allow or [ ] ++ other.need or [ ];
+    in
+    if decided || zoneinfo == null then
+      table
+    else if table.set.TZ or "UTC" != "UTC" then
+      table // { set = table.set // { TZDIR = zoneinfo; }; }
+    else if elem "TZ" (taken table) then
+      table // { allow = table.allow or [ ] ++ [ "TZDIR" ]; }
+    else
+      table;
+
   # A profile's path goes in front of those that it uses, so it has to repeat
   # their setuid folder to keep that one first.
   profile =
-    profiles: name: table:
+    zoneinfo: profiles: name: table:
     let
-      setuid = any (used: used.setuidWrappers or false) (attrValues (reached profiles name));
+      used = attrValues (reached profiles name);
+      setuid = any (other: other.setuidWrappers or false) used;
     in
-    withPath (if setuid then [ "/run/wrappers/bin" ] else [ ]) (removeAttrs table [ "setuidWrappers" ]);
+    withPath (if setuid then [ "/run/wrappers/bin" ] else [ ]) (
+      withZones zoneinfo used (removeAttrs table [ "setuidWrappers" ])
+    );
 in
 {
   inherit binOutput needed reached;
@@ -135,7 +154,7 @@ in
     in
     (import ./render.nix).toTOML (
       { version = 1; }
-      // withPath [ ] (removeAttrs settings [ "profiles" ])
-      // (if profiles == { } then { } else { profiles = mapAttrs (profile profiles) profiles; })
+      // withPath [ ] (removeAttrs settings [ "profiles" "zoneinfo" ])
+      // (if profiles == { } then { } else { profiles = mapAttrs (profile (settings.zoneinfo or null) profiles) profiles; })
     );
 }

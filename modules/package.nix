@@ -1,10 +1,13 @@
 {
+  bash,
   btrfs-progs,
   buildGoModule,
   buildPackages,
   coreutils,
   cryptsetup,
+  execline,
   installShellFiles,
+  lib,
   stdenv,
   util-linux,
   writeText,
@@ -24,12 +27,16 @@ let
         coreutils
         cryptsetup
         util-linux
+        bash # for --sh
+        execline # for --execline
       ];
       require = [
         "btrfs"
         "cryptsetup"
         "env"
+        "execlineb"
         "mount"
+        "sh"
       ];
     }
   );
@@ -49,13 +56,12 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-NbYqp+Ht4BI8v05swC3FJpaO/Uh+9YLFny+zr5kXNFE=";
+  vendorHash = "sha256-NjeJucMFpD+1eIozHYRxSpcjAD3yIHVKw/hZFH5thE0=";
 
-  subPackages = [
-    "cmd/hermex"
-    "cmd/hermex-mcp"
-    "cmd/hermex-vet"
-  ];
+  # Every program, since hermex looks for its helpers beside itself.
+  subPackages = map (name: "cmd/${name}") (
+    builtins.filter (name: builtins.pathExists ../cmd/${name}/main.go) (builtins.attrNames (builtins.readDir ../cmd))
+  );
   env.CGO_ENABLED = 0;
   ldflags = [
     "-s"
@@ -85,5 +91,6 @@ buildGoModule {
   meta = {
     description = "Start a program with exactly the environment declared for it";
     mainProgram = "hermex";
+    platforms = lib.platforms.linux;
   };
 }

@@ -37,6 +37,10 @@ let
     as = optional (types.enum [
       "file"
     ]) "file" "With `file`, the variable holds a path to the secret in place of the secret.";
+    hosts = optional (types.nonEmptyListOf types.str) [
+      "api.github.com"
+      "*.example.org:8443"
+    ] "The hosts whose HTTPS requests get the secret. The program itself then gets only a stand-in.";
   };
 in
 {
@@ -68,11 +72,12 @@ in
           types.str
           types.int
           types.bool
+          (types.addCheck types.package lib.isDerivation)
         ]
       );
       default = { };
       example.TZ = "UTC";
-      description = "Variables to set. They go into the world-readable Nix store: no secrets.";
+      description = "Variables to set; a derivation means its path. They go into the world-readable Nix store: no secrets.";
     };
     env_file = strings [ "/etc/backup.env" ] "Env files, read at each launch, whose variables are all set.";
     secrets = mkOption {

@@ -51,6 +51,7 @@ let
     ++ concatMap (key: tomlLines (keys ++ [ key ]) table.${key}) nested;
 
   escapeSpecifiers = replaceStrings [ "%" ] [ "%%" ];
+  withSpecifiers = word: if word ? specifier && !(word ? outPath) then word.specifier else escapeSpecifiers "${word}";
 in
 {
   toTOML = table: concatStringsSep "" (tomlLines [ ] table);
@@ -58,11 +59,14 @@ in
   # For settings in which systemd expands % but not $, such as Environment=.
   inherit escapeSpecifiers;
 
+  # The same for a string or a derivation. Of { specifier = TEXT; } it gives TEXT, for systemd to fill in.
+  inherit withSpecifiers;
+
   # An argv as the value of ExecStart=. systemd reads every escape of JSON.
   execLine =
     argv:
     concatStringsSep " " (
-      map (word: replaceStrings [ "$" ] [ "$$" ] (escapeSpecifiers (toJSON "${word}"))) argv
+      map (word: replaceStrings [ "$" ] [ "$$" ] (toJSON (withSpecifiers word))) argv
     );
 
   # An argv for a build script.

@@ -3,66 +3,106 @@
 {
   pkgs,
   cfg,
-  # The system's final systemd.services.
-  services,
+  # The system's final options of that name.
+  systemd,
 }:
 let
   inherit (builtins)
     any
     attrNames
     attrValues
+    concatMap
     elem
     filter
+    foldl'
+    hasContext
     head
+    isString
     mapAttrs
     match
+    split
+    substring
+    tail
     ;
-  inherit (import ./manifest.nix) needed reached;
-  inherit (import ./render.nix) escapeSpecifiers execLine;
+  inherit (import ./manifest.nix) binOutput needed reached;
+  inherit (import ./render.nix) escapeSpecifiers execLine withSpecifiers;
 
   builders = import ./builders.nix {
     inherit pkgs;
     hermex = cfg.package;
+    native = cfg.validationPackage or cfg.package;
   };
 
   packages = filter (package: package != null) (attrValues cfg.packages);
   orElse = fallback: value: if value == null then fallback else value;
   without = unwanted: set: removeAttrs set (filter (name: unwanted set.${name}) (attrNames set));
+  optional = condition: list: if condition then list else [ ];
   flag =
     name: value:
-    if value == null then
-      [ ]
-    else
-      [
-        name
-        value
-      ];
-  isBare = program: match "[^/]+" program != null;
+    optional (value != null) [
+      name
+      value
+    ];
+  isBare = program: isString program && match "[^/]+" program != null;
+  withoutHash = name: builtins.elemAt (match "([0-9a-z]{32}-)?(.*)" name) 1;
+
+  # A package in the program's place means its main program.
+  withProgram =
+    argv:
+    let
+      first = head argv;
+      program =
+        if first ? meta.mainProgram then
+          "${binOutput first}/bin/${first.meta.mainProgram}"
+        else if first ? outPath then
+          "${first}"
+        else
+          first;
+    in
+    [ program ] ++ tail argv;
+
+  # The build can look for a bare name, and for a path in a package that it depends on.
+  isBuilt = program: isString program && hasContext program && match "${builtins.storeDir}/.*" program != null;
+  secretPrograms =
+    table:
+    map (source: head source.command) (
+      filter (source: source.command or null != null) (attrValues (table.secrets or { }))
+    );
 
   # Each unit and wrapper gets only the profiles that it needs, so that a
   # change to another profile does not restart it.
   ownManifest =
-    kind: name: profile: commands:
+    {
+      option,
+      name,
+      profile,
+      commands ? [ ],
+      path ? [ ],
+    }:
     let
       selected = orElse "default" profile;
       profiles = needed cfg.profiles selected;
-      programs = filter isBare (map head commands);
+      programs =
+        filter (program: isBare program || isBuilt program) (map head commands)
+        ++ filter isBuilt (concatMap secretPrograms (attrValues profiles));
       requiring = table: table // { require = table.require or [ ] ++ programs; };
     in
     builders.manifest {
-      name = "hermex-${name}";
-      origin = "services.hermex.${kind}.${name}, its profile, or services.hermex.packages";
+      name = "hermex-${builtins.replaceStrings [ "@" "\\" ":" ] [ "_" "_" "_" ] name}";
+      origin = "${option}.${name}, its profile, or services.hermex.packages";
       settings =
         if profiles ? ${selected} then
           {
-            inherit packages;
+            inherit packages path;
             profiles = profiles // {
               ${selected} = requiring profiles.${selected};
             };
           }
         else
-          requiring { inherit packages; };
+          requiring { inherit packages path; };
     };
+
+  tablesOf = profile: attrValues (reached cfg.profiles (orElse "default" profile));
 
   wrapper =
     name:
@@ -71,20 +111,25 @@ let
       command ? [ name ],
     }:
     let
-      used = attrValues (reached cfg.profiles (orElse "default" profile));
-      leavesStore = any (table: table.setuidWrappers or false || table.path or [ ] != [ ]) used;
+      argv = withProgram command;
+      leavesStore = any (table: table.setuidWrappers or false || table.path or [ ] != [ ]) (tablesOf profile);
     in
     builders.wrapCommand {
-      inherit name command profile;
-      manifest = ownManifest "wrappers" name profile [ command ];
+      inherit name profile;
+      command = argv;
+      manifest = ownManifest {
+        option = "services.hermex.wrappers";
+        inherit name profile;
+        commands = [ argv ];
+      };
       # A build cannot see folders outside the store, so it must not settle the lookup.
-      allowStatic = !(leavesStore && isBare (head command));
+      allowStatic = !(leavesStore && isBare (head argv));
     };
 
   # systemd ignores SIGPIPE unless told not to, and Go's runtime loses that.
   ignoresSigpipe =
     name:
-    !elem (services.${name}.serviceConfig.IgnoreSIGPIPE or true) [
+    !elem (systemd.services.${name}.serviceConfig.IgnoreSIGPIPE or true) [
       false
       0
       "0"
@@ -105,10 +150,17 @@ let
       ...
     }:
     let
-      commands = filter (argv: argv != null) [
-        command
-        stopCommand
-      ];
+      start = withProgram command;
+      stop = withProgram stopCommand;
+      manifest = ownManifest {
+        option = "services.hermex.units";
+        inherit name profile;
+        commands = [ start ] ++ optional (stopCommand != null) [ stop ];
+      };
+      hasSecret = key: table: any (source: source.${key} or null != null) (attrValues (table.secrets or { }));
+      readsFiles = any (table: hasSecret "file" table || table.env_file or [ ] != [ ]) (tablesOf profile);
+      readsCredentials = readsFiles || any (hasSecret "credential") (tablesOf profile);
+
       # In a list, the line is not forced while serviceConfig is being merged,
       # so it may depend on IgnoreSIGPIPE.
       line = flags: argv: [
@@ -117,9 +169,10 @@ let
             "${cfg.package}/bin/hermex"
             "run"
           ]
-          ++ flag "--manifest" (ownManifest "units" name profile commands)
+          ++ flag "--manifest" manifest
           ++ flag "--profile" profile
           ++ flag "--ignore-signal" (if ignoresSigpipe name then "PIPE" else null)
+          ++ optional readsFiles [ "--via-credentials" ]
           ++ flags
           ++ [ "--" ]
           ++ argv
@@ -127,14 +180,15 @@ let
       ];
     in
     {
-      environment = mapAttrs (_: escapeSpecifiers) environment;
+      environment = mapAttrs (_: withSpecifiers) environment;
       serviceConfig = without isNull {
         ExecStart = line (
           flag "--stdin-credential" (stdinCredential.name or null) ++ flag "--inhibit" inhibit
-        ) command;
-        ExecStop = if stopCommand == null then null else line [ ] stopCommand;
+        ) start;
+        ExecStop =
+          if stopCommand == null then null else line (optional readsCredentials [ "--optional-credentials" ]) stop;
         # Otherwise the journal would credit every program's output to hermex.
-        SyslogIdentifier = escapeSpecifiers (baseNameOf (head command));
+        SyslogIdentifier = withoutHash (baseNameOf (withSpecifiers (head start)));
         LoadCredential =
           if stdinCredential.path or null == null then
             null
@@ -143,10 +197,66 @@ let
       };
     };
 
-  timer = _: unit: {
-    wantedBy = [ "timers.target" ];
+  timer = name: unit: {
+    # Only an instance of a template can be started.
+    wantedBy = optional (match ".*@" name == null) [ "timers.target" ];
     timerConfig.OnCalendar = unit.startAt;
   };
+
+  # The folders of a service's own PATH, which still depend on its packages.
+  ownPath =
+    service:
+    let
+      text = "${orElse "" (service.environment.PATH or null)}";
+    in
+    map (folder: substring 0 0 text + folder) (
+      filter (folder: isString folder && match "/[^%]*" folder != null) (split ":" text)
+    );
+
+  # The arguments of `hermex unit` for each service that it has to wrap or to check.
+  dropIns =
+    option: services: units: flags:
+    let
+      dropIn =
+        name:
+        let
+          profile = services.${name}.hermex.profile or null;
+          manifest = ownManifest {
+            inherit name option profile;
+            path = ownPath services.${name};
+          };
+        in
+        if !services.${name}.enable or true then
+          [ ]
+        else if profile != null then
+          [
+            {
+              inherit name;
+              origin = "${option}.${name}, or its profile";
+              flags = flags ++ flag "--manifest" manifest ++ flag "--profile" profile;
+            }
+          ]
+        else
+          optional (units ? ${name}) [
+            {
+              inherit name;
+              origin = "services.hermex.units.${name}, its profile, or ${option}.${name}";
+              flags = [ "--wrapped-only" ];
+            }
+          ];
+    in
+    # In reverse, so that an instance is wrapped before its template.
+    foldl' (later: name: dropIn name ++ later) [ ] (attrNames (services // units));
+
+  withDropIns =
+    services: units:
+    if services == [ ] then
+      units
+    else
+      builders.withDropIns {
+        inherit services units;
+        searchPath = "${systemd.package}/bin";
+      };
 in
 {
   environment = {
@@ -163,5 +273,11 @@ in
   systemd = {
     services = mapAttrs service cfg.units;
     timers = mapAttrs timer (without (unit: unit.startAt or [ ] == [ ]) cfg.units);
+  };
+
+  # By their name in /etc, the functions that add hermex's drop-ins to the finished folders of units.
+  finish = {
+    "systemd/system" = withDropIns (dropIns "systemd.services" systemd.services cfg.units [ ]);
+    "systemd/user" = withDropIns (dropIns "systemd.user.services" systemd.user.services { } [ "--user" ]);
   };
 }

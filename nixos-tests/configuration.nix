@@ -222,8 +222,21 @@ in
     };
 
     systemd = {
-      services = mapAttrs (service "oneshot") jobs // mapAttrs (service "exec") daemons;
+      services =
+        mapAttrs (service "oneshot") jobs
+        // mapAttrs (service "exec") daemons
+        // {
+          # Its profile says nothing of systemd.
+          probe-existing = {
+            hermex.profile = "clean";
+            serviceConfig = probe // {
+              ExecStart = "${helpers}/bin/probe";
+              StandardOutput = "truncate:${state}-probe-existing.out";
+            };
+          };
+        };
       sockets = {
+        probe-existing.socketConfig.ListenStream = "/run/probe-existing.sock";
         probe-direct.socketConfig.ListenStream = "/run/probe-direct.sock";
         probe-supervised.socketConfig.ListenStream = "/run/probe-supervised.sock";
         probe-detached.socketConfig.ListenStream = "/run/probe-detached.sock";
@@ -261,6 +274,7 @@ in
   variants = {
     control.services.hermex.profiles.clean.use = [ "inherit" ];
     manual = import ./examples/pool.nix;
+    nginx.services.hermex.profiles.web.set.TZ = "Europe/Berlin";
     override.services.hermex.packages.cryptsetup =
       scripts "other-cryptsetup" "cryptsetup"
         "echo the other cryptsetup";

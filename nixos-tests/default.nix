@@ -10,15 +10,24 @@ let
     lib.filter (lib.hasSuffix ".sh") (lib.attrNames (builtins.readDir ./scenarios))
   );
 
+  timeLimit =
+    scenario:
+    let
+      found = builtins.match ".*\n# Time limit: ([0-9]+) seconds\\.\n.*" (builtins.readFile ./scenarios/${scenario}.sh);
+    in
+    if found == null then 600 else lib.toInt (lib.head found);
+
   vmTest =
     scenario:
     pkgs.testers.runNixOSTest {
       name = "hermex-${scenario}";
+      globalTimeout = 900 + timeLimit scenario;
 
       nodes.machine = {
         imports = [
           self.nixosModules.default
           configuration.base
+          (import ./existing.nix { inherit pkgs; })
         ];
         specialisation = lib.optionalAttrs (configuration.variants ? ${scenario}) {
           ${scenario}.configuration = configuration.variants.${scenario};
@@ -33,6 +42,20 @@ let
           isNormalUser = true;
           uid = 1000;
         };
+        # In the Debian guest, this unit is the distribution's own.
+        systemd.services.nginx.serviceConfig =
+          let
+            config = pkgs.writeText "nginx.conf" "pid /run/nginx.pid; events {} http { access_log off; server { listen 127.0.0.1:80; return 200; } }";
+            nginx = "${pkgs.nginx}/bin/nginx -e stderr -c ${config} -g 'daemon on; master_process on;'";
+          in
+          {
+            Type = "forking";
+            PIDFile = "/run/nginx.pid";
+            ExecStartPre = "${nginx} -t -q";
+            ExecStart = nginx;
+            ExecReload = "${nginx} -s reload";
+            ExecStop = "-${nginx} -s quit";
+          };
         virtualisation.cores = 2; # so that a set of processors can leave one out
         virtualisation.emptyDiskImages = [
           256
@@ -45,7 +68,7 @@ let
 
       testScript = ''
         machine.wait_for_unit("multi-user.target")
-        machine.succeed("bash ${./scenarios}/run ${scenario} </dev/null >&2")
+        machine.succeed("bash ${./scenarios}/run ${scenario} </dev/null >&2", timeout=${toString (timeLimit scenario)})
       '';
     };
 

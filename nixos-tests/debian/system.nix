@@ -11,11 +11,14 @@ let
   pkgs = import (standIn + "/pkgs.nix") { };
   hermex = pkgs.callPackage ../../modules/package.nix { };
   inherit (import ../configuration.nix { inherit hermex pkgs; }) base variants;
+  existing = import ../existing.nix { inherit pkgs; };
+  systemd = import (standIn + "/systemd.nix") { inherit pkgs; };
 
   throughModule = pkgs.nixos {
     imports = [
       ../../modules/nixos.nix
       base
+      existing
     ];
     specialisation = mapAttrs (_: configuration: { inherit configuration; }) variants;
   };
@@ -26,12 +29,22 @@ let
     let
       first = builtins.head values;
     in
-    if isList first then
-      builtins.concatLists values
+    if builtins.any isList values then
+      builtins.concatMap (value: if isList value then value else [ value ]) values
     else if isAttrs first && !(first ? outPath) then
       combine values
     else
       first
+  );
+  expand = mapAttrs (
+    name: service:
+    combine [
+      service
+      {
+        environment.PATH = systemd.searchPath (service.path or [ ]);
+        serviceConfig = systemd.fromScripts name service;
+      }
+    ]
   );
   direct =
     variant: specialisations:
@@ -39,19 +52,35 @@ let
       written = combine [
         variant
         base
+        existing
         { services.hermex.packages = import ../../modules/default-packages.nix pkgs; }
       ];
       generated = import ../../modules/system.nix {
         inherit pkgs;
-        inherit (written.systemd) services;
+        systemd = units;
         cfg = written.services.hermex;
+      };
+      merged = combine [
+        written
+        generated
+      ];
+      units = merged.systemd // {
+        package = pkgs.systemd;
+        services = expand merged.systemd.services;
+        user.services = expand merged.systemd.user.services;
+      };
+      folder = manager: own: {
+        source = generated.finish."systemd/${manager}" (systemd.folder manager units.packages own);
       };
     in
     import (standIn + "/toplevel.nix") {
       inherit pkgs specialisations;
       config = combine [
-        written
-        generated
+        merged
+        {
+          environment.etc."systemd/system" = folder "system" units;
+          environment.etc."systemd/user" = folder "user" units.user;
+        }
       ];
     };
 in

@@ -9,15 +9,41 @@ let
     buildSystem = "x86_64-linux";
   };
 
-  system =
-    module:
-    (pkgs.nixos {
+  system = systemOn pkgs;
+  systemOn =
+    platform: module:
+    (platform.nixos {
       imports = [
         ../../modules/nixos.nix
         module
       ];
       services.hermex.enable = true;
     }).toplevel;
+
+  # A unit with these options, under the profile default.
+  unitWith =
+    unit: profile: serviceConfig:
+    system {
+      services.hermex.profiles.default = profile;
+      services.hermex.units.job = { command = [ "true" ]; } // unit;
+      systemd.services.job = { inherit serviceConfig; };
+    };
+
+  # What the manual's examples take from sops-nix and from NixOS's own modules.
+  others =
+    { config, lib, ... }:
+    {
+      options.sops.secrets = lib.mkOption {
+        type = lib.types.attrsOf (
+          lib.types.submodule ({ name, ... }: { options.path = lib.mkOption { default = "/run/secrets/${name}"; }; })
+        );
+      };
+      options.services.nginx.enable = lib.mkEnableOption "nginx";
+      config.systemd.services.nginx = lib.mkIf config.services.nginx.enable {
+        preStart = "true";
+        serviceConfig.ExecStart = "${pkgs.coreutils}/bin/true";
+      };
+    };
 in
 {
   package = pkgs.callPackage ../../modules/package.nix { };
@@ -49,6 +75,40 @@ in
       parts = builtins.split "```nix\n([^`]*)```" (builtins.readFile ../../README.md);
     in
     system (import (builtins.toFile "readme.nix" (builtins.head (builtins.elemAt parts 1))));
+  manualExamples = system {
+    imports = [
+      others
+      ../examples/existing.nix
+      ../examples/backup.nix
+      ../examples/template.nix
+    ];
+  };
+  crossService = systemOn cross {
+    systemd.services.job = {
+      hermex.profile = "strict";
+      serviceConfig.ExecStart = "systemctl --version";
+    };
+  };
+  misspelledLock = unitWith { inhibit = "slep"; } { } { };
+  misspelledProgram = unitWith { command = [ "${pkgs.coreutils}/bin/treu" ]; } { } { };
+  deafNotify = unitWith { } { } { Type = "notify"; };
+  timedForking = unitWith { } { timeout = 60; } { Type = "forking"; };
+  packagedStart = system {
+    services.hermex.units.job.command = [ "true" ];
+    systemd.packages = [
+      (pkgs.runCommand "job" { } ''
+        mkdir -p $out/lib/systemd/system
+        printf '[Service]\nType=oneshot\nExecStart=/bin/true\n' >$out/lib/systemd/system/job.service
+      '')
+    ];
+  };
+  confinedService = system {
+    systemd.services.job = {
+      hermex.profile = "strict";
+      script = "true";
+      serviceConfig.RootDirectory = "/srv";
+    };
+  };
   missingUnitCommand = system { services.hermex.units.alert.command = [ "sed" ]; };
   missingProfileRequire = system { services.hermex.profiles.alerts.require = [ "sed" ]; };
   missingSource = system { services.hermex.profiles.alerts.secrets.TOKEN = { }; };
@@ -89,6 +149,7 @@ in
       source = removeAttrs (options.secrets.type.getSubOptions [ ]) [ "_module" ];
       beside = {
         as.file = source.file.example;
+        hosts.file = source.file.example;
         profile.command = source.command.example;
       };
       sources.secrets = lib.mapAttrs (key: option: beside.${key} or { } // { ${key} = option.example; }) source;

@@ -27,7 +27,7 @@ let
     config:
     map (failed: lib.head (lib.splitString ":" failed.message)) (
       lib.filter (
-        check: !check.assertion && lib.hasPrefix "services.hermex." check.message
+        check: !check.assertion && lib.hasInfix "hermex." (lib.head (lib.splitString ":" check.message))
       ) config.assertions
     );
   blames = settings: option: case (blamed (configure settings)) [ "services.hermex.${option}" ];
@@ -103,6 +103,15 @@ let
     )).profiles;
   passesOn = table: case (written { a = table; }).a table;
 
+  beside = module: settings: (evaluate { imports = [ module ]; services.hermex = settings // { enable = true; }; }).config;
+  withStart = line: blamed (beside { systemd.services.job.serviceConfig.ExecStart = line; } { units.job = job; });
+  warned = config: lib.filter (lib.hasInfix "hermex") config.warnings;
+  dropping = profile: warned (configure {
+    profiles.default = profile;
+    units.job = job // { environment.FOO = "canary"; };
+  });
+  script = pkgs.writeShellScript "tool" "";
+
   options = lib.optionAttrSetToDocList (evaluate { }).options.services.hermex;
 in
 import ./expect.nix {
@@ -147,6 +156,53 @@ import ./expect.nix {
   ) false;
   "the journal names the program" =
     case (serviceOf { units.job.command = [ "/bin/true" ]; }).SyslogIdentifier "true";
+  "a template, with specifiers and derivations" =
+    case
+      (short
+        (configure {
+          units."job@".command = [
+            (pkgs.writeShellScriptBin "main" "")
+            script
+            { specifier = "%f$"; }
+            "%f"
+          ];
+        }).systemd.services."job@".serviceConfig.ExecStart
+      )
+      "hermex run --manifest hermex-job_.toml --ignore-signal PIPE -- main/bin/main tool %f$$ %%f";
+  "the journal names a script without its hash" = case (serviceOf { units.job.command = [ script ]; }).SyslogIdentifier "tool";
+  "a template's timer is not started" =
+    case (configure { units."job@" = job // { startAt = "daily"; }; }).systemd.timers."job@".wantedBy [ ];
+  "a derivation in set" = case (configure { profiles.a.set.TOOL = script; }).services.hermex.profiles.a.set.TOOL.outPath "${script}";
+  "a path literal in set" = refusesType { profiles.a.set.A = ./expect.nix; } (cfg: cfg.profiles);
+
+  "another ExecStart" = case (withStart "/bin/true") [ "services.hermex.units.job" ];
+  "a forced ExecStart" = case (withStart (lib.mkForce "/bin/true")) [ "services.hermex.units.job" ];
+  "a script beside a unit" = case (blamed (beside { systemd.services.job.script = "true"; } { units.job = job; })) [
+    "services.hermex.units.job"
+  ];
+  "an empty ExecStart before the unit's" = case (withStart (lib.mkBefore [ "" ])) [ ];
+  "a service's unknown profile" = case (blamed (beside { systemd.user.services.a.hermex.profile = "nope"; } { })) [
+    "systemd.user.services.a.hermex.profile"
+  ];
+  "a service's profile without the module" = case (blamed (evaluate { systemd.services.a.hermex.profile = "tz"; }).config) [
+    "systemd.services.a.hermex.profile"
+  ];
+  "a secret's file in the store" = blames { profiles.a.secrets.A.file = "${script}"; } "profiles.a.secrets.A.file";
+  "a secret's env file in the store" = blames { profiles.a.secrets.A.env_file = "${script}"; } "profiles.a.secrets.A.env_file";
+
+  "a dropped variable" = case (dropping { }) [
+    "services.hermex.units.job.environment: its hermex profile drops FOO. Put each name in the profile's allow to pass it, or in its deny to end this warning."
+  ];
+  "one that the profile speaks of" = case (lib.concatMap dropping [
+    { allow = [ "F*" ]; }
+    { deny = [ "FOO" ]; }
+    { use = [ "inherit" ]; }
+    { secrets.A.env = "FOO"; }
+  ]) [ ];
+  "a service's dropped variable" = case (map (lib.hasInfix "drops FOO.") (
+    warned (beside { systemd.services.a = { hermex.profile = "agent"; environment = { FOO = "1"; TZ = "UTC"; }; }; } { })
+  )) [ true ];
+
   "no timer without startAt" = case ((configure { units.job = job; }).systemd.timers ? job) false;
 
   "a change to a used profile restarts" = case (restarts { profiles.used.set.A = "b"; }) true;
@@ -184,6 +240,7 @@ import ./expect.nix {
   "an env file as a path literal" = refusesType { profiles.a.env_file = [ ./expect.nix ]; } (cfg: cfg.profiles);
   "a value in place of a secret's source" = refusesType { profiles.a.secrets.A = "canary"; } (cfg: cfg.profiles);
   "an empty commands" = refusesType { profiles.a.commands = [ ]; } (cfg: cfg.profiles);
+  "an empty hosts" = refusesType { profiles.a.secrets.A.hosts = [ ]; } (cfg: cfg.profiles);
   "a misspelled key" = refusesType { profiles.a.alow = [ "A" ]; } (cfg: cfg.profiles);
 
   "an unknown word for keep_fd" = refusesType { profiles.a.keep_fd = "some"; } (cfg: cfg.profiles);
@@ -210,7 +267,7 @@ import ./expect.nix {
       A.file = "/key";
       B.env = "OTHER";
       C.env_file = "/tokens.env";
-      D = fromVault;
+      D = fromVault // { hosts = [ "api.example.org" ]; };
       E = {
         credential = "key";
         as = "file";

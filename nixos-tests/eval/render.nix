@@ -47,6 +47,9 @@ import ./expect.nix {
         )
       ))
       [
+        (builtins.readFile ../examples/existing.nix)
+        (builtins.readFile ../examples/backup.nix)
+        (builtins.readFile ../examples/template.nix)
         (builtins.readFile ../examples/pool.nix)
         (builtins.readFile ../examples/wrapped.nix)
       ];
@@ -133,6 +136,37 @@ import ./expect.nix {
           "/split-dev"
         ]
       );
+  "manifest: a time zone gets its database" =
+    case
+      (manifest {
+        zoneinfo = "/zones";
+        profiles = {
+          named.set.TZ = "Europe/Berlin";
+          passed.allow = [ "TZ" ];
+          utc.set.TZ = "UTC";
+          own.set.TZDIR = "/own";
+          using = {
+            use = [ "own" ];
+            set.TZ = "Europe/Berlin";
+          };
+        };
+      }).profiles
+      {
+        named.set = {
+          TZ = "Europe/Berlin";
+          TZDIR = "/zones";
+        };
+        passed.allow = [
+          "TZ"
+          "TZDIR"
+        ];
+        utc.set.TZ = "UTC";
+        own.set.TZDIR = "/own";
+        using = {
+          use = [ "own" ];
+          set.TZ = "Europe/Berlin";
+        };
+      };
   "manifest: what is unset is left out" =
     case
       (manifest {

@@ -9,14 +9,19 @@ let
   strings = option (types.listOf types.str) [ ];
   named = module: option (types.attrsOf (types.submodule module)) { };
 
-  # Strict in its values, like NixOS's, so that a cycle shows up here too.
+  systemd = import ./systemd.nix { inherit pkgs; };
+
+  # As in NixOS, one list among the definitions makes a list of them all. Other values must be equal.
   section = option (types.attrsOf (
-    types.oneOf [
-      types.bool
-      types.int
-      types.str
-      (types.listOf types.str)
-    ]
+    lib.mkOptionType {
+      name = "systemd option";
+      merge =
+        place: definitions:
+        let
+          values = lib.getValues definitions;
+        in
+        if lib.any lib.isList values then lib.concatMap lib.toList values else lib.mergeEqualOption place definitions;
+    }
   )) { };
 
   unit =
@@ -24,22 +29,46 @@ let
     lib.genAttrs [ "after" "before" "requires" "wantedBy" ] (_: strings)
     // {
       description = option types.singleLineStr "";
+      enable = option types.bool true;
+      overrideStrategy = option (types.enum [ "asDropinIfExists" "asDropin" ]) "asDropinIfExists";
     }
     // extra;
+
+  service =
+    { config, name, ... }:
+    {
+      options = unit (
+        lib.genAttrs systemd.scriptOptions (_: option types.lines "")
+        // {
+          environment = option (types.attrsOf (types.nullOr (types.oneOf [ types.str types.path types.package ]))) { };
+          path = option (types.listOf (types.either types.package types.str)) [ ];
+          restartIfChanged = option types.bool true;
+          scriptArgs = option types.str "";
+          serviceConfig = section;
+        }
+      );
+      config.environment.PATH = systemd.searchPath config.path;
+      config.serviceConfig = systemd.fromScripts name config;
+    };
+
+  unitFolders =
+    { config, ... }:
+    {
+      environment.etc."systemd/system".source = systemd.folder "system" config.systemd.packages config.systemd;
+      environment.etc."systemd/user".source = systemd.folder "user" config.systemd.packages config.systemd.user;
+    };
 
   options = {
     assertions = option (types.listOf types.unspecified) [ ];
     environment.etc = named { options.source = lib.mkOption { type = types.path; }; };
     environment.systemPackages = option (types.listOf types.package) [ ];
-    systemd.services = named {
-      options = unit {
-        environment = option (types.attrsOf types.str) { };
-        restartIfChanged = option types.bool true;
-        serviceConfig = section;
-      };
-      config.environment.PATH = "/usr/bin";
-    };
+    warnings = strings;
+    systemd.package = option types.package pkgs.systemd;
+    systemd.packages = option (types.listOf types.package) [ ];
+    systemd.services = named service;
+    systemd.user.services = named service;
     systemd.sockets = named { options = unit { socketConfig = section; }; };
+    systemd.targets = named { options.wants = strings; };
     systemd.timers = named { options = unit { timerConfig = section; }; };
     specialisation = named { options.configuration = option types.deferredModule { }; };
 
@@ -62,6 +91,7 @@ let
     (lib.evalModules {
       modules = modules ++ [
         { inherit options; }
+        unitFolders
         { _module.args.pkgs = pkgs; }
       ];
     });

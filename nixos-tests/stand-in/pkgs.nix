@@ -41,7 +41,7 @@ let
       ''
         mkdir -p $out
         for program in $programs; do
-          case $program in sbin/*) folder=sbin ;; *) folder=bin ;; esac
+          case $program in sbin/nginx) folder=bin ;; sbin/*) folder=sbin ;; *) folder=bin ;; esac
           install -D ${host.programs}/usr/$program ''$${output}/$folder/''${program##*/}
         done
       '';
@@ -79,6 +79,13 @@ let
           ${checkPhase}
         '';
     writeText = name: text: pkgs.writeTextFile { inherit name text; };
+
+    writeShellScript =
+      name: text:
+      runCommand name { text = "#!/bin/bash\n${text}\n"; } ''printf %s "$text" >$out && chmod +x $out'';
+    writeShellScriptBin =
+      name: text:
+      runCommand name { meta.mainProgram = name; } "install -D ${pkgs.writeShellScript name text} $out/bin/${name}";
 
     buildGoModule =
       {
@@ -127,6 +134,7 @@ let
     testers.runNixOSTest =
       {
         name,
+        globalTimeout,
         nodes,
         testScript,
       }:
@@ -136,6 +144,7 @@ let
         )
       );
 
+    bash = runCommand "bash" { } "install -D ${host.programs}/usr/bin/bash $out/bin/bash && ln -s bash $out/bin/sh";
     btrfs-progs = package "btrfs-progs" "out" [
       "bin/btrfs"
       "sbin/mkfs.btrfs"
@@ -143,6 +152,7 @@ let
     coreutils = package "coreutils" "out" (
       map (name: "bin/${name}") [
         "cat"
+        "date"
         "dd"
         "echo"
         "env"
@@ -155,8 +165,10 @@ let
     );
     cryptsetup = package "cryptsetup" "bin" [ "sbin/cryptsetup" ];
     ethtool = package "ethtool" "out" [ "sbin/ethtool" ];
+    execline = runCommand "execline" { } "install -D /usr/lib/execline/bin/execlineb $out/bin/execlineb";
     git = package "git" "out" [ "bin/git" ];
     jq = package "jq" "bin" [ "bin/jq" ];
+    nginx = package "nginx" "out" [ "sbin/nginx" ];
     nut = package "nut" "out" [
       "bin/upsc"
       "lib/nut/dummy-ups"
@@ -166,6 +178,7 @@ let
     smartmontools = package "smartmontools" "out" [ "sbin/smartctl" ];
     socat = package "socat" "out" [ "bin/socat" ];
     systemd = package "systemd" "out" [ "bin/systemctl" ];
+    tzdata = runCommand "tzdata" { } "install -Dm644 /usr/share/zoneinfo/Europe/Berlin $out/share/zoneinfo/Europe/Berlin";
     util-linux = package "util-linux" "bin" [
       "bin/findmnt"
       "bin/mount"
@@ -174,7 +187,6 @@ let
     ];
 
     actionlint = unbuildable "actionlint";
-    execline = unbuildable "execline";
     go = unbuildable "go";
     golangci-lint = unbuildable "golangci-lint";
     nixfmt-tree = unbuildable "nixfmt-tree";

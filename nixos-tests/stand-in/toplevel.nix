@@ -6,71 +6,38 @@
   specialisations,
 }:
 let
-  inherit (builtins)
-    attrValues
-    concatStringsSep
-    isBool
-    isList
-    mapAttrs
-    toJSON
-    ;
+  inherit (builtins) attrValues concatStringsSep mapAttrs;
 
   each = f: list: concatStringsSep "" (map f list);
   eachNamed = f: set: concatStringsSep "" (attrValues (mapAttrs f set));
 
-  setting =
-    key: value:
-    if isList value then
-      each (setting key) value
-    else
-      "${key}=${if isBool value then toJSON value else toString value}\n";
-
-  unitText =
-    type: unit:
-    "[Unit]\n"
-    + eachNamed setting {
-      After = unit.after or [ ];
-      Before = unit.before or [ ];
-      Description = unit.description or "";
-      Requires = unit.requires or [ ];
-    }
-    + {
-      service = "[Service]\n";
-      socket = "[Socket]\n";
-      timer = "[Timer]\n";
-    }
-    .${type}
-    # As on NixOS, the value is quoted and % is left to the author.
-    + eachNamed (name: value: setting "Environment" (toJSON "${name}=${value}")) (
-      unit.environment or { }
-    )
-    + eachNamed setting unit."${type}Config";
-
   link = target: name: "mkdir -p $out/${dirOf name}; ln -s ${target} $out/${name}\n";
 
-  units =
-    type:
-    eachNamed (
-      name: unit:
-      let
-        file = pkgs.writeText "${name}.${type}" (unitText type unit);
-      in
-      link file "etc/systemd/system/${name}.${type}"
-      + each (target: link "../${name}.${type}" "etc/systemd/system/${target}.wants/${name}.${type}") (
-        unit.wantedBy or [ ]
-      )
-    ) config.systemd."${type}s";
+  # A folder is copied, since the guest merges it into Debian's.
+  etc = name: file: ''
+    if [ -d ${file.source} ]; then
+      mkdir -p $out/etc/${name}; cp -rP --no-preserve=mode ${file.source}/. $out/etc/${name}
+    else
+      ${link file.source "etc/${name}"}
+    fi
+  '';
 in
 pkgs.runCommand "stand-in-system" { } (
-  eachNamed (name: file: link file.source "etc/${name}") config.environment.etc
-  + each units [
-    "service"
-    "socket"
-    "timer"
-  ]
+  eachNamed etc config.environment.etc
   + eachNamed (name: system: link system "specialisation/${name}") specialisations
   + each (
     package: "mkdir -p $out/sw/bin; ln -s ${package.bin or package}/bin/* $out/sw/bin\n"
   ) config.environment.systemPackages
-  + "install -D ${./switch.sh} $out/bin/switch-to-configuration\n"
+  + ''
+    install -D ${./switch.sh} $out/bin/switch-to-configuration
+
+    # What the switch compares, worked out here because the guest is slow.
+    cd $out/etc/systemd/system
+    shopt -s nullglob
+    for unit in *.service; do
+      echo "$unit $(cat "$unit" "$unit".d/*.conf | sha256sum)"
+    done >$out/services
+    cd $out/etc
+    find . ! -type d >$out/files
+  ''
 )

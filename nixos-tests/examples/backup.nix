@@ -1,0 +1,29 @@
+{ config, pkgs, ... }:
+{
+  sops.secrets.aws = { };
+  sops.secrets.restic = { };
+
+  services.hermex = {
+    enable = true;
+    profiles.backup = {
+      packages = [ pkgs.restic ];
+      set.RESTIC_REPOSITORY = "s3:https://s3.example.org/backups";
+      set.RESTIC_CACHE_DIR = "/var/cache/backup";
+      set.AWS_ACCESS_KEY_ID = "backup";
+      secrets.AWS_SECRET_ACCESS_KEY.file = config.sops.secrets.aws.path;
+      secrets.RESTIC_PASSWORD_FILE = { file = config.sops.secrets.restic.path; as = "file"; };
+      redact = true;
+    };
+    units.backup = {
+      profile = "backup";
+      command = [ "restic" "backup" "/srv" ];
+      startAt = "03:00";
+    };
+  };
+
+  systemd.services.backup.serviceConfig = {
+    Type = "oneshot";
+    DynamicUser = true;
+    CacheDirectory = "backup";
+  };
+}
