@@ -12,9 +12,9 @@ export PATH=/run/current-system/sw/bin:/usr/sbin:/usr/bin
 cp -r /share/scenarios /root
 echo "guest: Linux $(uname -r), $(systemctl --version | sed 's/ (.*//;q'), ready after $(cut -d. -f1 /proc/uptime)s" >&3
 
-while read -r name; do
+while read -r name limit; do
   SECONDS=0
-  if timeout -k 30 600 bash /root/scenarios/run "$name" </dev/null >/root/log 2>&1 3>&-; then
+  if timeout -k 30 "$limit" bash /root/scenarios/run "$name" </dev/null >/root/log 2>&1 3>&-; then
     echo "ok    $name (${SECONDS}s)" >&3
   else
     echo "FAIL  $name (${SECONDS}s)" >&3

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # A socket-activated Type=notify service with a watchdog, in place and supervised: also
 # with a child that has left its process group, and with one in a scope.
+# Time limit: 900 seconds.
 
 units=(probe-direct probe-supervised probe-detached probe-scoped)
 ask() { socat -t 120 - "UNIX-CONNECT:/run/$1.sock" <<<"$2"; }

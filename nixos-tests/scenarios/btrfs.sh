@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # A btrfs RAID1 on two LUKS disks survives damage to one copy.
+# Time limit: 900 seconds.
 
 scrubbed() { through storage btrfs scrub start -B -R "$state/pool"; }
 

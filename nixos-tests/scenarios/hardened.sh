@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # hermex inside hardened units. Their filters kill for a forbidden system call,
 # so each launch must work, or say why not.
+# Time limit: 1500 seconds.
 
 # More than a pipe holds.
 { printf '\n\0' && head -c 100000 /dev/urandom && echo; } >bytes

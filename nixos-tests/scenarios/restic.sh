@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154,SC2016
 # Secrets and redaction in a hardened unit, with real restic.
+# Time limit: 1500 seconds.
 
 # No value holds one of the hostile environment's, which would be redacted for that reason alone.
 password=canary-password-$RANDOM$RANDOM aws=canary-key-$RANDOM$RANDOM report=canary-report-$RANDOM$RANDOM

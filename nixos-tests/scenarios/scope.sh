@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
 # --runner systemd: a transient scope with limits, and still the exact environment.
+# Time limit: 1500 seconds.
 
 hog=(dd if=/dev/zero of=/dev/null bs=100M count=1)
 scopes() { find /sys/fs/cgroup -type d -name '*hermex*.scope'; }
