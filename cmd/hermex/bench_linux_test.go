@@ -77,13 +77,17 @@ func contenders(b *testing.B) []*contender {
 	return all
 }
 
-// BenchmarkStart starts every contender once a round, in shuffled order, and prints ratios of the medians.
 func BenchmarkStart(b *testing.B) {
-	all, gnuTime := contenders(b), testkit.Need(b, "time")
 	attr := &os.ProcAttr{Env: []string{"PATH=/usr/bin"}, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}}
 	for i := len(attr.Env); i < 50; i++ {
 		attr.Env = append(attr.Env, fmt.Sprintf("VARIABLE_%d=value", i))
 	}
+	race(b, contenders(b), 3, attr)
+}
+
+// race starts every contender once a round, in shuffled order. It prints the ratios of their medians to those of the first few.
+func race(b *testing.B, all []*contender, yardsticks int, attr *os.ProcAttr) {
+	gnuTime := testkit.Need(b, "time")
 	shuffle := rand.New(rand.NewPCG(1, 1))
 	for b.Loop() {
 		for _, i := range shuffle.Perm(len(all)) {
@@ -100,18 +104,24 @@ func BenchmarkStart(b *testing.B) {
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tmedian µs\tx env -i\tx Go exec\tx hermex run\tpeak MiB")
+	fmt.Fprint(table, "\tmedian µs\tpeak MiB")
+	for _, yardstick := range all[:yardsticks] {
+		fmt.Fprint(table, "\tx "+yardstick.name)
+	}
 	for _, c := range all {
 		// A child of this process would report this process's peak as its own.
 		measure := exec.Command(gnuTime, append([]string{"-f", "%M"}, c.argv...)...)
-		measure.Env = attr.Env
+		measure.Env, measure.Dir = attr.Env, attr.Dir
 		kib, err := strconv.ParseFloat(strings.TrimSpace(outcomeOf(measure).stderr), 64)
 		if err != nil {
 			b.Fatal(err)
 		}
-		fmt.Fprintf(table, "%s\t%.0f\t%.2f\t%.2f\t%.2f\t%.1f\n", c.name, c.median()/1e3,
-			c.median()/all[0].median(), c.median()/all[1].median(), c.median()/all[2].median(), kib/1024)
+		fmt.Fprintf(table, "\n%s\t%.0f\t%.1f", c.name, c.median()/1e3, kib/1024)
+		for _, yardstick := range all[:yardsticks] {
+			fmt.Fprintf(table, "\t%.2f", c.median()/yardstick.median())
+		}
 	}
+	fmt.Fprintln(table)
 	if err := table.Flush(); err != nil {
 		b.Fatal(err)
 	}

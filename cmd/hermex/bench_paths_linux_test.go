@@ -1,0 +1,83 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
+)
+
+var sandboxRuntime = flag.String("srt", "", "the program srt of sandbox-runtime, for BenchmarkPaths to compare with")
+
+// benchSite makes a home with five folders of keys and a project, and returns the environment for it.
+func benchSite(b *testing.B) (home string, keys []string, attr *os.ProcAttr) {
+	needNamespaces(b)
+	home = b.TempDir()
+	attr = &os.ProcAttr{Dir: home + "/project", Env: []string{"PATH=" + testkit.Path, "HOME=" + home}, Files: []*os.File{os.Stdin, nil, os.Stderr}}
+	script := `mkdir project; cd project; git init -q; echo KEY=canary >.env; cd`
+	for _, name := range []string{".ssh", ".aws", ".gnupg", ".kube", ".docker"} {
+		keys, script = append(keys, filepath.Join(home, name)), script+"; mkdir "+name
+	}
+	cmd := command("sh", "-ec", script)
+	if cmd.Dir, cmd.Env = home, attr.Env; cmd.Run() != nil {
+		testkit.Lacks(b, "git")
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { null.Close() })
+	attr.Files[1] = null
+	return home, keys, attr
+}
+
+// BenchmarkPaths starts true(1) with keys hidden, as the user who runs it.
+func BenchmarkPaths(b *testing.B) {
+	home, keys, attr := benchSite(b)
+	target, hermex := testkit.Need(b, "true"), []string{filepath.Join(bin, "hermex"), "run"}
+	bwrap, hide := []string{testkit.Need(b, "bwrap"), "--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--clearenv"}, hermex
+	for _, folder := range keys {
+		bwrap, hide = append(bwrap, "--tmpfs", folder, "--remount-ro", folder), append(hide, "--hide", folder)
+	}
+	all := []*contender{
+		{name: "env -i", argv: []string{testkit.Need(b, "env"), "-i", target}},
+		{name: "bwrap", argv: append(bwrap, target)},
+		{name: "hermex run, hiding five folders", argv: append(hide, target)},
+		{name: "hermex run -p sealed", argv: slices.Concat(hermex, []string{"-p", "sealed", target})},
+	}
+	if *sandboxRuntime != "" {
+		settings := fmt.Sprintf(`{"network": {"allowedDomains": [], "deniedDomains": []},
+			"filesystem": {"denyRead": [%q, %q, %q, %q, %q, ".env"], "allowWrite": ["."], "denyWrite": []}}`, keys[0], keys[1], keys[2], keys[3], keys[4])
+		if err := os.WriteFile(home+"/.srt-settings.json", []byte(settings), 0o644); err != nil {
+			b.Fatal(err)
+		}
+		all = append(all, &contender{name: "sandbox-runtime", argv: []string{*sandboxRuntime, target}})
+	}
+	race(b, all, 2, attr)
+}
+
+// BenchmarkLargeWorkspace has 100,000 files in 11,110 folders, none of which sealed passes over.
+func BenchmarkLargeWorkspace(b *testing.B) {
+	_, _, attr := benchSite(b)
+	for i := range 100_000 {
+		folder := fmt.Sprintf("%s/d%d/d%d/d%d/d%d", attr.Dir, i/10_000, i/1000%10, i/100%10, i/10%10)
+		if i%10 == 0 {
+			_ = os.MkdirAll(folder, 0o755) // the next line tells
+		}
+		if err := os.WriteFile(fmt.Sprintf("%s/file-%d.js", folder, i), nil, 0o644); err != nil {
+			b.Fatal(err)
+		}
+	}
+	add := command("git", "add", "d*")
+	if add.Dir, add.Env = attr.Dir, attr.Env; add.Run() != nil {
+		b.Fatal("git add failed")
+	}
+	race(b, []*contender{
+		{name: "find", argv: []string{testkit.Need(b, "find"), ".", "-name", ".env"}},
+		{name: "hermex run -p sealed", argv: []string{filepath.Join(bin, "hermex"), "run", "-p", "sealed", "true"}},
+	}, 1, attr)
+}

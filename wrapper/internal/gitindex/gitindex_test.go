@@ -1,0 +1,101 @@
+package gitindex
+
+import (
+	"bytes"
+	realsha1 "crypto/sha1"
+	realsha256 "crypto/sha256"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
+
+func hashesAgree(t *testing.T, content []byte) {
+	object := fmt.Appendf(nil, "blob %d\x00%s", len(content), content)
+	short, long := realsha1.Sum(object), realsha256.Sum256(object)
+	for _, hash := range [][]byte{short[:], long[:]} {
+		if !IsBlob(content, hash) || IsBlob(append(slices.Clip(content), 0), hash) || IsBlob(content, hash[1:]) {
+			t.Fatalf("%d bytes of content, %d of hash", len(content), len(hash))
+		}
+	}
+}
+
+func TestHashesAtEveryLengthOfPadding(t *testing.T) {
+	for size := range 300 {
+		hashesAgree(t, bytes.Repeat([]byte{byte(size), 0x80, 0xff}, 100)[:size])
+	}
+}
+
+func FuzzIsBlob(f *testing.F) {
+	f.Add(make([]byte, 10_000))
+	f.Fuzz(hashesAgree)
+}
+
+func TestEntriesAreWhatGitLists(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") == "" {
+		t.Skip("this machine lacks git")
+	}
+	dir := t.TempDir()
+	git := func(format, input string, args ...string) string {
+		cmd := exec.Command("git", append([]string{"-C", dir + "/" + format}, args...)...)
+		cmd.Env, cmd.Stdin = []string{"GIT_CONFIG_NOSYSTEM=1"}, strings.NewReader(input)
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("git %q: %v\n%s", args, err, out)
+		}
+		return string(out)
+	}
+	sizes := map[string]int{"sha1": SHA1Size, "sha256": SHA256Size}
+	for format := range sizes {
+		git("", "", "init", "--object-format="+format, format)
+	}
+	// Version 4 needs two bytes to drop 128, and no version can count beyond 4,095.
+	anyPath := rapid.OneOf(rapid.StringMatching(`([ab]/){0,3}[fé \n]{1,9}`), rapid.StringMatching(`a/(x{100}/){1,3}f`), rapid.Just(strings.Repeat("long/", 900)+"f"))
+	rapid.Check(t, func(t *rapid.T) {
+		format := rapid.SampledFrom([]string{"sha1", "sha256"}).Draw(t, "format")
+		index := dir + "/" + format + "/.git/index"
+		_ = os.Remove(index)
+		names, input := rapid.SliceOfNDistinct(anyPath, 2, 9, rapid.ID).Draw(t, "paths"), ""
+		for i, name := range names {
+			input += fmt.Sprintf("%o %0*x\t%s\x00", []int{0o100644, 0o100755, Symlink, Submodule}[i%4], 2*sizes[format], i+1, name)
+		}
+		git(format, input, "update-index", "-z", "--index-info")
+		git(format, "", "update-index", "--index-version", rapid.SampledFrom([]string{"2", "4"}).Draw(t, "version"),
+			rapid.SampledFrom([]string{"--skip-worktree", "--assume-unchanged"}).Draw(t, "mark"), names[0])
+		data, _ := os.ReadFile(index)
+		got := ""
+		for e, err := range Entries(data, sizes[format]) {
+			if err != nil || e.Ignored != (string(e.Path) == names[0]) {
+				t.Fatalf("%+v, %v", e, err)
+			}
+			got += fmt.Sprintf("%o %x 0\t%s\x00", e.Mode, e.Hash, e.Path)
+		}
+		if want := git(format, "", "ls-files", "-z", "--stage"); got != want {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// A child can write the index, so no content may end hermex or hold it up.
+func FuzzEntries(f *testing.F) {
+	entry := strings.Repeat("\x00", 60)
+	f.Add([]byte("DIRC\x00\x00\x00\x02\xff\xff\xff\xff" + entry + "\x00\x01a\x00"))
+	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x02" + entry + "\x40\x01\x40\x00\x00a\x00" + entry + "\x00\x01\xff\xff\xff\xff"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		for _, size := range []int{SHA1Size, SHA256Size} {
+			count := 0
+			for e, err := range Entries(data, size) {
+				if count++; err == nil && (len(e.Hash) != size || len(e.Path) > len(data) || count*(size+42) > len(data)) {
+					t.Fatalf("entry %d of %d bytes: %+v", count, len(data), e)
+				}
+			}
+		}
+	})
+}
