@@ -2,7 +2,7 @@
 # A user's services, behind hermex by the option and by `hermex unit --user`.
 
 runtime=/run/user/1000
-own=(as_alice env -i HOME=/home/alice XDG_RUNTIME_DIR=$runtime "PATH=$PATH")
+own=(as_alice env -i HOME=/home/alice "XDG_RUNTIME_DIR=$runtime" "PATH=$PATH")
 afterwards systemctl stop user@1000
 systemctl start user@1000
 
