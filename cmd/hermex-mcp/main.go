@@ -39,6 +39,7 @@ end with the server.`,
 		RunE: func(*cobra.Command, []string) error { return serve(&c) },
 	}
 	c.addFlags(cmd)
+	cmd.AddCommand(adoptCommand())
 	cmd.SetFlagErrorFunc(cli.FlagError)
 	return cmd
 }

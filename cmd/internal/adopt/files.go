@@ -1,0 +1,82 @@
+package adopt
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// largestFile is far above any configuration, though Claude Code keeps its history in its own.
+const largestFile = 256 << 20
+
+// readFile returns nil for a file that does not exist, and never for one that does.
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err == nil && !info.Mode().IsRegular():
+		return nil, cli.Errorf(whichFile, "%s is not a regular file", cli.Printable(path))
+	case err == nil && info.Size() > largestFile:
+		return nil, cli.Errorf(whichFile, "%s is larger than %d MiB", cli.Printable(path), largestFile>>20)
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, cli.Errorf("check who may read it", "cannot read %s: %v", cli.Printable(path), cause(err))
+	}
+	return append([]byte{}, data...), nil
+}
+
+// writeFile replaces a file in one step, or with nil data removes it. A new file and its new
+// folders are private. An old one keeps its mode and its owner.
+func writeFile(path string, data []byte) (err error) {
+	if data == nil {
+		if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	} else if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
+		err = replace(resolve(path), data)
+	}
+	if err != nil {
+		return cli.Errorf("check that you may write in its folder, and that the disk has room", "cannot write %s: %v", cli.Printable(path), cause(err))
+	}
+	return nil
+}
+
+func replace(path string, data []byte) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".hermex-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	_, err = f.Write(data)
+	if old, missing := os.Stat(path); missing == nil && err == nil {
+		err = cmp.Or(copyOwner(f, old), f.Chmod(old.Mode().Perm()))
+	}
+	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), path)
+	}
+	// The keys must be on the disk before the configuration without them is. Not every system can sync a folder.
+	if folder, failure := os.Open(filepath.Dir(path)); failure == nil {
+		_, _ = folder.Sync(), folder.Close()
+	}
+	return err
+}
+
+// removeEmpty removes a folder and those in it, as far as they hold no file.
+func removeEmpty(folder string) {
+	entries, _ := os.ReadDir(folder)
+	for _, e := range entries {
+		if e.IsDir() {
+			removeEmpty(filepath.Join(folder, e.Name()))
+		}
+	}
+	_ = os.Remove(folder) // it fails for one that is not empty
+}
+
+// cause leaves out the path, which the message has.
+func cause(err error) error { return cmp.Or(errors.Unwrap(err), err) }

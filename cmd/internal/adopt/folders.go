@@ -1,0 +1,167 @@
+package adopt
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+var (
+	homeReference    = regexp.MustCompile(`^(~|\$\{(userHome|HOME|env:HOME)\})(/|\$\{(/|pathSeparator)\}|$)`)
+	projectReference = regexp.MustCompile(`^\$\{(workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR(:-\.)?)\}`)
+	pathReference    = regexp.MustCompile(`(?i)^\$\{((env:)?pwd|(env:|input:|config:)?[\w.-]*(workspace|folder|dir|directory|path|root|home|cwd|vault))(:[^}]*)?\}`)
+	fileURL          = regexp.MustCompile(`^(file|sqlite3?|duckdb):/+`)
+	keyReference     = regexp.MustCompile(`(?i)key|token|secret|credential|pass|pwd|auth`)
+	// keyPlace matches the name of a setting that leads to keys.
+	keyPlace = regexp.MustCompile(`(?i)(key|token|secret|credential|creds|password|auth|env_?file|kubeconfig|mcp_remote_config)s?(file)?(_|$)`)
+)
+
+func hasExtension(path string, extensions string) bool {
+	return slices.Contains(strings.Fields(extensions), strings.ToLower(filepath.Ext(path)))
+}
+
+// expand fills in the home.
+func (p *Plan) expand(value string) string {
+	if reference := homeReference.FindString(value); reference != "" {
+		return filepath.Join(p.store.home, value[len(reference):])
+	}
+	return value
+}
+
+// expandAll also fills in the project, if the configuration belongs to one.
+func (p *Plan) expandAll(value string) string {
+	if reference := projectReference.FindString(value); reference != "" && p.store.project() != "" {
+		return filepath.Join(p.store.project(), value[len(reference):])
+	}
+	return p.expand(value)
+}
+
+// keepFolders lets a sealed server go on using what its arguments and settings name.
+func (p *Plan) keepFolders(a *adoptee) {
+	var kept []string
+	p.keepCode(a, p.expand(a.command[0]))
+	for i := 1; i < len(a.command); i++ {
+		if s := a.argument(i); !holdsKey("", s.value) {
+			if s.name == "ARG_DIRECTORY" || s.name == "ARG_PROJECT" { // where uv and its kin find the server
+				p.keepPackage(a, p.expandAll(s.value))
+			}
+			for _, part := range splitPaths(s.value) {
+				if path := p.keep(a, setting{s.name, part}, "an argument"); path != "" {
+					kept = append(kept, path)
+				}
+			}
+		}
+	}
+	for _, s := range a.env {
+		if !slices.Contains(a.arriving, s.name) || policy.LoadsCode(s.name) || slices.Contains([]string{"PATH", "HOME", "SHELL", "PWD"}, s.name) {
+			continue
+		}
+		for _, part := range splitPaths(s.value) {
+			if p.keep(a, setting{s.name, part}, s.name) != "" {
+				kept = append(kept, "what "+s.name+" names")
+			}
+		}
+	}
+	a.say("may write", slices.Compact(kept))
+	p.noteNeeds(a)
+}
+
+// isFilledPath reports whether a word with placeholders is a path. That goes into hermex's own
+// arguments, which every process can read, so no part of it may be a key.
+func isFilledPath(s setting) bool {
+	if !strings.HasPrefix(s.value, "/") && !pathReference.MatchString(s.value) || policy.LooksSecret(s.name, "") && !strings.Contains(s.value, "/") {
+		return false
+	}
+	return !slices.ContainsFunc(placeholder.FindAllString(s.value, -1), func(reference string) bool {
+		return keyReference.MatchString(reference) && !pathReference.MatchString(reference)
+	})
+}
+
+// splitPaths takes a list of absolute paths apart. Anything else is one word.
+func splitPaths(value string) []string {
+	parts := strings.FieldsFunc(value, func(r rune) bool { return r == ',' || r == filepath.ListSeparator })
+	if exists(value) || slices.ContainsFunc(parts, func(part string) bool { return !filepath.IsAbs(part) }) {
+		return []string{value}
+	}
+	return parts
+}
+
+// keep opens what a word names, if that is a path. It returns what has become writable.
+func (p *Plan) keep(a *adoptee, s setting, about string) string {
+	path := p.expand(fileURL.ReplaceAllString(s.value, "/"))
+	if file := p.expandAll(path); p.holdsKeys(s.name, file) {
+		a.keyFiles = append(a.keyFiles, filepath.Clean(file))
+	}
+	switch first, _, _ := strings.Cut(path, "/"); {
+	case hasExtension(path, ".js .mjs .cjs .ts .py .jar .rb .php .sh .dll") && !isFolder(path), isProgram(path):
+		p.keepCode(a, path)
+		return ""
+	case placeholder.MatchString(path):
+		if !isFilledPath(setting{s.name, path}) {
+			return ""
+		}
+		a.addFlag("--writable", path) // the client fills it in there too
+		return path
+	case first == "." || first == "..":
+	case !filepath.IsAbs(path):
+		return ""
+	default:
+		if path = p.placeToWrite(a, filepath.Clean(path), about); path == "" {
+			return ""
+		}
+	}
+	a.keys.extend("writable", path)
+	return path
+}
+
+// holdsKeys reports whether a setting names a file or a folder with keys, or one that the server will put its keys in.
+func (p *Plan) holdsKeys(name, path string) bool {
+	folder := filepath.Dir(path)
+	switch {
+	case placeholder.MatchString(path) || !exists(folder) || folder == filepath.Dir(folder):
+		return false
+	case within(path, p.store.home) || within(path, p.store.project()): // the others need that too
+		return false
+	}
+	return keyPlace.MatchString(name) || strings.HasPrefix(filepath.Base(path), ".env")
+}
+
+// placeToWrite returns the path, or its folder where a file has to be made, or "".
+func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
+	folder, home := filepath.Dir(path), resolve(p.store.home)
+	switch resolved := resolve(path); {
+	case within(resolve(p.store.root()), resolved) || within(resolve(p.store.caches()), resolved) || resolved == p.store.config:
+		a.note("%s names a place that holds every server's keys or code, which stays hidden", about)
+		return ""
+	case isFolder(path):
+		if within(resolved, home) {
+			a.note("%s names the whole home, where it can change programs that later run with your keys; the usual key files stay hidden", about)
+			a.keys.extend("writable", p.store.home) // sealed's rule for it would beat one for a folder above
+		}
+		return path
+	case exists(path) && !isRegular(path):
+		return path // a socket or a device
+	case a.keys.has("writable", folder) && p.hiderOf(path) == "":
+		return folder
+	case exists(path) && !hasExtension(path, ".db .sqlite .sqlite3 .duckdb"): // a database makes a journal beside itself
+		return path
+	case !exists(folder) && !within(p.store.home, path), folder == filepath.Dir(folder):
+		return "" // it is some other kind of name, such as the path of a URL
+	case filepath.Ext(path) != "" && exists(folder) && !within(resolve(folder), home) && p.hiderOf(folder) == "":
+		return folder
+	}
+	a.note("it may be unable to make what %s names, or files beside that; make it first, or move it to a folder of its own", about)
+	return path
+}
+
+// hiderOf returns the hidden path that a path is or lies in, or "".
+func (p *Plan) hiderOf(path string) string {
+	path = resolve(path)
+	if i := slices.IndexFunc(p.hidden, func(hidden string) bool { return within(hidden, path) }); i >= 0 {
+		return p.hidden[i]
+	}
+	return ""
+}

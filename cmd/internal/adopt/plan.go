@@ -1,0 +1,233 @@
+// Package adopt puts the stdio servers of an MCP client's configuration behind hermex, and takes that back.
+//
+// Nothing that it returns, in a report or in an error, holds the value of a variable.
+package adopt
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// Options is what the user chose.
+type Options struct {
+	Config   string
+	Skip     []string // servers to leave alone
+	Unsealed bool     // hide no files, for a host that cannot
+}
+
+// A Plan is what adopting a configuration would do. Making it changes nothing.
+type Plan struct {
+	Reports  []*Report // one for each server
+	Notes    []string  // about the whole
+	Manifest string
+
+	options  Options
+	store    *store
+	profiles *profiles
+	hermex   string
+	hidden   []string // what profile sealed hides on this machine
+	adoptees []*adoptee
+	changes  []change // the configuration's comes last
+}
+
+// A Report says what becomes of one server.
+type Report struct {
+	Server  string
+	Profile string // empty for a server that is left alone
+	Sealed  bool
+	Lines   []string // what it gets, or why it is left alone
+	Notes   []string // what its user should know
+}
+
+// An adoptee is a server that is, or is about to be, behind hermex.
+type adoptee struct {
+	*server
+	*Report
+	keys     table // its profile
+	fresh    bool
+	arriving []string // the variables that it has to get from the client
+	keyFiles []string // files with its keys, which no other server may read
+	envFiles []string // those that the client reads for it
+	code     []string // its program, script and package, as far as the configuration tells
+}
+
+func (a *adoptee) say(label string, words []string) {
+	if len(words) > 0 {
+		a.Lines = append(a.Lines, fmt.Sprintf("%-10s%s", label, cli.Printable(strings.Join(words, ", "))))
+	}
+}
+
+func (a *adoptee) note(format string, args ...any) {
+	a.Notes = append(a.Notes, cli.Printable(fmt.Sprintf(format, args...)))
+}
+
+// Prepare reads a configuration, and refuses one that it does not understand.
+func Prepare(options Options) (*Plan, error) {
+	s, err := openStore(options.Config)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{options: options, store: s, Manifest: s.manifest()}
+	before, d, err := s.readConfig()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range options.Skip {
+		if !slices.ContainsFunc(d.entries, func(e entry) bool { return e.name == name }) {
+			return nil, cli.Errorf("spell it as the configuration does", "--skip: there is no server %s", cli.Word(name))
+		}
+	}
+	if p.profiles, err = readProfiles(p.Manifest); err != nil {
+		return nil, err
+	}
+	p.hidden = hiddenBySealed()
+	for _, e := range d.entries {
+		if err := p.take(e); err != nil {
+			refusal := cli.AsError(err)
+			return nil, cli.Errorf(fmt.Sprintf("%s; or leave that server as it is, with --skip %q", refusal.Hint, e.name),
+				"%s is left alone, because of its server %s: %s", cli.Printable(options.Config), e, refusal.Message)
+		}
+	}
+	if p.hermex == "" && slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.fresh }) {
+		return nil, cli.Errorf("install hermex beside hermex-mcp, or on PATH", "cannot find hermex, which the servers would be started by")
+	}
+	p.separate()
+	text, err := p.profiles.bytes()
+	if err != nil {
+		return nil, err
+	}
+	if p.change(p.Manifest, p.profiles.stored, text) && p.profiles.hasComments() {
+		p.Notes = append(p.Notes, "the manifest loses its comments; --undo brings them back")
+	}
+	if p.change(s.config, before, d.bytes()) && s.project() != "" {
+		p.Notes = append(p.Notes, "this project's configuration will name paths in your home, so it is of no use to others who share the project")
+	}
+	return p, nil
+}
+
+func (s *store) readConfig() ([]byte, *document, error) {
+	data, err := readFile(s.config)
+	if err != nil {
+		return nil, nil, err
+	}
+	d, err := parse(data)
+	if err != nil {
+		refusal := cli.AsError(err)
+		return nil, nil, cli.Errorf(refusal.Hint, "%s is left alone: %s", cli.Printable(s.named), refusal.Message)
+	}
+	return data, d, nil
+}
+
+// Changes reports whether there is anything to write.
+func (p *Plan) Changes() bool { return len(p.changes) > 0 }
+
+func (p *Plan) change(path string, before, after []byte) bool {
+	if bytes.Equal(before, after) {
+		return false
+	}
+	p.changes = append(p.changes, change{Path: path, Before: before, After: after})
+	return true
+}
+
+// take decides about one entry.
+func (p *Plan) take(e entry) error {
+	report := &Report{Server: e.String()}
+	p.Reports = append(p.Reports, report)
+	leave := func(why string, notes ...string) error {
+		report.Lines, report.Notes = []string{why}, notes
+		return nil
+	}
+	if slices.Contains(p.options.Skip, e.name) {
+		return leave("--skip names it", "unless it is adopted already, it can read the other servers' key files")
+	}
+	s, err := readServer(e, p.Manifest)
+	switch {
+	case err != nil:
+		return err
+	case s == nil:
+		return leave("it is not a stdio server")
+	case s.prefix == nil && (s.program() == "hermex" || s.program() == "hermex-mcp"):
+		if slices.Contains(s.command, "sealed") {
+			return leave("it is behind hermex already")
+		}
+		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed")
+	}
+	a := &adoptee{server: s, Report: report, fresh: s.prefix == nil}
+	if a.fresh {
+		err = p.begin(a)
+	} else {
+		err = p.resume(a)
+	}
+	if err != nil {
+		return err
+	}
+	a.Profile, a.Sealed = s.profile(), a.keys.has("use", "sealed")
+	if err := p.sortVariables(a); err != nil {
+		return err
+	}
+	if a.Sealed {
+		p.keepFolders(a)
+		p.keepRegistry(a)
+	}
+	p.adoptees = append(p.adoptees, a)
+	return nil
+}
+
+// toolchains names the built-in profile that a launcher needs.
+var toolchains = map[string]string{
+	"node": "node", "npx": "node", "npm": "node", "pnpm": "node", "yarn": "node", "bunx": "node",
+	"python": "python", "python3": "python", "uv": "python", "uvx": "python", "pipx": "python",
+	"go": "go", "cargo": "rust", "java": "java",
+}
+
+// begin gives a server its profile, and puts hermex in front of it.
+func (p *Plan) begin(a *adoptee) error {
+	first, _, spaced := strings.Cut(a.command[0], " ")
+	if _, err := os.Stat(first); spaced && (err == nil || !strings.ContainsAny(first, `/\$`)) {
+		return cli.Errorf(`move the arguments to "args"`, `its "command" has arguments in it`)
+	}
+	if enabled := a.field("sandboxEnabled"); enabled != nil && enabled.Kind() == 't' {
+		return cli.Errorf(`take out "sandboxEnabled"`, "the client runs it in a sandbox of its own, inside which hermex may not start")
+	}
+	if p.hermex == "" {
+		p.hermex = findHermex()
+	}
+	name := p.profiles.add(a.name)
+	a.keys = p.profiles.find(name)
+	a.wrap(p.hermex, p.Manifest, name)
+	switch {
+	case a.inContainer():
+		a.beginContainer()
+	case p.options.Unsealed:
+		a.keys.extend("use", "agent")
+	default:
+		a.keys.extend("use", "sealed")
+		// Otherwise all would share one cache, and one could change the code that npx or uvx runs for another.
+		if !slices.ContainsFunc(a.env, func(s setting) bool { return s.name == cacheVariable }) {
+			a.setVariable(cacheVariable, p.store.cache(name))
+		}
+	}
+	if toolchain := toolchains[a.program()]; toolchain != "" {
+		a.keys.extend("use", toolchain)
+	}
+	return nil
+}
+
+const cacheVariable = "XDG_CACHE_HOME"
+
+// resume finds the profile of a server that was adopted before, and may have new settings.
+func (p *Plan) resume(a *adoptee) error {
+	name := a.profile()
+	if a.keys = p.profiles.find(name); a.keys == nil {
+		return cli.Errorf("restore the manifest, or take hermex out of that entry", "its profile %s is not in %s", cli.Word(name), p.Manifest)
+	}
+	if slices.ContainsFunc(p.adoptees, func(other *adoptee) bool { return other.Profile == name }) {
+		return cli.Errorf("write that entry without hermex, and adopt again", "it has the profile, and so the keys, of another server")
+	}
+	return nil
+}

@@ -1,0 +1,48 @@
+package adopt
+
+import "slices"
+
+// separate keeps each sealed server away from what could give it another's key, now or at that one's next start.
+func (p *Plan) separate() {
+	for _, a := range p.adoptees {
+		if !a.Sealed {
+			if !a.inContainer() {
+				a.note("it is not sealed, so it can read the other servers' key files")
+			}
+			continue
+		}
+		a.keys.extend("hide", p.store.root(), p.store.caches(), p.store.config)
+		for _, other := range p.adoptees {
+			for _, file := range slices.Concat(other.keyFiles, other.envFiles) {
+				if !slices.Contains(a.keyFiles, file) && !a.keys.has("writable", file) && !a.keys.has("read_only", file) {
+					a.keys.extend("hide", file)
+				}
+			}
+			if other != a && other.hasKeys() && slices.ContainsFunc(other.code, a.mayWrite) {
+				a.note("it may change the code of %s, and so get that server's keys at its next start; to prevent that, add the code's folder to read_only in its profile", other.Server)
+			}
+		}
+		if a.fresh {
+			a.keys.extend("read_only", p.hermex)
+		}
+	}
+}
+
+func (a *adoptee) hasKeys() bool {
+	filled := func(s setting) bool { return placeholder.MatchString(s.value) }
+	return len(a.keys.peek("secrets"))+len(a.keyFiles)+len(a.envFiles) > 0 || slices.ContainsFunc(a.env, filled)
+}
+
+// mayWrite goes by the most specific path in the server's own profile.
+func (a *adoptee) mayWrite(path string) bool {
+	longest := func(key string) (n int) {
+		list, _ := a.keys[key].([]any)
+		for _, rule := range list {
+			if folder, _ := rule.(string); within(resolve(folder), resolve(path)) {
+				n = max(n, len(resolve(folder)))
+			}
+		}
+		return n
+	}
+	return longest("writable") > max(longest("read_only"), longest("hide"))
+}

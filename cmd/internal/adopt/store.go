@@ -1,0 +1,100 @@
+package adopt
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// A store is where adopt keeps what belongs to one configuration. It lies in a folder that the
+// profile sealed hides, so neither a server nor an agent's command can read it.
+type store struct {
+	config string // absolute, with links resolved
+	named  string // absolute, as the client knows it
+	home   string
+	id     string
+}
+
+func openStore(config string) (*store, error) {
+	s := new(store)
+	var err error
+	if s.home, err = os.UserHomeDir(); err != nil || !filepath.IsAbs(s.home) {
+		return nil, cli.Errorf("set HOME to an absolute path", "there is no home folder for the manifest and the keys")
+	}
+	if s.named, err = filepath.Abs(config); err == nil {
+		s.config, err = filepath.EvalSymlinks(s.named)
+	}
+	if err != nil {
+		return nil, cli.Errorf(whichFile, "cannot read %s: %v", cli.Printable(config), cause(err))
+	}
+	sum := sha256.Sum256([]byte(s.config))
+	s.id = fmt.Sprintf("%s-%x", plainName(strings.TrimSuffix(filepath.Base(s.config), filepath.Ext(s.config))), sum[:4])
+	return s, nil
+}
+
+func (s *store) root() string     { return filepath.Join(s.home, ".config", "hermex") }
+func (s *store) dir() string      { return filepath.Join(s.root(), "mcp", s.id) }
+func (s *store) manifest() string { return filepath.Join(s.dir(), "manifest.toml") }
+func (s *store) journal() string  { return filepath.Join(s.dir(), "undo") }
+func (s *store) caches() string   { return filepath.Join(s.home, ".cache", "hermex", "mcp") }
+
+func (s *store) cache(profile string) string { return filepath.Join(s.caches(), s.id, profile) }
+
+// key is the file of a secret. Names that differ only in case, or that no file can have, still get files of their own.
+func (s *store) key(profile, name string) string {
+	if plain := plainName(name); plain != strings.ToUpper(name) {
+		sum := sha256.Sum256([]byte(name))
+		name = fmt.Sprintf("%s-%x", plain, sum[:2])
+	}
+	return filepath.Join(s.dir(), "keys", profile, name)
+}
+
+var notPlain = regexp.MustCompile(`[^A-Za-z0-9_]+`)
+
+// plainName makes a name for a profile or a file.
+func plainName(name string) string {
+	const longest = 60
+	name = notPlain.ReplaceAllString(name, "-")
+	if name = strings.Trim(name[:min(len(name), longest)], "-"); name == "" {
+		return "server"
+	}
+	return name
+}
+
+// project is the folder that ${workspaceFolder} stands for, if the configuration belongs to one.
+func (s *store) project() string {
+	folder := filepath.Dir(s.named)
+	if base := filepath.Base(folder); base == ".vscode" || base == ".cursor" {
+		folder = filepath.Dir(folder)
+	} else if filepath.Base(s.named) != ".mcp.json" {
+		return ""
+	}
+	if folder == s.home {
+		return ""
+	}
+	return folder
+}
+
+// asKeyFile returns what a file must hold for hermex to give the variable exactly this value.
+func asKeyFile(value string) []byte {
+	if strings.HasPrefix(value, byteOrderMark) {
+		value = byteOrderMark + value
+	}
+	if strings.HasSuffix(value, "\r") {
+		value += "\r"
+	}
+	return []byte(value + "\n")
+}
+
+func fromKeyFile(content []byte) string {
+	value, cut := strings.CutSuffix(strings.TrimPrefix(string(content), byteOrderMark), "\n")
+	if cut {
+		value = strings.TrimSuffix(value, "\r")
+	}
+	return value
+}

@@ -1,0 +1,144 @@
+package adopt
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// Undo takes the last write back, byte for byte, or refuses. With keepEdits it instead takes hermex
+// out of the configuration as that is now. It returns what to tell the user.
+func Undo(config string, keepEdits bool) (said []string, err error) {
+	s, err := openStore(config)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.records()) == 0 && (!keepEdits || !exists(s.manifest())) {
+		return nil, cli.Errorf("name the file as it was when it was adopted, as the same user", "there is nothing to undo for %s", cli.Printable(s.named))
+	}
+	unlock, err := s.lock()
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	undo := s.revert
+	if keepEdits {
+		undo = s.release
+	}
+	changes, said, err := undo()
+	if err != nil {
+		return nil, err
+	}
+	return said, apply(changes)
+}
+
+// revert reverses the last record. The configuration gets its keys back before their files go.
+func (s *store) revert() (changes []change, said []string, err error) {
+	records := s.records()
+	last := records[len(records)-1]
+	text, err := readFile(last)
+	var recorded []change
+	if err != nil || json.Unmarshal(text, &recorded) != nil {
+		return nil, nil, cli.Errorf("add --keep-edits, which does without it", "cannot read the record %s", last)
+	}
+	said = []string{"Restored " + cli.Printable(s.named) + ", byte for byte."}
+	for _, c := range slices.Backward(recorded) {
+		now, err := readFile(c.Path)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case bytes.Equal(now, c.After) || bytes.Equal(now, c.Before) || now == nil:
+		case c.Path == s.manifest():
+			if changes, err = s.keepManifest(changes, now); err != nil {
+				return nil, nil, err
+			}
+			said = append(said, "You had edited the manifest, so a copy stays as "+s.manifest()+".old.")
+		default:
+			return nil, nil, cli.Errorf("add --keep-edits, to take hermex out of the file as it is now and put the current keys back",
+				"cannot restore %s byte for byte, because %s has changed since it was adopted, and that change would be lost", cli.Printable(s.named), cli.Printable(c.Path))
+		}
+		changes = append(changes, change{Path: c.Path, Before: now, After: c.Before})
+	}
+	if len(records) > 1 {
+		said = append(said, "That took back the last --write. An earlier one is still in force.")
+	}
+	return append(changes, change{Path: last, Before: text}), said, nil
+}
+
+func (s *store) keepManifest(changes []change, text []byte) ([]change, error) {
+	older, err := readFile(s.manifest() + ".old")
+	return append(changes, change{Path: s.manifest() + ".old", Before: older, After: text}), err
+}
+
+// release takes hermex out of each adopted server, and writes that server's keys back into its env.
+func (s *store) release() (changes []change, said []string, err error) {
+	before, d, err := s.readConfig()
+	if err != nil {
+		return nil, nil, err
+	}
+	profiles, err := readProfiles(s.manifest())
+	if err != nil {
+		return nil, nil, err
+	}
+	keys := map[string][]byte{}
+	for _, e := range d.entries {
+		if server, err := readServer(e, s.manifest()); server != nil && server.prefix != nil {
+			if err == nil {
+				err = s.releaseServer(server, profiles.find(server.profile()), keys)
+			}
+			if err != nil {
+				return nil, nil, cli.Errorf(cli.AsError(err).Hint, "nothing was changed, because of the server %s: %s", e, cli.AsError(err).Message)
+			}
+			said = append(said, "Took hermex out of "+e.String()+".")
+		}
+	}
+	after := d.bytes()
+	if bytes.Contains(after, []byte(s.id)) {
+		return nil, nil, cli.Errorf("take it out of that entry yourself", "nothing was changed, because an entry uses the manifest in a way that adopt did not write")
+	}
+	changes = []change{{Path: s.config, Before: before, After: after}}
+	for path, content := range keys {
+		changes = append(changes, change{Path: path, Before: content})
+	}
+	for _, path := range s.records() {
+		text, err := readFile(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		changes = append(changes, change{Path: path, Before: text})
+	}
+	changes, err = s.keepManifest(changes, profiles.stored)
+	said = append(said, "A copy of the manifest, and the keys of any server that you have removed, stay in "+s.dir()+".")
+	return append(changes, change{Path: s.manifest(), Before: profiles.stored}), said, err
+}
+
+// releaseServer adds the key files that it has emptied to keys.
+func (s *store) releaseServer(server *server, profile table, keys map[string][]byte) error {
+	if profile == nil {
+		return cli.Errorf("restore the manifest, or take hermex out of that entry", "its profile is not in %s", s.manifest())
+	}
+	server.unwrap()
+	secrets := profile.peek("secrets")
+	for _, name := range slices.Sorted(maps.Keys(secrets)) {
+		path, _ := secrets.peek(name)["file"].(string)
+		if !within(s.dir(), path) || len(secrets.peek(name)) > 1 {
+			return cli.Errorf("take it out of the profile, and give it to the server yourself", "its secret %s is not one that adopt has moved", cli.Word(name))
+		}
+		content, err := readFile(path)
+		if err != nil || content == nil {
+			return cli.Errorf("restore the file, or take the secret out of the profile", "cannot read the key file %s", path)
+		}
+		if !slices.ContainsFunc(server.env, func(v setting) bool { return v.name == name }) {
+			server.setVariable(name, fromKeyFile(content))
+			keys[path] = content
+		}
+	}
+	if slices.ContainsFunc(server.env, func(v setting) bool { return v.name == cacheVariable && strings.HasPrefix(v.value, s.caches()) }) {
+		removeMember(server.variables(), cacheVariable)
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package adopt
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// placeholder matches what a client fills in: ${NAME}, ${NAME:-default}, ${env:NAME}, ${input:id} and the like.
+var placeholder = regexp.MustCompile(`\$\{[A-Za-z_/][^}]*\}`)
+
+// sortVariables moves a server's keys to files, and lets its other settings pass.
+func (p *Plan) sortVariables(a *adoptee) error {
+	var passed, moved, filled []string
+	move := func(s setting) error {
+		path := p.store.key(a.Profile, s.name)
+		before, err := readFile(path)
+		p.change(path, before, asKeyFile(s.value))
+		a.keys.sub("secrets")[s.name], moved = map[string]any{"file": path}, append(moved, s.name)
+		return err
+	}
+	for _, s := range a.env {
+		switch {
+		case s.name == cacheVariable && strings.HasPrefix(s.value, p.store.caches()):
+			continue
+		case placeholder.MatchString(s.value):
+			if filled = append(filled, s.name); holdsKey(s.name, s.value) {
+				a.note("%s has a placeholder, so it stays in the configuration, though the rest of it looks like a key", s.name)
+			}
+		case s.value == "" || !policy.LooksSecret(s.name, s.value) || exists(p.expand(s.value)):
+			passed = append(passed, s.name)
+		default:
+			if err := move(s); err != nil {
+				return err
+			}
+			removeMember(a.variables(), s.name)
+			continue
+		}
+		delete(a.keys.peek("secrets"), s.name) // it would beat the configuration's newer word
+	}
+	inherited, inline := a.containerVariables()
+	for _, s := range inline {
+		if err := move(s); err != nil {
+			return err
+		}
+	}
+	fromFile, err := p.namesInEnvFile(a)
+	if err != nil {
+		return err
+	}
+	inherited = slices.DeleteFunc(inherited, func(name string) bool {
+		return a.keys.peek("secrets")[name] != nil || slices.Contains(passed, name) || slices.Contains(filled, name)
+	})
+	a.arriving = slices.Concat(passed, filled, fromFile, inherited)
+	a.keys.extend("allow", a.arriving...)
+	a.say("passes", slices.Concat(passed, inherited))
+	a.say("filled in", filled)
+	a.say("envFile", fromFile)
+	a.say("moves", moved)
+	a.noteKeysInArguments()
+	return nil
+}
+
+// holdsKey judges a value by what is written in it, apart from what the client fills in.
+func holdsKey(name, value string) bool {
+	for _, reference := range placeholder.FindAllString(value, -1) {
+		if _, fallback, _ := strings.Cut(strings.TrimSuffix(reference, "}"), ":-"); fallback != "" && policy.LooksSecret(name, fallback) {
+			return true
+		}
+	}
+	if placeholder.MatchString(value) {
+		return slices.ContainsFunc(placeholder.Split(value, -1), func(part string) bool { return policy.LooksSecret("PART", strings.Trim(part, " :=")) })
+	}
+	return value != "" && policy.LooksSecret(name, value)
+}
+
+var flagName = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
+
+// argument returns word i of the command as a setting. Its name is that of the flag before it or in it, if there is one.
+func (s *server) argument(i int) setting {
+	name, value := "", s.command[i]
+	if flag, rest, found := strings.Cut(value, "="); found && flagName.MatchString(flag) {
+		name, value = flag, rest
+	} else if i > 1 && flagName.MatchString(s.command[i-1]) && !strings.HasPrefix(value, "-") {
+		name = s.command[i-1]
+	}
+	return setting{"ARG_" + strings.ToUpper(strings.ReplaceAll(strings.TrimLeft(name, "-"), "-", "_")), value}
+}
+
+// noteKeysInArguments is all that can be done for them, since a server expects them there.
+func (a *adoptee) noteKeysInArguments() {
+	var places []string
+	for i := 1; i < len(a.command); i++ {
+		if s := a.argument(i); holdsKey(s.name, s.value) && !exists(s.value) {
+			places = append(places, fmt.Sprint(i))
+		}
+	}
+	if len(places) > 0 {
+		a.note("its own argument %s looks like a key, which stays where every process can read it; if the server takes it from a variable, put it in env and adopt again", strings.Join(places, " and "))
+	}
+}
+
+// namesInEnvFile lists what the client will load from a server's envFile.
+func (p *Plan) namesInEnvFile(a *adoptee) (names []string, err error) {
+	if a.envFile == "" {
+		return nil, nil
+	}
+	path := p.expandAll(a.envFile)
+	if !filepath.IsAbs(path) && p.store.project() != "" {
+		path = filepath.Join(p.store.project(), path)
+	}
+	if !filepath.IsAbs(path) || placeholder.MatchString(path) {
+		return nil, cli.Errorf("give it as an absolute path", `only the client knows which file its "envFile" is`)
+	}
+	w, err := wrapper.Open(wrapper.Options{Environ: []string{}, Keys: map[string]any{"env_file": []string{path}}})
+	if err != nil {
+		return nil, err
+	}
+	e, err := w.Explain(wrapper.Request{})
+	for _, d := range e.Variables {
+		if d.Action == policy.Set && !strings.HasPrefix(d.Rule, "pinned") {
+			names = append(names, d.Name)
+		}
+	}
+	a.envFiles = append(a.envFiles, path)
+	return names, err
+}
