@@ -29,7 +29,7 @@ func (s *service) description() string {
 	if s.profile.Home != "" {
 		sentences = append(sentences, "HOME is a new, empty folder for each call.")
 	}
-	sentences = append(sentences, s.describeVariables(), s.describeSettable())
+	sentences = append(sentences, s.describePaths(), s.describeVariables(), s.describeSettable())
 	return strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" }), " ")
 }
 
@@ -68,6 +68,41 @@ func (s *service) describeLeftovers() string {
 	return text + " There is no terminal."
 }
 
+// describePaths names the paths that exist, those of the workspace and the operator's own first.
+func (s *service) describePaths() string {
+	rank := func(rule wrapper.PathRule) int {
+		return slices.Index([]bool{inside(s.dir, rule.Path), !rule.BuiltIn, inside(s.home, rule.Path), true}, true)
+	}
+	byState := map[string][]string{}
+	for _, rule := range slices.SortedStableFunc(slices.Values(s.plan.Paths), func(a, b wrapper.PathRule) int { return rank(a) - rank(b) }) {
+		if rule.Exists {
+			byState[rule.State] = append(byState[rule.State], s.shortPath(rule.Path))
+		}
+	}
+	var sentences []string
+	for _, kind := range []struct {
+		state, lead string
+		room        int
+	}{{"hidden", "Hidden, so that they look empty", 260}, {"read-only", "Read-only", 130}, {"writable", "Writable", 90}} {
+		if paths := byState[kind.state]; paths != nil {
+			sentences = append(sentences, kind.lead+": "+some(paths, kind.room)+".")
+		}
+	}
+	if sentences == nil {
+		return ""
+	}
+	return strings.Join(sentences, " ") + " That is on purpose, and no call can change it: if you need such a path, ask the user."
+}
+
+func (s *service) shortPath(path string) string {
+	for _, base := range [][2]string{{s.dir, "."}, {s.home, "~"}} {
+		if inside(base[0], path) && filepath.Dir(base[0]) != base[0] {
+			return base[1] + path[len(base[0]):]
+		}
+	}
+	return path
+}
+
 func (s *service) describeVariables() string {
 	secrets := slices.Sorted(maps.Keys(s.profile.Secrets))
 	var plain []string
@@ -80,7 +115,7 @@ func (s *service) describeVariables() string {
 			plain = append(plain, name)
 		}
 	}
-	text := "It gets only these variables, not the host's: " + some(plain, 350) + "."
+	text := "It gets only these variables, not the host's: " + some(plain, 300) + "."
 	if len(secrets) == 0 {
 		return text + " No secret is granted."
 	}
@@ -89,7 +124,7 @@ func (s *service) describeVariables() string {
 			secrets[i] += " (the path of a file)"
 		}
 	}
-	text += " It also gets these secrets, which you can use by name: " + some(secrets, 250) + "."
+	text += " It also gets these secrets, which you can use by name: " + some(secrets, 200) + "."
 	if s.profile.Redact {
 		text += " Output shows their values as [redacted:NAME], but the command has the real ones."
 	}

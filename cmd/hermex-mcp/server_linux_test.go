@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"maps"
@@ -28,7 +29,8 @@ var bin string
 func TestMain(m *testing.M) {
 	var err error
 	status := 1
-	if bin, err = testkit.Build(false, "."); err == nil {
+	_ = flag.Set("test.parallel", "6") // most of these tests wait; the command line overrides it
+	if bin, err = testkit.Build(false, ".", "../hermex"); err == nil {
 		status = testkit.Run(m)
 	} else {
 		fmt.Println(err)
@@ -44,11 +46,18 @@ type server struct {
 	t          *testing.T
 	parent     *exec.Cmd
 	stdin      io.WriteCloser
+	user       user
 	pid        int
 	root, work string
 }
 
 func start(t *testing.T, flags ...string) *server {
+	t.Helper()
+	return prepare(t).start(flags...)
+}
+
+// prepare makes the server's home, which is root, and its workspace.
+func prepare(t *testing.T) *server {
 	t.Helper()
 	s := &server{t: t, root: t.TempDir()}
 	s.work = s.root + "/work"
@@ -56,17 +65,27 @@ func start(t *testing.T, flags ...string) *server {
 	for _, file := range []string{"key", ".profile", ".bashrc", ".bash_profile"} {
 		err = errors.Join(err, os.WriteFile(s.root+"/"+file, []byte("echo canary\n"), 0o644))
 	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func (s *server) start(flags ...string) *server {
+	t := s.t
+	t.Helper()
 	const script = `exec 9<key 2>log; BASH_ENV=$HOME/key ENV=$HOME/key sh -c 'echo $$ >pid; exec "$@"' sh "$@"; :`
 	s.parent = exec.Command("sh", append([]string{"-c", script, "sh", bin + "/hermex-mcp", "--dir", "work"}, flags...)...)
-	s.parent.Dir = s.root
+	s.parent.Dir, s.parent.SysProcAttr = s.root, s.user.owning(t, s.root)
 	s.parent.Env = []string{"PATH=" + testkit.Path, "HOME=" + s.root, "TMPDIR=" + s.root + "/temp", "API_KEY=canary"}
 	s.stdin, _ = s.parent.StdinPipe()
 	stdout, _ := s.parent.StdoutPipe()
-	if err := errors.Join(err, s.parent.Start()); err != nil {
+	if err := s.parent.Start(); err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _, _ = s.stdin.Close(), s.parent.Wait() })
 	client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+	var err error
 	if s.ClientSession, err = client.Connect(t.Context(), &mcp.IOTransport{Reader: stdout, Writer: s.stdin}, nil); err != nil {
 		t.Fatal(err)
 	}
