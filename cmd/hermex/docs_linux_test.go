@@ -76,7 +76,7 @@ func runConsole(t *testing.T, dir, block string) {
 	if strings.Contains(block, "-p agent") {
 		needLandlock(t)
 	}
-	if strings.Contains(block, "-p sealed") {
+	if strings.Contains(block, "-p sealed") || strings.Contains(block, " adopt ") {
 		needNamespaces(t)
 	}
 	for _, step := range strings.Split("\n"+block, "\n$ ")[1:] {
@@ -114,7 +114,11 @@ func startServers(t *testing.T, dir, block string) {
 	}
 	write(t, dir+"/some-mcp-server", "#!/bin/sh\ntest \"$GITHUB_TOKEN,$API_KEY\" = granted,", 0o755)
 	write(t, dir+"/.config/github.token", "granted\n", 0o600)
+	write(t, dir+"/project/README", "", 0o644)
 	for _, server := range config.MCPServers {
+		if slices.Contains(server.Args, "sealed") {
+			needNamespaces(t)
+		}
 		cmd := command(filepath.Join(bin, server.Command), server.Args...)
 		cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+dir+":"+testkit.Path, "HOME="+dir)
 		if slices.Contains(server.Args, "--allow") {
