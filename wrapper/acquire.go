@@ -31,6 +31,7 @@ func (p *plan) acquire(ctx context.Context) (*holdings, error) {
 	}{
 		{"", (*plan).takeSupply},
 		{"the secret for standard input", (*plan).takeSecret},
+		{"the proxy", (*plan).takeProxy},
 		{"logind", (*plan).takeLock},
 		{"", (*plan).takeSignals},
 		{"", (*plan).takeScratch},

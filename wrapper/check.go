@@ -38,6 +38,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 	}
 	found = append(found, p.checkSecretCommands()...)
 	p.warnOfSources()
+	p.warnOfHostsCommands()
 	p.warnOfPrograms(search)
 	checkRules(w.profile, p.warn)
 	p.warnOfPinned()

@@ -25,6 +25,8 @@ type Explanation struct {
 	Descriptors []Descriptor `json:"descriptors"` // those that this process inherited, above the standard streams
 	Paths       []PathRule   `json:"paths"`       // what hide, read_only and writable name, sorted
 	Warnings    []*Error     `json:"-"`           // what would work, but maybe not as meant
+
+	Hosts map[string][]string `json:"hosts,omitempty"` // by secret, for those that the child gets a stand-in for
 }
 
 // A Descriptor says what happens to an inherited descriptor, and why.
@@ -69,6 +71,7 @@ func (w *Wrapper) explain(req Request, purpose purpose) (*Explanation, error) {
 		Absent:      p.absent(),
 		Descriptors: append([]Descriptor{}, p.descriptors...),
 		Paths:       p.pathRules(),
+		Hosts:       p.hosts(),
 	}
 	if p.missing == nil {
 		e.Program = p.Path

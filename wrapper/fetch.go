@@ -8,8 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/envfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
@@ -50,7 +52,7 @@ func (p *plan) newFetcher(ctx context.Context, dry bool) *fetcher {
 
 // fetchAll fills the plan's supply. Commands come last, so that nobody types a passphrase for a launch that is refused anyway.
 func (f *fetcher) fetchAll() error {
-	f.supply = supply{complete: true, secrets: map[string]string{}}
+	f.supply = supply{complete: true, secrets: map[string]string{}, standIns: map[string]string{}}
 	for _, path := range f.profile.EnvFile {
 		entries, read, err := f.readEnvFile(path)
 		if err != nil {
@@ -112,7 +114,12 @@ func (f *fetcher) fetchSecret(name string, s manifest.Source) (err error) {
 		return err
 	}
 	f.supply.secrets[name] = secret
-	return checkSecret(name, secret, s.AsFile)
+	if err := checkSecret(name, secret, s.AsFile); err != nil || s.Hosts == nil {
+		return err
+	}
+	value := asVariable(secret)
+	f.supply.standIns[name], err = standin.Make(value, len(bridge.TokenPrefix(value)))
+	return err
 }
 
 func checkSecret(name, secret string, asFile bool) error {

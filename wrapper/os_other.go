@@ -3,12 +3,14 @@
 package wrapper
 
 import (
+	"context"
 	"errors"
 	"math"
 	"runtime"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
 // canExec is false where a secret needs a parent to feed it, and on Windows, which has no exec.
@@ -32,6 +34,11 @@ func (*plan) checkView() error                        { return nil }
 func (*plan) canEnterInPlace() bool                   { return true }
 func (*plan) becomeByRelay() error                    { return errors.ErrUnsupported }
 func viewError(_ *child.Spec, _ int, err error) error { return err }
+
+// A secret with hosts is refused here too.
+func (*plan) checkHidden(string) error                   { return nil }
+func (*plan) closesCommand(manifest.Source) bool         { return true }
+func (*plan) takeProxy(context.Context, *holdings) error { return nil }
 
 func checkSecretFile(bool) error {
 	return fault.New("give the secret as a variable on this system", `as = "file" is not available on %s`, runtime.GOOS)

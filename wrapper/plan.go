@@ -56,6 +56,7 @@ type plan struct {
 	timeout time.Duration // 0 for none
 	scratch scratch.Dir   // "" for none
 	files   files
+	proxy   proxy
 	input   input
 	missing error  // why this machine cannot run the program, which another Runner may not need
 	mark    uint64 // what a wrapper leaves for itself to find: see loop_linux.go
@@ -75,10 +76,10 @@ func (w *Wrapper) plan(o order) (*plan, error) {
 	p := &plan{Wrapper: w, order: o, timeout: shorter(o.req.Timeout, w.profile.Timeout)}
 	p.Ignore = signals.Numbers(w.profile.IgnoreSignal)
 	// These go on after a refusal, so that an explanation has its variables.
-	err := cmp.Or(p.checkRequest(), p.chooseWay(), p.chooseDir(), p.chooseScratch(), p.chooseShield(), p.chooseView(), p.decideVariables())
+	err := cmp.Or(p.checkRequest(), p.chooseWay(), p.chooseDir(), p.chooseScratch(), p.chooseShield(), p.chooseProxy(), p.chooseView(), p.decideVariables())
 	for _, step := range [...]func(*plan) error{
 		(*plan).checkDir, (*plan).checkSources, (*plan).chooseProgram, (*plan).chooseDescriptors, (*plan).chooseInput,
-		(*plan).checkService, (*plan).checkLoop, (*plan).checkView,
+		(*plan).checkService, (*plan).checkLoop, (*plan).checkView, (*plan).checkHosts,
 	} {
 		if err == nil {
 			err = step(p)
@@ -193,7 +194,9 @@ func (p *plan) chooseShield() error {
 	default:
 		p.Shield, p.noShield = shield.Probe()
 	}
-	if p.Shield == 0 && p.hasPaths() {
+	if p.Shield == 0 && hasHosts(p.profile) {
+		return fault.New("use Linux 5.19 or later with Landlock enabled", "a secret with hosts needs the shield, but %s", p.noShield)
+	} else if p.Shield == 0 && p.hasPaths() {
 		return fault.New("use Linux 5.19 or later with Landlock enabled", "hidden and read-only paths need the shield, but %s", p.noShield)
 	} else if p.Shield == 0 && required {
 		return fault.New("use Linux 5.19 or later with Landlock enabled, or settle for shield auto",

@@ -12,7 +12,8 @@ type files struct {
 	home  string     // the caller's
 }
 
-func (p *plan) hasPaths() bool { return len(bridge.Paths(p.profile)) > 0 }
+// hasPaths reports whether the child has a view of its own. A secret with hosts takes one, in which its source is hidden.
+func (p *plan) hasPaths() bool { return len(bridge.Paths(p.profile)) > 0 || hasHosts(p.profile) }
 
 func (p *plan) pathRules() []PathRule {
 	list := []PathRule{}

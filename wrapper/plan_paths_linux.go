@@ -43,7 +43,7 @@ func (p *plan) chooseView() error {
 	if p.Sealed && p.scratch == "" && len(site.Homes) > 0 {
 		p.files.home, p.files.cache = site.Homes[0], p.chooseCache(site.Homes[0])
 	}
-	site.Extras = p.ownPaths()
+	site.Extras = append(p.ownPaths(), p.proxyPaths()...)
 	if p.files.view, err = paths.Survey(site); err != nil {
 		return err
 	}
@@ -84,8 +84,7 @@ func (p *plan) ownPaths() (list []paths.Extra) {
 		if file, _ = p.expandHome(file); credential != "" { // checkSources reports a source that is missing
 			file, _ = manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), credential)
 		}
-		// A descriptor, such as /dev/stdin, means another file in the child.
-		if !strings.HasPrefix(file, "/proc/") && (!strings.HasPrefix(file, "/dev/") || strings.HasPrefix(file, "/dev/shm/")) {
+		if !isDescriptorPath(file) {
 			add(file, paths.Hidden, about)
 		}
 	}

@@ -24,6 +24,7 @@ type supply struct {
 	files    []envFile
 	complete bool              // files has every env file of the profile
 	secrets  map[string]string // by name, as they were read
+	standIns map[string]string // by name, for those with hosts
 	paths    map[string]string // by name, for those that the child gets as a file
 	fds      []int             // behind those paths, if the child has to hold them
 }
@@ -68,12 +69,22 @@ func (p *plan) supplied() map[string]policy.Value {
 	for name, source := range p.profile.Secrets {
 		beaten(name)
 		text := cmp.Or(p.supply.paths[name], "["+name+"]")
-		if secret, fetched := p.supply.secrets[name]; fetched && !source.AsFile {
+		if secret, fetched := p.forChild(name); fetched && !source.AsFile {
 			text = asVariable(secret)
 		}
 		values[name] = policy.Value{Text: text, Source: p.secretRule(source)}
 	}
 	return values
+}
+
+// forChild returns what the child gets of a secret, which for one with hosts is never the value.
+func (p *plan) forChild(name string) (text string, fetched bool) {
+	from := p.supply.secrets
+	if p.profile.Secrets[name].Hosts != nil {
+		from = p.supply.standIns
+	}
+	text, fetched = from[name]
+	return text, fetched
 }
 
 // asVariable takes away what an editor adds to a line: a byte-order mark, and one line end.
@@ -86,10 +97,14 @@ func asVariable(secret string) string {
 }
 
 func (p *plan) secretRule(s manifest.Source) string {
+	rule := "secret from " + p.describeSource(s)
 	if s.AsFile {
-		return "secret from " + p.describeSource(s) + ", as a file"
+		rule += ", as a file"
 	}
-	return "secret from " + p.describeSource(s)
+	if s.Hosts != nil {
+		rule += ", as a stand-in for " + strings.Join(s.Hosts, ", ")
+	}
+	return rule
 }
 
 func (p *plan) describeSource(s manifest.Source) string {

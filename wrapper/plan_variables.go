@@ -56,7 +56,7 @@ func (p *plan) policyInput() policy.Input {
 			in.Supplied["USERPROFILE"], in.Supplied["TEMP"], in.Supplied["TMP"] = home, temp, temp
 		}
 	}
-	in.Supplied = p.withCaches(in.Supplied)
+	in.Supplied = p.withProxy(p.withCaches(in.Supplied))
 	if p.profile.Context != nil {
 		// What cannot be found stays empty, and the variable is left out.
 		in.Context = policy.Context{Config: p.manifest.File, Workspace: p.Dir, ServiceName: p.profile.Name}

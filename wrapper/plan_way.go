@@ -36,7 +36,9 @@ func (p *plan) chooseWay() error {
 	if err := checkKeys(p.profile, p.fake == nil); err != nil {
 		return err
 	}
-	if key := bridge.Unmet(p.demands(), p.way); key != "" {
+	if key := bridge.Unmet(p.demands(), p.way); key == "secrets" && hasHosts(p.profile) {
+		return p.cannotHonour("a secret with hosts")
+	} else if key != "" {
 		return p.cannotHonour(key)
 	}
 	switch sharesGroup := p.purpose == toExec && runtime.GOOS != "windows"; {
@@ -100,6 +102,13 @@ func checkKeys(p *manifest.Profile, onThisSystem bool) error {
 		if set, both := p.Set[name]; both {
 			return fault.New("keep one of them", "%s is a secret, and is in set too (%s)", fault.Name(name), set.Source)
 		}
+	}
+	goos := "linux"
+	if onThisSystem {
+		goos = runtime.GOOS
+	}
+	if err := checkHostsKeys(p, goos); err != nil {
+		return err
 	}
 	switch {
 	case p.Limit != (manifest.Limit{}) && p.Runner != "systemd":

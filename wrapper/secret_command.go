@@ -37,7 +37,7 @@ var unlockers = []string{
 
 // helper returns what starts a secret's command.
 func (p *plan) helper(s manifest.Source) (*Wrapper, error) {
-	w, err := Open(Options{Manifest: p.manifest, Profiles: []string{cmp.Or(s.Profile, keyring)}, Environ: p.environ, Logger: p.logger})
+	w, err := Open(Options{Manifest: p.manifest, Profiles: []string{cmp.Or(s.Profile, keyring)}, Environ: p.environ, Logger: p.logger, Proxy: p.proxyProgram})
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (p *plan) helper(s manifest.Source) (*Wrapper, error) {
 		}
 	}
 	keys := map[string]any{"redact": false} // its output is the secret
-	if w.profile.Leftovers == "" && w.profile.Home == "" {
+	if w.profile.Leftovers == "" && w.profile.Home == "" && !hasHosts(w.profile) {
 		keys["leftovers"] = "keep" // gpg starts an agent, which is to outlive it
 	}
 	if bridge.UsesBuiltIn(w.profile, keyring) {

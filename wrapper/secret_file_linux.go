@@ -30,7 +30,8 @@ func checkSecretFile(ownFile bool) error {
 func (p *plan) publish(name string, h *holdings) (path string, err error) {
 	var fd int
 	if memoryFileAllowed() {
-		if fd, err = memoryFile("secret", []byte(p.supply.secrets[name])); err == nil {
+		content, _ := p.forChild(name)
+		if fd, err = memoryFile("secret", []byte(content)); err == nil {
 			_ = unix.Fchmod(fd, 0o400) // ssh refuses a key that looks readable to others, though /proc lets none in
 		}
 	} else if from, missing := p.originOf(p.profile.Secrets[name]); missing != nil {

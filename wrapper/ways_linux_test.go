@@ -43,6 +43,7 @@ const refused = 99
 
 // launchInOneWay is this binary's main for a trial, and on a script wrapper's #! line.
 func launchInOneWay(args []string) int {
+	wrapper.LookForProxyIn(os.Getenv("PROXY_FOLDER"))
 	err := func() error {
 		if args[0] == "launch" {
 			w, err := wrapper.Load(args[1])
@@ -128,6 +129,8 @@ type sample struct {
 	stops     string  // honouring the key refuses this launch, with this text
 	moot      way.Set // there the script shows no difference, for the reason beside it
 	systemd   bool
+
+	hidesPaths bool // as the keys for paths do
 }
 
 // late prints unless it is ended within two seconds.
@@ -149,6 +152,10 @@ func samples(dir string) []sample {
 		{key: "secrets", value: keys{"A": keys{"file": dir + "/key"}}, script: "echo $A", want: "sesame"},
 		{key: "secrets", value: keys{"A": keys{"command": []string{"echo", "sesame"}}}, script: "echo $A", want: "sesame"},
 		{key: "secrets", value: keys{"A": keys{"env": "API_KEY", "as": "file"}}, script: `test -n "$A" && cat "$A"`, want: "canary"},
+		{
+			key: "secrets", value: keys{"A": keys{"file": dir + "/token", "hosts": []string{"127.0.0.1:1"}}}, want: "12 stand-in", hidesPaths: true,
+			script: `cat ` + dir + `/token; test "${A%-*}" != canary && test -s "$SSL_CERT_FILE" && echo ${#A} ${HTTPS_PROXY:+stand-in}`,
+		},
 		{key: "redact", value: true, with: keys{"set": keys{"A_TOKEN": "open sesame"}}, script: "echo $A_TOKEN", want: "[redacted:A_TOKEN]"},
 		{key: "hide", value: []string{dir + "/key"}, script: "cat " + dir + "/key; echo .", want: "."},
 		{key: "read_only", value: []string{dir}, script: "test -w " + dir + " || echo fixed", want: "fixed"},
@@ -186,6 +193,10 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 	dir := t.TempDir()
 	write(t, dir+"/key", "sesame")
 	write(t, dir+"/env", "A=b")
+	write(t, dir+"/token", "canary-12345")
+	if err := os.Rename(build(t, "../cmd/hermex-proxy"), dir+"/hermex-proxy"); err != nil {
+		t.Fatal(err)
+	}
 	all := samples(dir)
 	for _, key := range bridge.Keys() {
 		if !slices.ContainsFunc(all, func(s sample) bool { return s.key == key }) {
@@ -201,7 +212,7 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 			if e, _ := open(t, nil, "code").Explain(wrapper.Request{}); s.key == "shield" && e.Shield != "on" {
 				lacks(t, "Landlock")
 			}
-			if _, err := open(t, keys{"hide": []string{dir}}).Explain(wrapper.Request{}); err != nil && slices.Contains([]string{"hide", "read_only", "writable"}, s.key) {
+			if _, err := open(t, keys{"hide": []string{dir}}).Explain(wrapper.Request{}); err != nil && (s.hidesPaths || slices.Contains([]string{"hide", "read_only", "writable"}, s.key)) {
 				lacks(t, "namespaces: "+err.Error())
 			}
 			without := keys{"path": filepath.SplitList(hostPath)}
@@ -270,7 +281,7 @@ func (s sample) try(t *testing.T, dir string, k keys, name string) (wait func() 
 	defer file.Close()
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(self, "way", name, string(text))
-	cmd.Env = []string{"PATH=" + hostPath + ":/callers", "HOME=/home/made-up", "API_KEY=canary", "CREDENTIALS_DIRECTORY=" + dir, "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{"PATH=" + hostPath + ":/callers", "HOME=/home/made-up", "API_KEY=canary", "CREDENTIALS_DIRECTORY=" + dir, "PROXY_FOLDER=" + dir, "GORACE=atexit_sleep_ms=0"}
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", &stdout, &stderr, []*os.File{4: file}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

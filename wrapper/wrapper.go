@@ -24,6 +24,8 @@ type Wrapper struct {
 	argv0      string
 	edit       func(*manifest.Profile)
 
+	proxyProgram string // "" has it looked for
+
 	warnInherit *sync.Once
 }
 
@@ -61,12 +63,16 @@ type Options struct {
 	// Edit, if it is not nil, changes the profile once it is resolved, and again after [Wrapper.With].
 	// It is for what Keys cannot do, such as taking a secret out. It must copy a list or a map that it changes.
 	Edit func(*manifest.Profile)
+
+	// Proxy is the absolute path of hermex-proxy, which a secret with hosts needs. If it is empty, the
+	// program is looked for beside this executable, then in /usr/local/bin, /usr/bin and /run/current-system/sw/bin.
+	Proxy string
 }
 
 // Open is [Load] with every choice.
 func Open(options Options) (*Wrapper, error) {
 	w := &Wrapper{manifest: new(manifest.Manifest), callers: slices.Clone(options.Environ), logger: options.Logger, warnInherit: new(sync.Once)}
-	if options.Manifest != nil {
+	if w.proxyProgram = options.Proxy; options.Manifest != nil {
 		*w.manifest = *options.Manifest
 		w.manifest.Command = slices.Clone(w.manifest.Command)
 	}

@@ -123,9 +123,12 @@ func (s *service) describeVariables() string {
 		if s.profile.Secrets[name].AsFile {
 			secrets[i] += " (the path of a file)"
 		}
+		if hosts := s.plan.Hosts[name]; hosts != nil {
+			secrets[i] += " (a stand-in that works in HTTPS headers to " + some(hosts, 60) + ")"
+		}
 	}
 	text += " It also gets these secrets, which you can use by name: " + some(secrets, 200) + "."
-	if s.profile.Redact {
+	if s.profile.Redact && len(s.plan.Hosts) < len(secrets) {
 		text += " Output shows their values as [redacted:NAME], but the command has the real ones."
 	}
 	return text

@@ -21,7 +21,7 @@ var (
 // TestDocs runs the examples of each page in order, in a folder of the page's own, and follows its links.
 func TestDocs(t *testing.T) {
 	pages, _ := filepath.Glob("../../docs/*.md")
-	if err := testkit.Go("build", "-o", bin, "../hermex-mcp"); err != nil {
+	if err := testkit.Go("build", "-o", bin, "../hermex-mcp", "../hermex-proxy"); err != nil {
 		t.Fatal(err)
 	}
 	for _, page := range append(pages, "../../README.md") {
@@ -68,7 +68,7 @@ func runConsole(t *testing.T, dir, block string) {
 			testkit.Need(t, tool)
 		}
 	}
-	for tool, use := range map[string]string{"age": "| age ", "pass": " pass "} {
+	for tool, use := range map[string]string{"age": "| age ", "pass": " pass ", "curl": " curl "} {
 		if strings.Contains(block, use) {
 			testkit.Need(t, tool)
 		}
@@ -76,7 +76,7 @@ func runConsole(t *testing.T, dir, block string) {
 	if strings.Contains(block, "-p agent") {
 		needLandlock(t)
 	}
-	if strings.Contains(block, "-p sealed") || strings.Contains(block, " adopt ") {
+	if strings.Contains(block, "-p sealed") || strings.Contains(block, " adopt ") || strings.Contains(block, "forge.token") {
 		needNamespaces(t)
 	}
 	for _, step := range strings.Split("\n"+block, "\n$ ")[1:] {

@@ -36,6 +36,9 @@ func Flags() iter.Seq[Flag] {
 			if f.usage != "" && !yield(Flag{name, table[i].flagName(), f.short, f.usage, f.process, f.repeats, f.bare, f.value}) {
 				return
 			}
+			if name == "secrets" && !yield(hostsFlag) {
+				return
+			}
 		}
 	}
 }

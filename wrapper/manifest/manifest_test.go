@@ -151,7 +151,7 @@ func TestErrorsNameTheFileTheKeyAndTheFix(t *testing.T) {
 		p + `secrets.A = { fiel = "/a" }`:                          `did you mean "file"?`,
 		p + `secrets.A = { command = "pass show canary" }`:         "must be a list",
 		p + `secrets.A = { file = "/a", as = "path" }`:             "must be file",
-		p + `secrets.A = { file = "/a", hosts = ["h"] }`:           "cannot limit a secret to hosts",
+		p + `secrets.A = { file = "/a", hosts = "h" }`:             "must be a list",
 		p + `secrets.A = { file = "/a", profile = "tls" }`:         "only for a command",
 		p + `secrets.A = { command = ["x"], profile = "keyrign" }`: `did you mean "keyring"?`,
 		p + `secrets.PATH = { file = "/a" }`:                       "cannot be a secret",

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,6 +24,11 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 
 // build applies profiles, then flags, on top of a base.
 func (m *Manifest) build(name string, base *layer, names []string, flags map[string]any) (*Profile, error) {
+	hosts, binds := flags[secretHosts]
+	if binds {
+		flags = maps.Clone(flags)
+		delete(flags, secretHosts)
+	}
 	last := &layer{flags: true}
 	if err := last.decode(flags); err != nil {
 		return nil, err
@@ -34,6 +40,11 @@ func (m *Manifest) build(name string, base *layer, names []string, flags map[str
 	merged := merge(slices.Concat([]*layer{base}, layers, []*layer{last})...)
 	if _, decided := merged.values["inherit_path"]; m.Fallback && !decided && slices.ContainsFunc(layers, takesFromCaller) {
 		merged.values["inherit_path"] = true
+	}
+	if binds {
+		if err := merged.bindHosts(hosts); err != nil {
+			return nil, at("--"+hostsFlag.Name, err)
+		}
 	}
 	p := merged.profile(name)
 	if len(p.Secrets) > 0 {

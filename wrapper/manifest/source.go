@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
 // A Source says where a secret comes from. It has exactly one of the first five fields.
@@ -20,6 +21,9 @@ type Source struct {
 
 	Profile string // for Command; empty means keyring
 	AsFile  bool   // the variable holds a path to the secret, not the secret
+
+	// Hosts, if there are any, are the only ones that get the secret. The child has a stand-in.
+	Hosts []string
 }
 
 type sources = map[string]Source
@@ -28,7 +32,7 @@ var (
 	sourceKinds = []string{"file", "credential", "env", "env_file", "command"}
 	// neighbours are the keys that people write after the secrets, and so inside their table.
 	neighbours = []string{"redact", "env_file", "use", "allow", "path", "timeout"}
-	sourceKeys = append(slices.Clone(sourceKinds), "profile", "as")
+	sourceKeys = append(slices.Clone(sourceKinds), "profile", "as", "hosts")
 )
 
 const defaultKeyring = "keyring"
@@ -87,7 +91,7 @@ func readSource(value any) (s Source, err error) {
 			as, err = readChoice("file")(table[key])
 			s.AsFile = as != ""
 		case "hosts":
-			err = fault.New("take it out, if the child may hold the real value", "this hermex cannot limit a secret to hosts")
+			s.Hosts, err = readHosts(table[key])
 		default:
 			return s, unknownKey(key, sourceKeys)
 		}
@@ -149,16 +153,24 @@ func (s Source) write() map[string]any {
 	if s.AsFile {
 		table["as"] = "file"
 	}
+	if s.Hosts != nil {
+		table["hosts"] = slices.Clone(s.Hosts)
+	}
 	return table
 }
 
-func anyAsFile(all sources) bool {
-	for _, s := range all {
+// waysOfSecrets returns those that can deliver them all. Something has to stay beside the proxy, and shield it.
+func waysOfSecrets(p *Profile) way.Set {
+	ways := byHermex
+	for _, s := range p.Secrets {
 		if s.AsFile {
-			return true
+			ways &= ownExec
+		}
+		if s.Hosts != nil {
+			ways &= ownExec & supervised
 		}
 	}
-	return false
+	return ways
 }
 
 // secretFlags reads NAME=KIND:WHERE. No word is repeated: one may be NAME=VALUE.

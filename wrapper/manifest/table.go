@@ -85,9 +85,9 @@ var table = []key{
 		ways:  byHermex,
 	}, {
 		name:  "secrets",
-		field: stored[sources]{readSecrets, mergeTables[sources], func(p *Profile) *sources { return &p.Secrets }, writeSecrets},
+		field: stored[sources]{readSecrets, mergeSecrets, func(p *Profile) *sources { return &p.Secrets }, writeSecrets},
 		flag:  option{name: "secret", usage: "give the child a secret as `NAME=SOURCE`: file:PATH, credential:NAME, env:NAME or env_file:PATH", repeats: true, value: secretFlags},
-		ways:  ownExec, also: func(p *Profile) way.Set { return onlyIf(!anyAsFile(p.Secrets), byHermex) },
+		ways:  ownExec & supervised, also: waysOfSecrets,
 	}, {
 		name:  "redact",
 		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.Redact }, writeScalar[bool]},

@@ -36,6 +36,9 @@ var (
 	Outlines func(manifest any) iter.Seq[any]
 )
 
+// TokenPrefix returns the start of a value that only names a well-known issuer, or "". Package policy sets it.
+var TokenPrefix func(value string) string
+
 // Set by package wrapper, for package wrappertest.
 var (
 	// Pretend returns a copy of a *wrapper.Wrapper whose launches all go to a fake.

@@ -1,0 +1,137 @@
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// forwardPlain passes on a request without TLS, which never gets a real value.
+func (p *proxy) forwardPlain(w http.ResponseWriter, r *http.Request) {
+	e := &event{Host: r.URL.Host, Method: r.Method}
+	if t, ok := parseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))); ok {
+		e.Problem = p.nearMiss(t, "use https", "this is plain HTTP")
+	}
+	rewrite := func(r *httputil.ProxyRequest) {
+		for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
+			if values := r.In.Header[name]; values != nil {
+				r.Out.Header[name] = values
+			}
+		}
+	}
+	p.forward(newAnswer(w, nil), r, e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
+}
+
+// forwardSecret passes on a request from inside a tunnel. The tunnel alone says where it goes, and no redirect is followed.
+func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
+	e := &event{Host: s.authority(), Method: r.Method}
+	if r.Method == http.MethodConnect || r.Method == http.MethodTrace {
+		p.fail(w, *e, http.StatusMethodNotAllowed, newProblem("use another method", "%s is not passed on to a secret's host", r.Method))
+		return
+	}
+	rewrite := func(r *httputil.ProxyRequest) {
+		out := r.Out
+		out.URL.Scheme, out.URL.Host, out.URL.Opaque, out.URL.User = "https", s.String(), "", nil
+		// A server that shares its address with others would hand the request to whoever Host names.
+		if out.Host != s.String() {
+			out.Host = s.authority()
+		}
+		e.Secrets = swap(out.Header, s.secrets)
+		askForReadable(out.Header)
+	}
+	p.forward(newAnswer(w, s.forms), r, e, p.upstream.secure[r.ProtoMajor], rewrite, func(res *http.Response) error {
+		if res.StatusCode == http.StatusSwitchingProtocols {
+			s.forms.cleanHeader(res.Header) // these do not pass through WriteHeader
+		}
+		if res.StatusCode == http.StatusUnauthorized && e.Secrets == nil {
+			e.Problem = newProblem("git always asks once without; any other client has to send the variable's value in a header", "the request has no stand-in for this host")
+		}
+		return makeReadable(res)
+	})
+}
+
+// forward streams a request and its answer, and logs them.
+func (p *proxy) forward(a *answer, r *http.Request, e *event, transport http.RoundTripper, rewrite func(*httputil.ProxyRequest), inspect func(*http.Response) error) {
+	defer a.stop() // the end of an answer that broke off may be the start of a value
+	body := &watchedBody{ReadCloser: r.Body}
+	if body.ended.Store(r.ContentLength == 0); r.ContentLength != 0 {
+		_ = http.NewResponseController(a.ResponseWriter).EnableFullDuplex() // HTTP/2 always is
+	}
+	closeIfUnread := func(h http.Header) {
+		if !body.ended.Load() && r.ProtoMajor == 1 {
+			h.Set("Connection", "close") // what is left of it must not pass for the next request
+		}
+	}
+	(&httputil.ReverseProxy{
+		Transport: transport, BufferPool: buffers, ErrorLog: quiet,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			if r.Out.URL.RawQuery = r.In.URL.RawQuery; r.Out.Body != nil {
+				body.ReadCloser, r.Out.Body = r.Out.Body, body
+			}
+			rewrite(r)
+		},
+		ModifyResponse: func(res *http.Response) error {
+			if err := inspect(res); err != nil {
+				return err
+			}
+			closeIfUnread(res.Header)
+			a.left, e.Status = res.ContentLength, res.StatusCode
+			p.log(*e)
+			return nil
+		},
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			closeIfUnread(w.Header())
+			p.fail(w, *e, http.StatusBadGateway, explain(e.Host, err))
+		},
+	}).ServeHTTP(a, r)
+	a.finish()
+}
+
+// explain passes on no text of net/http, which quotes what it cannot read of an answer.
+func explain(host string, err error) *problem {
+	var known *problem
+	var op *net.OpError
+	switch {
+	case errors.As(err, &known):
+		return known
+	case errors.Is(err, context.Canceled):
+		return newProblem("give its client a longer time-out", "the child left before %s answered", host)
+	case errors.As(err, &op) && (op.Op == "proxyconnect" || strings.HasPrefix(op.Op, "socks")):
+		return newProblem("check HTTP_PROXY and NO_PROXY as hermex gets them", "cannot reach %s through the caller's proxy: %s", host, reason(op))
+	case op != nil && op.Op == "dial":
+		return unreachable(host, op)
+	case op != nil:
+		return newProblem("try again", "the connection to %s broke: %s", host, reason(op))
+	}
+	return newProblem("try again, and check that it speaks HTTP on that port", "%s gave no answer that could be read", host)
+}
+
+// A watchedBody knows whether a request has been read to its end.
+type watchedBody struct {
+	io.ReadCloser
+	ended atomic.Bool
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	if err == io.EOF {
+		b.ended.Store(true)
+	}
+	return n, err
+}
+
+const bufferSize = 64 << 10
+
+type bufferPool struct{ pool sync.Pool }
+
+var buffers = &bufferPool{sync.Pool{New: func() any { return new([bufferSize]byte) }}}
+
+func (b *bufferPool) Get() []byte    { return b.pool.Get().(*[bufferSize]byte)[:] }
+func (b *bufferPool) Put(buf []byte) { b.pool.Put((*[bufferSize]byte)(buf)) }

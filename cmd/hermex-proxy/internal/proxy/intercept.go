@@ -1,0 +1,86 @@
+package proxy
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"slices"
+)
+
+// A site is where one tunnel leads, if that is among the secrets' hosts.
+type site struct {
+	target
+	secrets []secret // those that are for it
+	forms   *forms   // of every secret
+}
+
+// siteOf returns nil for a target that no secret is for.
+func (p *proxy) siteOf(t target) *site {
+	s := &site{target: t}
+	for _, secret := range p.secrets {
+		if exactly, _ := secret.goesTo(t); exactly {
+			s.secrets = append(s.secrets, secret)
+		}
+	}
+	if s.secrets == nil {
+		return nil
+	}
+	s.forms = newForms(slices.Concat(s.secrets, p.secrets)) // of two with one value, the site's own stand-in comes back
+	return s
+}
+
+// A siteConn is the child's end of a tunnel, below TLS.
+type siteConn struct {
+	net.Conn
+	site *site
+}
+
+// intercept answers the child's TLS in the name of the tunnel's host, whichever name the child asks for.
+func (p *proxy) intercept(child net.Conn, s *site) {
+	conn := tls.Server(siteConn{child, s}, &tls.Config{
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.certify(s.host) },
+		// HTTP/1.1 is the faster on loopback, so HTTP/2 is for a client that has nothing else, such as gRPC's.
+		NextProtos: []string{"http/1.1", "h2"}, SessionTicketsDisabled: true,
+	})
+	err := conn.Handshake()
+	if err == nil {
+		p.inner.conns <- conn
+		return
+	}
+	defer child.Close()
+	e := event{Host: s.authority(), Method: http.MethodConnect, Status: http.StatusBadRequest}
+	e.Problem = newProblem("have it trust the certificates in the file that SSL_CERT_FILE names", "the child's client gave up the TLS handshake: %s", reason(err))
+	notTLS := errors.As(err, new(tls.RecordHeaderError))
+	if notTLS {
+		e.Problem = newProblem("use https", "%s is a secret's host, so a tunnel to it carries only TLS", s.authority())
+	}
+	if p.log(e); notTLS {
+		fmt.Fprintf(child, "HTTP/1.0 400 Bad Request\r\nContent-Length: %d\r\n\r\n%s", len(e.Problem.text()), e.Problem.text())
+	}
+}
+
+type siteKey struct{}
+
+// innerServer serves the requests inside those tunnels.
+func (p *proxy) innerServer() *http.Server {
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			p.forwardSecret(w, r, r.Context().Value(siteKey{}).(*site))
+		}),
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, siteKey{}, conn.(*tls.Conn).NetConn().(siteConn).site)
+		},
+		DisableGeneralOptionsHandler: true, ErrorLog: quiet,
+	}
+}
+
+// A handover is a listener whose connections come from this process.
+type handover struct {
+	net.Listener
+	conns chan net.Conn
+}
+
+func (h *handover) Accept() (net.Conn, error) { return <-h.conns, nil }

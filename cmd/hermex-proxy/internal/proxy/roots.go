@@ -1,0 +1,88 @@
+package proxy
+
+import (
+	"encoding/pem"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// systemBundles are where the distributions keep their roots. The first that can be read counts.
+var systemBundles = []string{
+	"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
+	"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
+}
+
+// readRoots returns the certificates that the caller's tools trust, in PEM. The system's are among
+// them unless both of OpenSSL's variables name others. They are read before the child can change them.
+func readRoots(settings map[string]string) (roots []byte, warnings []*problem) {
+	seen := map[string]bool{}
+	add := func(file string) error {
+		text, err := readRegular(file)
+		found := false
+		// Only certificates are copied, since the child gets them and such a file may hold a key too.
+		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+			if block.Type != "CERTIFICATE" {
+				continue
+			}
+			if found = true; !seen[string(block.Bytes)] {
+				seen[string(block.Bytes)], roots = true, append(roots, pem.EncodeToMemory(block)...)
+			}
+		}
+		if err == nil && !found {
+			return errors.New("it has no certificate in PEM")
+		}
+		return err
+	}
+	addFolder := func(folder string) error {
+		entries, err := os.ReadDir(folder)
+		for _, entry := range entries {
+			_ = add(filepath.Join(folder, entry.Name())) // such a folder holds other things too
+		}
+		return err
+	}
+	done := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		files := []string{settings[name]}
+		if name == "SSL_CERT_DIR" {
+			files = filepath.SplitList(settings[name])
+		}
+		for _, file := range files {
+			if strings.HasSuffix(name, "_PROXY") || done[file] || file == "" {
+				continue
+			}
+			read := add
+			if info, err := os.Stat(file); err == nil && info.IsDir() {
+				read = addFolder
+			}
+			done[file] = true
+			if err := read(file); err != nil {
+				warnings = append(warnings, newProblem("correct the variable, or unset it", "the proxy cannot use the certificates that %s names: %v", name, cause(err)))
+			}
+		}
+	}
+	if settings["SSL_CERT_FILE"] == "" || settings["SSL_CERT_DIR"] == "" {
+		if !slices.ContainsFunc(systemBundles, func(file string) bool { return done[file] || add(file) == nil }) {
+			_ = addFolder("/etc/ssl/certs") // without any root, each request says so
+		}
+	}
+	return roots, warnings
+}
+
+// readRegular does not open a pipe or a device, which might never end.
+func readRegular(file string) ([]byte, error) {
+	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	const largest = 16 << 20
+	return io.ReadAll(io.LimitReader(f, largest))
+}

@@ -1,0 +1,107 @@
+// Package proxy is the HTTP proxy of one launch. It reads the requests to the secrets' hosts, puts
+// the real values into their headers and takes them out of the answers. All else passes unread.
+package proxy
+
+import (
+	"crypto/rand"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+)
+
+// A proxy is what all connections share. It does not change once it serves.
+type proxy struct {
+	secrets   []secret
+	login     string // what Proxy-Authorization has to hold, in base64
+	authority *authority
+	upstream  *upstream
+	inner     *handover // takes the tunnels that are read
+	log       func(event)
+}
+
+// quiet is for the logs of net/http, which can quote a header.
+var quiet = log.New(io.Discard, "", 0)
+
+// Serve takes its order from the launcher, and serves until that connection ends.
+func Serve(launcher io.ReadWriter) error {
+	var o order
+	err := json.NewDecoder(launcher).Decode(&o)
+	if err != nil {
+		return err
+	}
+	var sending sync.Mutex
+	messages := json.NewEncoder(launcher)
+	send := func(message any) {
+		sending.Lock()
+		defer sending.Unlock()
+		_ = messages.Encode(message) // a launcher that is gone shows on reading
+	}
+	if o.Protocol != protocol {
+		send(ready{Refusal: newProblem("install both from one release", "hermex-proxy is of another release than the program that starts it")})
+		return nil
+	}
+	if err := os.Mkdir(o.Folder, 0o700); err != nil {
+		send(ready{Refusal: noFolder(err)})
+		return nil
+	}
+	p := &proxy{secrets: o.Secrets, log: func(event) {}}
+	if o.Log {
+		p.log = func(e event) { send(e) }
+	}
+	answer := p.open(&o)
+	if send(answer); answer.Refusal == nil {
+		_, err = io.Copy(io.Discard, launcher)
+	}
+	return errors.Join(err, os.RemoveAll(o.Folder))
+}
+
+func noFolder(err error) *problem {
+	return newProblem("set TMPDIR to a folder that you can write to; a unit needs PrivateTmp=", "cannot make a folder for the proxy's certificates: %v", cause(err))
+}
+
+// cause leaves out a path, which may be a variable's value.
+func cause(err error) error {
+	if path := new(fs.PathError); errors.As(err, &path) {
+		return path.Err
+	}
+	return err
+}
+
+// open starts to serve.
+func (p *proxy) open(o *order) (answer ready) {
+	roots, warnings := readRoots(o.Settings)
+	route, refusal := routeBy(o.Settings)
+	if refusal != nil {
+		return ready{Refusal: refusal}
+	}
+	p.upstream = newUpstream(route, roots)
+	var err error
+	if p.authority, err = newAuthority(o.Secrets); err != nil {
+		return ready{Refusal: newProblem("check the secrets' hosts", "cannot make a CA for the launch: %v", err)}
+	}
+	// Whatever the umask is, a child that becomes another user has to read the certificates too.
+	bundle := filepath.Join(o.Folder, bundleName)
+	if err := errors.Join(os.WriteFile(bundle, append(p.authority.pem(), roots...), 0o600), os.Chmod(bundle, 0o444), os.Chmod(o.Folder, 0o755)); err != nil {
+		return ready{Refusal: noFolder(err)}
+	}
+	listener, err := net.Listen("tcp4", "127.0.0.1:0")
+	if err != nil {
+		return ready{Refusal: newProblem("a unit needs AF_INET in RestrictAddressFamilies=", "the proxy for secrets with hosts cannot listen on loopback: %v", err)}
+	}
+	login := "hermex:" + rand.Text() // every user of the machine can reach the port
+	p.login = base64.StdEncoding.EncodeToString([]byte(login))
+	p.inner = &handover{Listener: listener, conns: make(chan net.Conn)}
+	go p.innerServer().Serve(p.inner) //nolint:errcheck // both serve until the process ends
+	front := &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, ErrorLog: quiet}
+	go front.Serve(listener) //nolint:errcheck
+	return ready{Address: "http://" + login + "@" + listener.Addr().String(), Warnings: warnings}
+}

@@ -1,0 +1,186 @@
+package proxy
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	socks "golang.org/x/net/proxy"
+)
+
+// patience bounds the making of a connection, and nothing after that.
+const patience = 30 * time.Second
+
+// A route returns the caller's own proxy for a request, or nil.
+type route func(*http.Request) (*url.URL, error)
+
+// defaultPorts has the kinds of proxy that the caller may have.
+var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
+// routeBy gives the caller's variables to net/http, which reads them from this process's
+// environment once. It would pass over an address that it cannot read, and connect directly.
+func routeBy(settings map[string]string) (route, *problem) {
+	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY"} {
+		from := name
+		if settings[name] == "" {
+			from = "ALL_PROXY"
+		}
+		address := settings[from]
+		if address == "" {
+			continue
+		}
+		if !strings.Contains(address, "://") {
+			address = "http://" + address
+		}
+		if u, err := url.Parse(address); err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" || os.Setenv(name, address) != nil {
+			return nil, newProblem("write it as http://HOST:PORT, or with https, socks5 or socks5h", "the proxy for secrets with hosts cannot use the address in %s", from)
+		}
+	}
+	_ = os.Setenv("NO_PROXY", settings["NO_PROXY"]) // it came from a variable
+	return http.ProxyFromEnvironment, nil
+}
+
+// An upstream reaches servers as the caller would.
+type upstream struct {
+	route route
+	roots func() *x509.CertPool
+
+	plain *http.Transport
+	// secure is by the major version of HTTP. A request goes on in the one in which it came.
+	secure map[int]*http.Transport
+}
+
+func newUpstream(route route, roots []byte) *upstream {
+	u := &upstream{route: route, roots: sync.OnceValue(func() *x509.CertPool {
+		pool := x509.NewCertPool()
+		pool.AppendCertsFromPEM(roots)
+		return pool
+	})}
+	transport := func() *http.Transport {
+		return &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64, MaxIdleConns: 256, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second}
+	}
+	u.plain, u.secure = transport(), map[int]*http.Transport{1: transport(), 2: transport()}
+	u.plain.Proxy, u.plain.DialContext = route, (&net.Dialer{Timeout: patience}).DialContext
+	u.plain.DialTLSContext = func(ctx context.Context, _, address string) (net.Conn, error) { // only ever to the caller's proxy
+		return u.connect(ctx, &url.URL{Scheme: "https", Host: address})
+	}
+	u.secure[2].ForceAttemptHTTP2 = true
+	for version, protocols := range map[int][]string{1: {"http/1.1"}, 2: {"h2", "http/1.1"}} {
+		u.secure[version].DialTLSContext = func(ctx context.Context, _, address string) (net.Conn, error) {
+			conn, err := u.dial(ctx, address)
+			if err != nil {
+				return nil, err
+			}
+			host, _, _ := net.SplitHostPort(address)
+			return u.verify(ctx, conn, host, host, protocols)
+		}
+	}
+	return u
+}
+
+// dial returns a connection to a server, or a *problem.
+func (u *upstream) dial(ctx context.Context, address string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	via, _ := u.route(&http.Request{URL: &url.URL{Scheme: "https", Host: address}}) // it fails only under CGI
+	if via == nil {
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return nil, unreachable(address, err)
+		}
+		return conn, nil
+	}
+	conn, err := u.dialThrough(ctx, via, address)
+	if err != nil && !errors.As(err, new(*problem)) {
+		err = newProblem("check HTTPS_PROXY and NO_PROXY as hermex gets them", "cannot reach %s through the caller's proxy: %v", address, reason(err))
+	}
+	return conn, err
+}
+
+func unreachable(address string, err error) *problem {
+	return newProblem("check the name and the network; behind a proxy, hermex itself needs HTTPS_PROXY", "cannot reach %s: %v", address, reason(err))
+}
+
+// reason leaves out the addresses that an error of package net has, since one may come from a variable.
+func reason(err error) string {
+	var dns *net.DNSError
+	for op := new(net.OpError); errors.As(err, &op); {
+		err = op.Err
+	}
+	if errors.As(err, &dns) {
+		return dns.Err
+	}
+	return err.Error()
+}
+
+func (u *upstream) dialThrough(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
+	if strings.HasPrefix(via.Scheme, "socks") {
+		dialer, err := socks.FromURL(via, socks.Direct)
+		if err != nil {
+			return nil, err
+		}
+		return dialer.(socks.ContextDialer).DialContext(ctx, "tcp", address)
+	}
+	conn, err := u.connect(ctx, via)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if password, _ := via.User.Password(); via.User != nil {
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(via.User.Username()+":"+password)))
+	}
+	reader := bufio.NewReader(conn)
+	var answer *http.Response
+	if err = request.Write(conn); err == nil {
+		answer, err = http.ReadResponse(reader, request)
+	}
+	switch {
+	case err != nil:
+		err = cmp.Or(ctx.Err(), errors.New("it does not answer as an HTTP proxy"))
+	case answer.StatusCode/100 != 2:
+		err = newProblem("check the login in HTTPS_PROXY as hermex gets it, and what that proxy allows", "the caller's proxy refuses %s with status %d", address, answer.StatusCode)
+	default:
+		return afterBuffer(conn, reader), nil
+	}
+	conn.Close()
+	return nil, err
+}
+
+// connect reaches the caller's HTTP proxy.
+func (u *upstream) connect(ctx context.Context, via *url.URL) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), defaultPorts[via.Scheme])))
+	if err != nil || via.Scheme != "https" {
+		return conn, err
+	}
+	return u.verify(ctx, conn, via.Hostname(), "the caller's proxy", nil)
+}
+
+// verify starts TLS, or closes the connection and returns a *problem.
+func (u *upstream) verify(ctx context.Context, conn net.Conn, host, label string, protocols []string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	secured := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: u.roots(), NextProtos: slices.Clone(protocols)})
+	err := secured.HandshakeContext(ctx)
+	if err == nil {
+		return secured, nil
+	}
+	conn.Close()
+	if invalid := new(tls.CertificateVerificationError); errors.As(err, &invalid) {
+		return nil, newProblem("if it has a private CA, name that in SSL_CERT_FILE for hermex itself; the child's own options do not count",
+			"cannot verify the certificate of %s: %v", label, invalid.Err)
+	}
+	return nil, newProblem("check that it speaks HTTPS on that port, and asks for no client certificate", "no TLS connection to %s: %v", label, reason(err))
+}

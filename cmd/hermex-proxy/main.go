@@ -1,0 +1,27 @@
+// Command hermex-proxy puts the real value of a secret with hosts into a child's requests. hermex
+// starts it for one launch, and it has no use by hand. docs/stand-ins.md describes it.
+//
+// It is a program of its own because the packages for TLS and HTTP would slow every start of hermex.
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/hermex-dev/hermex/cmd/hermex-proxy/internal/proxy"
+)
+
+func main() {
+	if info, err := os.Stdin.Stat(); err != nil || info.Mode()&os.ModeSocket == 0 || len(os.Args) > 1 {
+		fmt.Fprintln(os.Stderr, "hermex-proxy: only hermex starts this program, for a secret with hosts")
+		fmt.Fprintln(os.Stderr, "hermex-proxy: hint: try hermex run --secret NAME=file:PATH --secret-hosts NAME=HOST COMMAND")
+		os.Exit(2)
+	}
+	// systemd signals a whole unit, and a child that shuts down may still have requests to make.
+	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+	if err := closeMemory(); err != nil || proxy.Serve(os.Stdin) != nil {
+		os.Exit(1) // hermex reports it
+	}
+}

@@ -1,0 +1,50 @@
+// Package standin is the launcher's half of a secret with hosts: it makes the stand-in, and starts
+// hermex-proxy. It imports neither crypto nor net/http, which would slow every launch.
+package standin
+
+import (
+	"math/rand/v2"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+)
+
+// fewestRandom keeps a stand-in, and the value that is taken out of answers, from turning up by chance.
+const fewestRandom = 8
+
+// Make returns a random text with the length, the separators and the alphabet of value. The first
+// public bytes say only who issued the value. They stay, since programs check them.
+func Make(value string, public int) (string, error) {
+	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) || strings.TrimSpace(value) != value {
+		return "", fault.New("make it one line with nothing around it, or do without hosts",
+			"it holds a line break or a control character, or has a space at an end, so it cannot go into a header")
+	}
+	var places []int
+	var secret []byte
+	for i := public; i < len(strings.TrimRight(value, "=")); i++ {
+		if !strings.Contains("-_.: ", value[i:i+1]) {
+			places, secret = append(places, i), append(secret, value[i])
+		}
+	}
+	if len(places) < fewestRandom {
+		return "", fault.New("make it longer, or do without hosts", "it is too short for a stand-in, which takes %d characters beside separators", fewestRandom)
+	}
+	alphabet, standIn := alphabetOf(string(secret)), []byte(value)
+	for string(standIn) == value {
+		for _, i := range places {
+			standIn[i] = alphabet[rand.IntN(len(alphabet))] // the runtime's generator cannot be predicted
+		}
+	}
+	return string(standIn), nil
+}
+
+// alphabetOf goes by the whole text, since the class of each character would give too much away.
+func alphabetOf(text string) string {
+	const digits, lower, upper = "0123456789", "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	for _, alphabet := range []string{digits, digits + lower[:6], digits + upper[:6], digits + lower, digits + upper} {
+		if strings.Trim(text, alphabet) == "" {
+			return alphabet
+		}
+	}
+	return digits + lower + upper
+}
