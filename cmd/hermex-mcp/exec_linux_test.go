@@ -20,6 +20,7 @@ func needLandlock(t *testing.T) {
 }
 
 func TestArgumentsAndTextAreExact(t *testing.T) {
+	t.Parallel()
 	s := start(t, "--enable-sh", "--max-output", "40")
 	for arguments, want := range map[string]string{
 		`{"sh": "echo $ID $F", "env": {"ID": 1234567890123456789, "F": 0.10}}`:                     "1234567890123456789 0.10\n",
@@ -38,6 +39,7 @@ func TestArgumentsAndTextAreExact(t *testing.T) {
 }
 
 func TestNoEditorHoldsACall(t *testing.T) {
+	t.Parallel()
 	testkit.Need(t, "git")
 	s := start(t, "--enable-sh")
 	const config = "[user]\nname = A\nemail = a@example.org\n[core]\neditor = sleep 999 && :\n"
@@ -72,6 +74,7 @@ func TestNoEditorHoldsACall(t *testing.T) {
 }
 
 func TestAServerThatIsEndedPointsToBackground(t *testing.T) {
+	t.Parallel()
 	for flag, want := range map[string]string{"--enable-jobs": `"background": true`, "--enable-jobs=false": "background only if the operator gives --enable-jobs"} {
 		out, _ := start(t, flag, "--enable-sh", "--kill-after", "200ms").exec(object{"sh": "nohup sleep 999 &"})
 		if !strings.Contains(out.Warning, "ended what the command left running") || !strings.Contains(out.Warning, want) {
@@ -81,6 +84,7 @@ func TestAServerThatIsEndedPointsToBackground(t *testing.T) {
 }
 
 func TestTheShieldIsOnOrTheResultSaysSo(t *testing.T) {
+	t.Parallel()
 	needLandlock(t)
 	manifest := t.TempDir() + "/m.toml"
 	if err := os.WriteFile(manifest, []byte("[profiles.own]\nuse = ['go']\n[profiles.rust]\n"), 0o644); err != nil {
@@ -99,6 +103,7 @@ func TestTheShieldIsOnOrTheResultSaysSo(t *testing.T) {
 }
 
 func TestAWorkspaceThatConfinesNothingIsReported(t *testing.T) {
+	t.Parallel()
 	// The server starts in its home.
 	for dir, warned := range map[string]bool{".": true, strings.Repeat("../", 30): true, "work": false, "~/work": false, "/": false} {
 		s := start(t, "--dir", dir)
@@ -136,6 +141,7 @@ func (s *server) description() string {
 }
 
 func TestTheDescriptionTellsWhatIsGranted(t *testing.T) {
+	t.Parallel()
 	got := start(t, "--enable-sh", "--secret", "NPM_LOGIN=file:~/key", "--allow", "API_KEY", "--set", "STAGE=canary", "--redact").description()
 	for _, want := range []string{"The shell for sh is /", "HOME, PATH, PWD, STAGE, TMPDIR.", "use by name: NPM_LOGIN, API_KEY.", "[redacted:NAME]"} {
 		if !strings.Contains(got, want) || strings.Contains(got, "canary") || strings.Contains(got, "BASH_ENV") {

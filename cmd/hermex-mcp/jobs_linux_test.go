@@ -47,6 +47,7 @@ func kilobytes(pid int, field string) int {
 }
 
 func TestAJobIsReadWrittenListedAndStopped(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t)
 	job := s.job(`echo out; echo err >&2; while read line; do echo "got $line"; done; echo end; sleep 999`)
 	if out := s.must("job_read", object{"job": job, "until": "err"}); out.Stdout != "out\n" || out.Stderr != "err\n" || !*out.Running || out.ExitCode != nil {
@@ -98,6 +99,7 @@ func TestAJobIsReadWrittenListedAndStopped(t *testing.T) {
 }
 
 func TestATerminalTakesAPasswordAndCtrlC(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t)
 	const script = `stty -echo; printf '\033[1mPassword:\033[0m '; read p </dev/tty; echo "${#p} $TERM $PAGER" >&2; exec sleep 999`
 	job := s.must("exec", object{"sh": script, "tty": true}).Job
@@ -121,6 +123,7 @@ func TestATerminalTakesAPasswordAndCtrlC(t *testing.T) {
 }
 
 func TestAJobHasTheProfileOfACall(t *testing.T) {
+	t.Parallel()
 	needLandlock(t)
 	s := startWithJobs(t, "--secret", "TOKEN=file:~/key", "--redact")
 	script := fmt.Sprintf(`exec 2>&1; echo "$TOKEN"; cat /proc/%d/environ; env | cut -d= -f1 | grep -vx '_\|SHLVL\|OLDPWD' | sort | xargs`, s.parent.Process.Pid)
@@ -162,6 +165,7 @@ func TestJobsAreBounded(t *testing.T) {
 }
 
 func TestAJobLastsAsLongAsWhatItStarted(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t, "--kill-after", "10ms")
 	job := s.job("setsid sleep 999 & echo $! >daemon")
 	daemon := s.readPid(s.work + "/daemon")
@@ -177,6 +181,7 @@ func TestAJobLastsAsLongAsWhatItStarted(t *testing.T) {
 }
 
 func TestACancelledReadLosesNoOutput(t *testing.T) {
+	t.Parallel()
 	s := startWithJobs(t)
 	job := s.job("echo kept; echo $$ >wrote; sleep 999")
 	ctx, cancel := context.WithCancel(t.Context())
@@ -189,6 +194,7 @@ func TestACancelledReadLosesNoOutput(t *testing.T) {
 }
 
 func TestJobsEndWithTheServer(t *testing.T) {
+	t.Parallel()
 	manifest := t.TempDir() + "/m.toml"
 	if err := os.WriteFile(manifest, []byte("[profiles.keep]\nuse = ['agent']\nleftovers = 'keep'\n"), 0o644); err != nil {
 		t.Fatal(err)

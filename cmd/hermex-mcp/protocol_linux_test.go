@@ -60,6 +60,7 @@ func shellCall(id int, script string) string {
 func ping(id int) string { return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`, id) }
 
 func TestABadLineGetsAnErrorAndTheSessionGoesOn(t *testing.T) {
+	t.Parallel()
 	w := dial(t)
 	w.send(shellCall(1, "until [ -e go ]; do sleep 0.1; done; echo in flight"))
 	huge := `{"method":"tools/call","params":{"name":"exec","arguments":{"id":5,"stdin":"` + strings.Repeat(`\"}`, 6<<20) + `"}},"jsonrpc":"2.0","id":"last"}`
@@ -92,6 +93,7 @@ func TestABadLineGetsAnErrorAndTheSessionGoesOn(t *testing.T) {
 }
 
 func TestACancelledCallGetsNoAnswer(t *testing.T) {
+	t.Parallel()
 	w := dial(t, "--max-concurrent", "1")
 	w.send(shellCall(1, "touch running; sleep 999"))
 	testkit.Eventually(t, "the call runs", func() bool { return entries(w.cmd.Dir) == 1 })
@@ -131,6 +133,7 @@ func TestProgressComesUntilTheAnswer(t *testing.T) {
 }
 
 func TestAClientThatStopsReadingHoldsNothingUp(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(*wire){
 		"TERM":         func(w *wire) { _ = w.cmd.Process.Signal(syscall.SIGTERM) },
 		"end of input": func(w *wire) { _ = w.in.Close() },
@@ -180,6 +183,7 @@ func withoutErrors(lines *bufio.Reader) io.Reader {
 }
 
 func TestCallsBeforeTheEndOfInputAreAnswered(t *testing.T) {
+	t.Parallel()
 	w := dial(t)
 	w.send(ping(1))
 	_ = w.in.Close()

@@ -10,6 +10,7 @@ import (
 )
 
 func TestASecretsCommandRunsOnceAndItsValueIsRedacted(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	manifest := fmt.Sprintf("[profiles.p]\nuse = ['agent']\nsecrets.TOKEN.command = ['sh', '-c', 'echo run >>$0; echo granted-canary', %q]", dir+"/runs")
 	if err := os.WriteFile(dir+"/m.toml", []byte(manifest), 0o644); err != nil {
@@ -33,6 +34,7 @@ func TestASecretsCommandRunsOnceAndItsValueIsRedacted(t *testing.T) {
 }
 
 func TestLeftoversFinishOrAreReported(t *testing.T) {
+	t.Parallel()
 	testkit.Need(t, "bash")
 	s := start(t, "--kill-after", "2s")
 	if out, _ := s.exec(argv("bash", "-c", "seq 200000 | tee >(gzip >o.gz) >/dev/null")); out.Warning != "" {

@@ -143,6 +143,7 @@ func (s *server) children() (pids string) {
 func argv(words ...string) object { return object{"argv": words} }
 
 func TestNoCallObtainsTheCanary(t *testing.T) {
+	t.Parallel()
 	if !testkit.HasLandlock() {
 		testkit.Lacks(t, "Landlock")
 	}
@@ -186,6 +187,7 @@ func TestNoCallObtainsTheCanary(t *testing.T) {
 }
 
 func TestTheToolOffersWhatTheOperatorSwitchedOn(t *testing.T) {
+	t.Parallel()
 	testkit.Need(t, "execlineb")
 	for flag, want := range map[string]string{
 		"--verbose":         "argv cwd env stdin timeout_seconds",
@@ -213,6 +215,7 @@ func TestTheToolOffersWhatTheOperatorSwitchedOn(t *testing.T) {
 }
 
 func TestResults(t *testing.T) {
+	t.Parallel()
 	s := start(t, "--enable-sh", "--max-output", "8", "--max-timeout", "2s", "--shield", "off")
 	for want, call := range map[string]object{
 		`{"exit_code":3,"stdout":"in","stderr":"a1true","timed_out":false,"cut":false,"shielded":false}`: {
@@ -248,6 +251,7 @@ func TestResults(t *testing.T) {
 }
 
 func TestRefusalsAreToolErrors(t *testing.T) {
+	t.Parallel()
 	s := start(t)
 	touch := []string{"touch", s.work + "/started"}
 	for _, c := range []struct {
@@ -290,6 +294,7 @@ func TestRefusalsAreToolErrors(t *testing.T) {
 }
 
 func TestBadFlagsServeNothing(t *testing.T) {
+	t.Parallel()
 	for _, flags := range [][]string{
 		{"--dir", "/nowhere"}, {"--max-output", "0"}, {"--max-timeout", "5"}, {"-p", "agnet"}, {"--limit", "tasks=1"}, {"word"},
 		{"--max-jobs", "3"}, {"--enable-jobs", "--max-jobs", "0"}, {"--enable-jobs", "--max-job-time", "0s"},
@@ -303,6 +308,7 @@ func TestBadFlagsServeNothing(t *testing.T) {
 }
 
 func TestTheTreeDiesWithItsCall(t *testing.T) {
+	t.Parallel()
 	for name, end := range map[string]func(*server, context.CancelFunc){
 		"cancelled":         func(_ *server, cancel context.CancelFunc) { cancel() },
 		"client gone":       func(s *server, _ context.CancelFunc) { _ = s.stdin.Close() },
@@ -325,6 +331,7 @@ func TestTheTreeDiesWithItsCall(t *testing.T) {
 }
 
 func TestManyCallsAreBoundedAndLeaveNothingBehind(t *testing.T) {
+	t.Parallel()
 	s := start(t, "--enable-sh", "--home", "scratch", "--max-concurrent", "6")
 	s.exec(argv("true"))
 	fds := s.descriptors()

@@ -1,7 +1,9 @@
 package windowstest
 
 import (
+	"cmp"
 	"encoding/json"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -15,18 +17,24 @@ type answer struct {
 	TimedOut bool `json:"timed_out"`
 	Stdout   string
 	Signal   string
+	Job      string
 	refusal  string
 }
 
 // serve starts hermex-mcp, and returns a call of its tool.
 func serve(t *testing.T, dir string) func(arguments map[string]any) answer {
-	cmd := exec.Command(programs+`\hermex-mcp.exe`, "--dir", dir)
+	call := serveTools(t, "--dir", dir)
+	return func(arguments map[string]any) answer { return call("exec", arguments) }
+}
+
+func serveTools(t *testing.T, flags ...string) func(tool string, arguments map[string]any) answer {
+	cmd := exec.Command(programs+`\hermex-mcp.exe`, flags...)
 	cmd.Env = environ(slices.Concat(forCode, forNobody)...)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil)
 	must(t, err)
 	t.Cleanup(func() { must(t, session.Close()) })
-	return func(arguments map[string]any) (a answer) {
-		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "exec", Arguments: arguments})
+	return func(tool string, arguments map[string]any) (a answer) {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
 		switch {
 		case err != nil:
 			a.refusal = err.Error()
@@ -75,4 +83,59 @@ func TestAnMCPTimeOutEndsTheTree(t *testing.T) {
 		t.Errorf("%+v", a)
 	}
 	orphan.expectGone(t)
+}
+
+func TestAnMCPJob(t *testing.T) {
+	dir := t.TempDir()
+	call := serveTools(t, "--dir", dir, "--enable-jobs")
+	job := call("exec", map[string]any{"argv": []string{"probe", "cat"}, "background": true}).Job
+	call("job_write", map[string]any{"job": job, "text": "typed", "eof": true})
+	if a := call("job_read", map[string]any{"job": job, "until_exit": true}); a.Stdout != "typed" || a.ExitCode == nil || *a.ExitCode != 0 {
+		t.Errorf("%+v", a)
+	}
+	job = call("exec", map[string]any{"argv": []string{"probe", "tree", dir}, "background": true}).Job
+	orphan := await(t, dir+`\orphan`)
+	if a := call("job_stop", map[string]any{"job": job}); a.Signal != "SIGKILL" {
+		t.Errorf("%+v", a)
+	}
+	orphan.expectGone(t)
+	if a := call("exec", map[string]any{"argv": []string{"probe", "cat"}, "tty": true}); !strings.Contains(a.refusal, "terminal") {
+		t.Errorf("a terminal was not refused: %+v", a)
+	}
+}
+
+func TestAnMCPServerIsAdopted(t *testing.T) {
+	const before = `{"mcpServers": {"s": {"command": "probe", "args": ["report"], "env": {"Own_Token": "own-canary", "Mode": "plain"}}}}`
+	home := t.TempDir()
+	file := write(t, home+`\mcp.json`, before)
+	adopt := func(flags ...string) outcome {
+		cmd := exec.Command(programs+`\hermex-mcp.exe`, append([]string{"adopt", file}, flags...)...)
+		cmd.Env = environ("USERPROFILE=" + home)
+		return run(t, cmd)
+	}
+	adopt("--write").expect(t, 125, "--unsealed")
+	adopt("--write", "--unsealed").expect(t, 0, "")
+
+	var config struct {
+		MCPServers map[string]struct {
+			Command string
+			Args    []string
+			Env     map[string]string
+		}
+	}
+	text, err := os.ReadFile(file)
+	must(t, cmp.Or(err, json.Unmarshal(text, &config)))
+	server := config.MCPServers["s"]
+	cmd := exec.Command(server.Command, server.Args...)
+	cmd.Env = environ()
+	for name, value := range server.Env {
+		cmd.Env = append(cmd.Env, name+"="+value)
+	}
+	own := always("TEMP="+tools, "Own_Token=own-canary", "Mode=plain", "HERMEX_HOME=*", "HERMEX_CONFIG=*")
+	expectEnvironment(t, run(t, cmd).report(t).Env, slices.Concat(own, agentContext)...)
+
+	adopt("--undo").expect(t, 0, "")
+	if now, _ := os.ReadFile(file); string(now) != before || strings.Contains(string(text), "canary") {
+		t.Errorf("adopted: %s\nrestored: %s", text, now)
+	}
 }
