@@ -336,7 +336,10 @@ func TestManyCallsAreBoundedAndLeaveNothingBehind(t *testing.T) {
 	s.exec(argv("true"))
 	fds := s.descriptors()
 
-	calls := make(chan int, 1000)
+	calls := make(chan int, 200)
+	if os.Getenv("CI") != "" {
+		calls = make(chan int, 1000)
+	}
 	for i := range cap(calls) {
 		calls <- i
 	}
