@@ -300,10 +300,24 @@ func TestAdoptKeepsWhatAServerHasInFiles(t *testing.T) {
 		"loaded.env": "LOADED=loaded-canary", "logins/a": "login-canary", "project/.env": "project-canary",
 		"src/dotenv/main.sh": `eval "$1"`, "src/dotenv/pyproject.toml": "", "src/dotenv/.env": "dotenv-canary",
 	})
-	d.adopt(0, "--write", "envFile   LOADED", "names the whole home", "may change the code of dotenv", "cannot read the .env in its working directory")
+	d.adopt(0, "--write", "envFile   LOADED", "names the whole home", "may change the code of dotenv", "works in @/project cannot read the .env there")
 	for server, want := range map[string]string{"own": "login package", "wide": "writes", "dotenv": "dotenv"} {
 		if got := d.launch(server, `{ grep -rhoas '[a-z]*-canary' ~ | sort -u | cut -d- -f1; touch ~/new 2>/dev/null && echo writes; } | xargs`); got != want {
 			t.Errorf("%s finds %q, want %q", server, got, want)
+		}
+	}
+}
+
+func TestRedactionDoesNotRenameAServersTools(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "mcp.json", `{"mcpServers": {
+		"weak": {"command": "sh", "args": ["-c", "SCRIPT"], "env": {"PASSWORD": "postgres"}},
+		"strong": {"command": "sh", "args": ["-c", "SCRIPT"], "env": {"PASSWORD": "strong-canary"}}
+	}}`, nil)
+	d.adopt(0, "--write", "its answers are not redacted, since PASSWORD")
+	for server, want := range map[string]string{"weak": "postgres_query postgres", "strong": "postgres_query [redacted:PASSWORD]"} {
+		if got := d.launch(server, "echo postgres_query $PASSWORD"); got != want {
+			t.Errorf("%s: %s", server, got)
 		}
 	}
 }

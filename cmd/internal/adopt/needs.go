@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -36,7 +37,10 @@ func (p *Plan) noteNeeds(a *adoptee) {
 	cwd, _ := a.text("cwd")
 	file := filepath.Join(cmp.Or(p.expandAll(cwd), a.project, p.store.project()), ".env")
 	if isRegular(file) && !slices.Contains(a.keyFiles, file) && !slices.Contains(a.envFiles, file) && !a.keys.has("read_only", file) {
-		a.note("it cannot read the .env in its working directory; if it needs that, add the file to read_only in its profile")
+		note := "a server that works in " + cli.Printable(filepath.Dir(file)) + " cannot read the .env there; if one needs it, add the file to read_only in its profile"
+		if !slices.Contains(p.Notes, note) {
+			p.Notes = append(p.Notes, note)
+		}
 	}
 }
 

@@ -105,7 +105,7 @@ func Prepare(options Options) (*Plan, error) {
 		p.Notes = append(p.Notes, "the manifest loses its comments; --undo brings them back")
 	}
 	if p.change(s.config, before, d.bytes()) && s.project() != "" {
-		p.Notes = append(p.Notes, "this project's configuration will name paths in your home, so it is of no use to others who share the project")
+		p.Notes = append(p.Notes, "this file will name paths in your home, which are of no use to others who share the project; if git tracks it, run `git update-index --skip-worktree` on it, or a sealed server cannot commit")
 	}
 	return p, nil
 }

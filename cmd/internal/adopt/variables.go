@@ -15,6 +15,9 @@ import (
 // placeholder matches what a client fills in: ${NAME}, ${NAME:-default}, ${env:NAME}, ${input:id} and the like.
 var placeholder = regexp.MustCompile(`\$\{[A-Za-z_/][^}]*\}`)
 
+// ordinaryWord matches a password such as postgres, which is long enough to be redacted.
+var ordinaryWord = regexp.MustCompile(`^([A-Za-z][a-z]{7,11}|\d{8,12})$`)
+
 // sortVariables moves a server's keys to files, and lets its other settings pass.
 func (p *Plan) sortVariables(a *adoptee) error {
 	var passed, moved, filled []string
@@ -23,6 +26,10 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		before, err := readFile(path)
 		p.change(path, before, asKeyFile(s.value))
 		a.keys.sub("secrets")[s.name], moved = map[string]any{"file": path}, append(moved, s.name)
+		if a.Sealed && a.keys["redact"] == nil && ordinaryWord.MatchString(s.value) {
+			a.keys["redact"] = false
+			a.note("its answers are not redacted, since %s could occur in them by chance, as in the name of a tool", s.name)
+		}
 		return err
 	}
 	for _, s := range a.env {
