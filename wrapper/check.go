@@ -69,9 +69,20 @@ func CheckManifest(m *manifest.Manifest) (errs, warnings []*Error) {
 			return placed
 		}
 		moreErrs, moreWarnings := w.Check()
+		if w.profile.Name == "sealed" {
+			moreWarnings = append(moreWarnings, warnOfOwnSealed(m)...)
+		}
 		errs, warnings = append(errs, own(moreErrs)...), append(warnings, own(moreWarnings)...)
 	}
 	return errs, warnings
+}
+
+// warnOfOwnSealed is for someone who meant to add a path to the built-in profile, and has replaced it.
+func warnOfOwnSealed(m *manifest.Manifest) []*Error {
+	if own, err := m.Resolve([]string{"sealed"}, nil); err != nil || bridge.UsesBuiltIn(own, "sealed") {
+		return nil
+	}
+	return []*Error{{Message: "it takes the place of the built-in profile, and so hides none of that one's paths", Hint: `add use = ["sealed"] to it, or rename it`}}
 }
 
 func (p *plan) warnOfPrograms(search *lookup.Search) {

@@ -147,6 +147,9 @@ func (p *plan) warnOfView() {
 	if _, some := shield.Capable(); some && p.View.NeedsOneThread() {
 		p.warn("give hermex CAP_SYS_ADMIN too, which the child never gets", "the child's capabilities count only inside the user namespace in which its paths are hidden")
 	}
+	if p.profile.Name == "sealed" && !p.Sealed {
+		p.warn(`add use = ["sealed"] to it, or rename it`, "the manifest's profile sealed takes the place of the built-in one, whose paths are not hidden")
+	}
 	if !p.Sealed || p.Shield == 0 || shield.ClosesAbstractSockets(p.Shield) {
 		return
 	}

@@ -27,6 +27,9 @@ func (p *plan) notStatic(key string) error {
 	case "inherit_path":
 		return p.refuseStatic("list the folders in path", "inherit_path takes PATH from the caller")
 	case "allow":
+		if p.hasPaths() { // no list of names would help
+			return fault.New("leave out --static", "a static wrapper cannot hold profile %s: its rules for paths need hermex at each launch", p.profile.Name)
+		}
 		for _, rule := range p.profile.Allow {
 			switch allow := "allow " + rule.Pattern + " (" + rule.Source + ")"; {
 			case rule.BuiltIn:

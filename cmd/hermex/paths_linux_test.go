@@ -99,13 +99,30 @@ func TestBadPaths(t *testing.T) {
 	eachSite(t, func(s *site) {
 		for flags, text := range map[string]string{
 			"--hide $HOME/x": "not expanded", "--hide ~other/x": "another user", "--read-only !x": "negation", "--writable a**": "inside a name",
-			"--hide */../x": "after a wildcard", "--hide=": "is empty", "--hide /": "root cannot", "--hide x --shield off": "shield is off",
+			"--hide {a,b}": "braces", "--hide */../x": "after a wildcard", "--hide=": "is empty", "--hide /": "root cannot", "--hide x --shield off": "shield is off",
 			"-p sealed --shield off": "shield is off", "--hide ~": "cannot work in",
 		} {
 			s.refused(flags, 125, text)
 		}
+		if o := outcomeOf(s.command("hermex", "wrap", "-p", "sealed", "--static", "-o", "w", "true")); o.status != 125 || !strings.Contains(o.stderr, "rules for paths") {
+			s.Errorf("a static wrapper: %+v", o)
+		}
 		if o := outcomeOf(s.command("child", "without", "landlock", "hermex", "run", "--hide", "x", "true")); o.status != 125 || !strings.Contains(o.stderr, "need the shield") {
 			s.Errorf("without Landlock: %+v", o)
+		}
+	})
+}
+
+func TestAProfileOfYourOwnCalledSealed(t *testing.T) {
+	eachSite(t, func(s *site) {
+		for use, warns := range map[string]bool{"": true, `use = ["sealed"]`: false} {
+			file := write(s.T, s.dir+"/m.toml", "[profiles.sealed]\nhide = ['x']\n"+use, 0o644)
+			for _, args := range [][]string{{"check"}, {"run", "-p", "sealed", "true"}} {
+				o := outcomeOf(s.command("hermex", slices.Insert(args, 1, "-m", file)...))
+				if o.status != 0 || strings.Contains(o.stdout+o.stderr, "takes the place of the built-in") != warns {
+					s.Errorf("%q, %s: %+v", use, args[0], o)
+				}
+			}
 		}
 	})
 }
@@ -196,6 +213,10 @@ func TestLearnFindsAPath(t *testing.T) {
 			return outcomeOf(s.command("hermex", slices.Concat(strings.Fields("learn -p sealed "+flags), []string{"sh", "-c", script})...))
 		}
 		if o := learn("", `mkdir -p ~/.config/tool && date >~/.config/tool/state`); o.stdout != "writable = [\"~/.config/tool\"]\n" {
+			s.Errorf("%+v", o)
+		}
+		s.sh(`touch .envrc`)
+		if o := learn("", `date >.envrc`); !strings.Contains(o.stdout, ".envrc") || !strings.Contains(o.stderr, "may run later") {
 			s.Errorf("%+v", o)
 		}
 		const read = `cat ~/.aws/config >>seen; test -s ~/.aws/config`

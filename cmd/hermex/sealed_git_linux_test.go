@@ -10,6 +10,8 @@ import (
 // commitAll adds a file and commits everything. It prints what the commit changed, or that there was none.
 const commitAll = `echo $$ >>new; git add -A && git commit -qm work && git show --format= --name-status || echo failed`
 
+const notice = "# hermex hides this file.\n"
+
 func TestGitNeverCommitsAMask(t *testing.T) {
 	testkit.Need(t, "git")
 	for name, init := range map[string]string{
@@ -25,18 +27,19 @@ func TestGitNeverCommitsAMask(t *testing.T) {
 				if strings.Count(o.stderr, "warning") != 1 || !strings.Contains(o.stderr, "secrets is not hidden whole") {
 					s.Errorf("%+v", o)
 				}
-				s.want(flags, `git add -f .env 2>/dev/null; git stash -qu; git clean -qfdx; git status --short; git ls-files .env`, "")
+				s.want(flags, `git add -f .env 2>&1 | grep -o hidden-by-hermex; git add -f a 2>/dev/null; git stash -qu; git clean -qfdx; git gc -q; git status --short; git ls-files .env a`, "hidden-by-hermex")
 				s.want(flags+" --hide .git", `cat .env.test secrets/README`, "")
+				s.want("--read-only .env.test -p sealed", `(: >>.env.test) 2>/dev/null || echo read-only`, "read-only")
 
 				// With content that git does not hold, a tracked file is a secret again.
 				s.sh(`echo canary | tee .env.test >secrets/deep/ca.pem`)
-				o = s.want(flags, `cat .env.test secrets/deep/ca.pem; git commit -qam all; `+commitAll, "failed")
+				o = s.want(flags, `cat .env.test secrets/deep/ca.pem; git commit -qam all; `+commitAll, notice+"failed")
 				if strings.Count(o.stderr, "--skip-worktree") != 2 {
 					s.Errorf("%+v", o)
 				}
 				s.want(flags, `git add new && git commit -qm one && git show --format= --name-status`, "M\tnew")
 				s.sh(`git update-index --skip-worktree .env.test secrets/deep/ca.pem`)
-				s.want(flags, `cat .env.test secrets/deep/ca.pem; `+commitAll, "M\tnew")
+				s.want(flags, `cat .env.test secrets/deep/ca.pem; `+commitAll, notice+"M\tnew")
 
 				if got := s.sh(`git log --format= --name-status -- . ':!new' | cut -c1 | uniq; cat .env secrets/key; grep -c hermex .git/info/exclude || :`); got != "A\ncanary\ncanary\n0\n" {
 					s.Errorf("afterwards: %q", got)
@@ -55,6 +58,33 @@ func TestGitInANewRepository(t *testing.T) {
 	})
 }
 
+func TestGitKeepsItsOwnListsAndChangesBranch(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`git init -q; echo one >.env.test; git add -A; git commit -qm one; git checkout -qb two; echo two >.env.test; git commit -qam two
+			echo canary | tee .env mine >.env.local; echo mine >>.git/info/exclude; echo 'new label=kept' >.git/info/attributes`)
+		s.want("-p sealed", `git checkout -q main; cat .env.test; git status --short; git check-attr label new`, "one\nnew: label: kept")
+		// The project's own list comes before the one that hermex adds to.
+		s.want("-p sealed", `echo '!.env.local' >.gitignore; `+commitAll, "failed")
+		s.sh(`rm -r .gitignore .git/info`)
+		s.want("-p sealed", `cat .env; `+commitAll, "failed")
+	})
+}
+
+func TestSealedSearchesAllThatGitCanCommit(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`git init -q; mkdir a b; touch a/f; git add -A; git commit -qm first; git worktree add -q ../tree; git worktree add -q inner
+			echo inner >>.git/info/exclude; echo canary | tee .env >b/.env; echo shown >b/.env.example`)
+		for _, folder := range []string{"project/a", "tree", "project/inner/a"} {
+			s.work = s.home + "/" + folder
+			const look = `cd ~/project; grep -h -e canary -e shown .env b/.env*; git add -nA`
+			s.want("-p agent", look, "canary\ncanary\nshown\nadd '.env'\nadd 'b/.env'\nadd 'b/.env.example'")
+			s.want("-p sealed", look, "shown\nadd 'b/.env.example'")
+		}
+	})
+}
+
 func TestGitWhoseFolderIsOutsideTheWorkspace(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {
@@ -64,7 +94,7 @@ func TestGitWhoseFolderIsOutsideTheWorkspace(t *testing.T) {
 		for folder, want := range map[string]string{"tree": "new", "project/part": "part/new", "project/module": "new"} {
 			s.work = s.home + "/" + folder
 			s.sh(`echo canary >.env`)
-			s.want("-p sealed", `cat .env; `+hook+`; `+strings.Replace(commitAll, "-A", ".", 1), "A\t"+want)
+			s.want("-p sealed", `cat .env; `+hook+`; `+strings.Replace(commitAll, "-A", ".", 1), notice+"A\t"+want)
 			s.want("-p sealed --read-only .", `git commit -q --allow-empty -m x 2>/dev/null || echo failed`, "failed")
 		}
 		s.work = s.home + "/project"

@@ -176,7 +176,7 @@ func TestTheHostSeesNoChange(t *testing.T) {
 		s.sh(`git init -q; mkdir -p a ~/.aws ~/.cache/hermex/sealed; echo canary | tee .env a/.env ~/.aws/credentials >~/.npmrc`)
 		before := s.snapshot()
 		for _, flags := range sealedModes {
-			s.want(flags+" --hide missing --read-only ~/missing/too", "cat .env; echo ran", "ran")
+			s.want(flags+" --hide missing --read-only ~/missing/too", "cat .env; echo ran", notice+"ran")
 		}
 		if after := s.snapshot(); !slices.Equal(after, before) {
 			s.Errorf("before: %q\nafter:  %q", before, after)

@@ -33,11 +33,11 @@ func (s *site) registry(files map[string]string) (url string, requests *atomic.I
 
 // work runs a test in a fresh home whose project has a key, and checks that all that is new there is the cache.
 func work(t *testing.T, tools string, test func(s *site)) {
-	for tool := range strings.FieldsSeq(tools) {
+	for tool := range strings.FieldsSeq("git " + tools) {
 		testkit.Need(t, tool)
 	}
 	eachSite(t, func(s *site) {
-		s.sh(`echo KEY=canary >.env`)
+		s.sh(`git init -q; git commit -q --allow-empty -m first; echo KEY=canary >.env`)
 		test(s)
 		if got := s.sh(`cd; ls -A . .cache .cache/hermex | xargs`); got != ".: .cache .gitconfig project .cache: hermex .cache/hermex: sealed\n" {
 			s.Errorf("the home has %s", got)
@@ -60,6 +60,18 @@ func TestNpmUnderSealed(t *testing.T) {
 		if s.want("-p sealed", `npm ci -s --offline && npm test -s`, "imported"); first == 0 || requests.Load() != first {
 			s.Errorf("%d requests, then %d", first, requests.Load())
 		}
+	})
+}
+
+// A mask whose size is not that of its content would hang Node.js and spoil archives.
+func TestAProjectCanBeCopiedUnderSealed(t *testing.T) {
+	work(t, "node tar timeout", func(s *site) {
+		const script = `timeout 1m node -e 'fs.copyFileSync(".env", "copy")' 2>/dev/null; echo $?; tar cf $TMPDIR/t . && cp -r . $TMPDIR/$$ && echo copied; cat copy; rm copy`
+		s.sh(`mkdir ../../temp`)
+		s.env = append(s.env, "TMPDIR="+s.dir+"/temp")
+		s.want("-p sealed", script, "0\ncopied\n"+strings.TrimSpace(notice))
+		s.sh(`rm -rf .git`)
+		s.want("-p sealed", script, "1\ncopied")
 	})
 }
 
@@ -99,7 +111,7 @@ func TestPythonUnderSealed(t *testing.T) {
 			threading.Thread(target=server.serve_forever, daemon=True).start()
 			for name in "v/pyvenv.cfg", ".env":
 				with urllib.request.urlopen("http://127.0.0.1:%d/%s" % (server.server_port, name)) as answer:
-					print(answer.status, answer.read(4))'`, "200 b'home'\n200 b''")
+					print(answer.status, answer.read(4))'`, "200 b'home'\n200 b'# he'")
 	})
 }
 

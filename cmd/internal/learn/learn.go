@@ -97,6 +97,11 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 			needed = covered
 		}
 	}
+	for _, p := range e.Paths {
+		if p.BuiltIn && p.State == "read-only" && slices.Contains(needed, grant{"writable", withTilde(p.Path)}) {
+			s.say("warning: what a command leaves in %s may run later, outside hermex and with your keys", withTilde(p.Path))
+		}
+	}
 	s.say("found in %d runs; add this to a profile that builds on %s:", s.runs, profile.Name)
 	return manifestLines(needed)
 }

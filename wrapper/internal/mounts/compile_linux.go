@@ -93,7 +93,7 @@ func (c *compiler) compile(v View, s Step) {
 	case Folder:
 		c.call(syscall.SYS_MKDIRAT, here, path, 0o755)
 	case File:
-		c.call(syscall.SYS_MKNODAT, here, path, syscall.S_IFREG|0o600)
+		c.create(path, s.Text)
 	case Link:
 		c.call(syscall.SYS_SYMLINKAT, c.text(s.Text), here, path)
 	case Replace, Mask:
@@ -136,6 +136,11 @@ func (c *compiler) freeze(slot int) {
 func (c *compiler) attach(slot int, path uintptr, racy bool) {
 	c.on(slot, sysMoveMount, c.text(""), here, path, fromItself).Racy = racy
 	c.on(slot, syscall.SYS_CLOSE)
+}
+
+func (c *compiler) create(path uintptr, text string) {
+	c.call(syscall.SYS_OPENAT, here, path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600).Save = scratchSlot
+	c.write(text)
 }
 
 // write writes to the file in the scratch slot, and closes it.

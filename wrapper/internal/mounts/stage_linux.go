@@ -24,16 +24,10 @@ func (c *compiler) raiseStage(v View) {
 	c.on(stageSlot, sysMoveMount, c.text(""), here, c.text("/"), fromItself)
 	c.on(stageSlot, syscall.SYS_FCHDIR)
 	for _, s := range masks {
-		name := c.text(c.staged[s])
-		switch {
-		case s.Op == Replace:
-			c.call(syscall.SYS_OPENAT, here, name, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600).Save = scratchSlot
-			c.write(s.Text)
-		case s.Text == "":
-			c.call(syscall.SYS_MKNODAT, here, name, syscall.S_IFSOCK|0o600)
-		default:
-			c.call(syscall.SYS_MKNODAT, here, name, syscall.S_IFREG|0o600)
-			c.call(syscall.SYS_MOUNT, c.text(s.Text), name, 0, syscall.MS_BIND)
+		if name := c.text(c.staged[s]); s.Op == Replace {
+			c.create(name, s.Text)
+		} else {
+			c.call(syscall.SYS_MKNODAT, here, name, syscall.S_IFSOCK)
 		}
 	}
 	c.freeze(stageSlot)

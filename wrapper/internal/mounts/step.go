@@ -33,13 +33,13 @@ const (
 	Hollow Op = 'H'
 	// Folder makes a folder.
 	Folder Op = 'd'
-	// File makes an empty file.
+	// File makes a file with the step's text.
 	File Op = 'f'
 	// Link makes a symbolic link to the step's text.
 	Link Op = 'l'
 	// Replace puts a read-only file with the step's text in a file's place.
 	Replace Op = 'w'
-	// Mask puts the file that the text names in a file's place, or without a text a socket that nobody listens on.
+	// Mask puts a socket that nobody listens on in a file's place. It cannot be opened, and git cannot add it.
 	Mask Op = 'm'
 
 	// Enter changes to a folder, since the old working directory is below the mounts.

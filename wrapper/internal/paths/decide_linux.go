@@ -9,8 +9,9 @@ import (
 // A node is a path that has a state of its own.
 type node struct {
 	match
-	around State // the state of the folder that it is in
-	opaque bool  // git can see it, so its mask must be one that git cannot add
+	around State  // the state of the folder that it is in
+	opaque bool   // git may come upon it, so its mask must be one that git cannot add
+	text   string // what any other mask holds
 }
 
 // changes reports whether the node needs a mount.

@@ -5,8 +5,6 @@ import (
 	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
 )
 
@@ -89,8 +87,10 @@ func (s *survey) layOut(v *mounts.View) {
 			v.Add(mounts.Freeze, n.real, "")
 		case n.State == ReadOnly:
 			v.Add(mounts.ReadOnly, n.real, "")
+		case !n.isFolder() && n.opaque:
+			v.Add(mounts.Mask, n.real, "")
 		case !n.isFolder():
-			s.mask(v, n)
+			v.Add(mounts.Replace, n.real, n.text)
 		case len(furniture[n]) == 0:
 			v.Add(mounts.Hide, n.real, "")
 		default:
@@ -102,17 +102,12 @@ func (s *survey) layOut(v *mounts.View) {
 		}
 	}
 	for _, step := range s.forGit {
-		if step.Op == mounts.Replace || step.Op == mounts.Mask {
-			v.Add(step.Op, step.Path, step.Text)
+		if step.Op == mounts.Mask {
+			v.Add(step.Op, step.Path, "")
 		}
 	}
-}
-
-func (s *survey) mask(v *mounts.View, n *node) {
-	if n.opaque {
-		v.Add(mounts.Mask, n.real, unaddable())
-	} else {
-		v.Add(mounts.Replace, n.real, "")
+	for _, step := range s.overGit {
+		v.Add(step.Op, step.Path, step.Text)
 	}
 }
 
@@ -156,21 +151,4 @@ func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
 		}
 	}
 	return all
-}
-
-// unaddable names a file that reads as empty and that git refuses to add, because stat gives it a
-// size. Any attribute in sysfs has one, and this one is empty unless someone has named the
-// loopback interface. Without it the mask is a socket, which git refuses too, but which cannot be read.
-func unaddable() string {
-	const file = "/sys/devices/virtual/net/lo/ifalias"
-	fd, err := unix.Open(file, unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
-	}
-	defer unix.Close(fd)
-	var info unix.Stat_t
-	if n, err := unix.Read(fd, make([]byte, 1)); n != 0 || err != nil || unix.Fstat(fd, &info) != nil || info.Size == 0 {
-		return ""
-	}
-	return file
 }

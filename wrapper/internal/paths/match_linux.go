@@ -85,6 +85,8 @@ func (s *survey) starts(r *rule) (folders []string, rest string, err error) {
 		return []string{value}, rest, nil
 	case r.BuiltIn && s.aboveHome && strings.Contains(pattern, "*"):
 		return nil, "", nil
+	case r.BuiltIn && first == "**":
+		return s.searched, pattern, nil
 	}
 	return []string{s.Workspace}, pattern, nil
 }

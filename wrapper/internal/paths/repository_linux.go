@@ -86,12 +86,14 @@ func (s *survey) ownsFolder(r *repository) bool {
 }
 
 // gitRules lets git work where the workspace is a worktree, a submodule or a folder inside a
-// repository, and protects there what the built-in rules protect in .git.
+// repository, and protects there what the built-in rules protect in .git. Since git can then
+// commit from the whole work tree and from the main one, it has those searched too.
 func (s *survey) gitRules(builtIn []*rule) (rules []*rule) {
 	r := s.repositoryOf(s.Workspace)
 	if r == nil || s.holdsHome(r.top) || r.common == join(s.Workspace, ".git") {
 		return nil
 	}
+	s.searched = []string{r.top}
 	for _, b := range builtIn {
 		if rest, found := strings.CutPrefix(b.Pattern, ".git/"); found && b.BuiltIn {
 			moved := *b
@@ -101,6 +103,9 @@ func (s *survey) gitRules(builtIn []*rule) (rules []*rule) {
 	}
 	if !Within(r.common, s.Workspace) && s.ownsFolder(r) && s.resolve(join(r.common, "objects")).isFolder() {
 		s.add(&rule{Rule: Rule{Pattern: r.common, BuiltIn: true}, yields: true, about: "the workspace's git folder"}, r.common)
+		if main := parent(r.common); path.Base(r.common) == ".git" && !s.holdsHome(main) && !Within(main, r.top) {
+			s.searched = append(slices.DeleteFunc(s.searched, func(top string) bool { return Within(top, main) }), main)
+		}
 	}
 	return rules
 }

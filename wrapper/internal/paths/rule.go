@@ -49,6 +49,8 @@ func Check(pattern string) error {
 		return fault.New("write the full path; ~ is only the caller's own home", "%q names another user's home", pattern)
 	case pattern[0] == '$' || strings.Contains(pattern, "${"):
 		return fault.New("write the path itself, with ~ for the home", "%q holds a variable, which is not expanded", pattern)
+	case strings.Contains(pattern, "{") && strings.Contains(pattern[strings.Index(pattern, "{"):], ",") && strings.Contains(pattern, "}"):
+		return fault.New("give each path on its own; write * for a brace that is part of a name", "%q has a list in braces, which is not expanded", pattern)
 	case pattern[0] == '!':
 		return fault.New("give the exception to read_only or writable; write ./! for a name that starts so", "%q is a negation", pattern)
 	case slices.ContainsFunc(parts, func(part string) bool { return part != "**" && strings.Contains(part, "**") }):

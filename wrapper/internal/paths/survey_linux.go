@@ -15,12 +15,14 @@ type survey struct {
 	resolver
 	homes     []string // real paths
 	anchors   []string // what has to stay, so that ~ and the workspace mean the same at the next launch
+	searched  []string // where the built-in patterns with ** start
 	aboveHome bool     // the workspace is
 
 	rules   []*rule
 	matches []match
 	nodes   map[string]*node // by real path
-	forGit  []mounts.Step
+	forGit  []mounts.Step    // for what git tracks inside hidden folders
+	overGit []mounts.Step    // for its own folders
 
 	changeable   map[string]bool
 	repositories map[string]*repository
@@ -40,7 +42,7 @@ func Survey(site Site) (View, error) {
 		}
 	}
 	s.aboveHome = s.Workspace == "/" || s.holdsHome(s.Workspace) && !slices.Contains(s.homes, s.Workspace)
-	if s.Sealed {
+	if s.searched = []string{s.Workspace}; s.Sealed {
 		s.rules = append(s.rules, s.gitRules(s.rules)...)
 	}
 	if err := s.find(s.rules); err != nil {

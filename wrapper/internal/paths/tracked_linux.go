@@ -26,7 +26,7 @@ func (s *survey) consultGit() {
 		}
 		n.opaque = n.around == Writable && Within(n.real, s.Workspace) // a repository may be made there later
 		r := s.repositoryOf(parent(n.real))
-		if r == nil || !Within(r.top, s.Workspace) && !Within(s.Workspace, r.top) || s.stateAt(r.folder) != Writable || s.stateAt(join(r.folder, "index")) == Hidden {
+		if r == nil || !s.isNear(r.top) || s.stateAt(r.folder) != Writable || s.stateAt(join(r.folder, "index")) == Hidden {
 			continue
 		}
 		if hidden[r] == nil {
@@ -34,19 +34,27 @@ func (s *survey) consultGit() {
 		}
 		n.opaque, hidden[r][relative(n.real, r.top)] = true, n
 	}
-	excluded := map[string][]string{}
+	files := map[string]map[*node]string{} // worktrees share their lists
 	for _, r := range order {
 		s.readIndex(r, hidden[r])
+		if files[r.common] == nil {
+			files[r.common] = map[*node]string{}
+		}
 		for name, n := range hidden[r] {
 			if !n.isFolder() && s.nodes[n.real] == n {
-				excluded[r.common] = append(excluded[r.common], name)
+				files[r.common][n] = name
 			}
 		}
 	}
 	for _, r := range order {
-		s.exclude(r.common, excluded[r.common])
-		delete(excluded, r.common)
+		s.tellGit(r.common, files[r.common])
+		delete(files, r.common)
 	}
+}
+
+// isNear reports whether a work tree lies inside what is searched, or around it.
+func (s *survey) isNear(top string) bool {
+	return slices.ContainsFunc(s.searched, func(folder string) bool { return Within(top, folder) || Within(folder, top) })
 }
 
 // readIndex sees to each tracked file that is among the hidden paths or below one.
@@ -102,6 +110,10 @@ func (s *survey) track(n *node, file string, e gitindex.Entry) {
 	case kind == unix.S_IFREG && holds(file, e.Hash):
 		shown := *n.rule
 		shown.State, shown.about = ReadOnly, "git holds this content, so "+n.describe()+" would hide nothing"
+		// Without a mount on it, git can replace it at a checkout.
+		if n.BuiltIn && file == n.real && !slices.ContainsFunc(s.matches, func(m match) bool { return m.real == file && !m.BuiltIn }) {
+			shown.State = n.around
+		}
 		s.set(match{rule: &shown, named: file, target: target{real: file, kind: kind}})
 		if !n.BuiltIn {
 			s.warn("take it out of git, or hide .git too", "%s is not hidden whole: git tracks it, and the child can read what git holds", n.named)
@@ -112,7 +124,7 @@ func (s *survey) track(n *node, file string, e gitindex.Entry) {
 			return
 		}
 		if file != n.real {
-			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Mask, Path: file, Text: unaddable()})
+			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Mask, Path: file})
 		}
 		s.warn("run `git update-index --skip-worktree` on it", "%s is hidden, and git tracks other content for it, so `git add -A` and `git commit -a` will fail", file)
 	}
@@ -121,23 +133,4 @@ func (s *survey) track(n *node, file string, e gitindex.Entry) {
 func holds(file string, hash []byte) bool {
 	content := readRegular(file, largestRead)
 	return content != nil && gitindex.IsBlob(content, hash)
-}
-
-// exclude has the child's git pass over hidden files, so that `git add -A` works. The list of the
-// host is left as it is.
-func (s *survey) exclude(common string, names []string) {
-	list := s.resolve(join(common, "info/exclude"))
-	if len(names) == 0 || len(list.links) > 0 || s.stateAt(list.real) == Hidden {
-		return
-	}
-	old := readRegular(list.real, 1<<20)
-	if old == nil || bytes.IndexByte(old, 0) >= 0 {
-		return
-	}
-	text := string(old) + "\n# hermex hides these, and keeps this file read-only meanwhile.\n"
-	slices.Sort(names)
-	for _, name := range names {
-		text += "/" + strings.NewReplacer(" ", `\ `, "\n", "?", "\r", "?").Replace(globEscape.Replace(name)) + "\n"
-	}
-	s.forGit = append(s.forGit, mounts.Step{Op: mounts.Replace, Path: list.real, Text: text})
 }
