@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
@@ -27,6 +28,8 @@ type proxy struct {
 var (
 	// proxyFolders are searched after the folder of the running executable. Only root can change them.
 	proxyFolders = []string{"/usr/local/bin", "/usr/bin", "/run/current-system/sw/bin"}
+	// foundProxy stands for later launches, since a child may have put a program of its own in an earlier folder.
+	foundProxy atomic.Pointer[string]
 
 	addressVariables = []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"}
 	bypassVariables  = []string{"NO_PROXY", "no_proxy"}
@@ -35,6 +38,9 @@ var (
 		"AWS_CA_BUNDLE", "PIP_CERT", "CARGO_HTTP_CAINFO", "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH", "npm_config_cafile",
 	}
 )
+
+// trustVariables name the certificates that a caller's tools trust.
+func trustVariables() []string { return append(slices.Clip(bundleVariables), "SSL_CERT_DIR") }
 
 func hasHosts(p *manifest.Profile) bool {
 	for _, source := range p.Secrets {
@@ -114,12 +120,16 @@ func findProxy(named string) (string, error) {
 		}
 		return named, nil
 	}
+	if file := foundProxy.Load(); file != nil && runnable(*file) {
+		return *file, nil
+	}
 	folders := proxyFolders
 	if self, err := os.Executable(); err == nil && !slices.Contains(folders, filepath.Dir(self)) {
 		folders = slices.Concat([]string{filepath.Dir(self)}, folders)
 	}
 	for _, folder := range folders {
 		if file := filepath.Join(folder, standin.Program); runnable(file) {
+			foundProxy.Store(&file)
 			return file, nil
 		}
 	}
@@ -166,7 +176,7 @@ func (p *plan) proxySettings() map[string]string {
 	operator := p.supplied()
 	maps.Copy(operator, p.profile.Set)
 	settings := map[string]string{}
-	for _, name := range slices.Concat(bundleVariables, []string{"SSL_CERT_DIR"}) {
+	for _, name := range trustVariables() {
 		settings[name] = getenv(p.environ, name)
 		if value, set := operator[name]; set {
 			settings[name] = value.Text
@@ -194,9 +204,11 @@ func (p *plan) proxyPaths() []paths.Extra {
 		{Path: p.proxy.folder, State: paths.Writable, About: "the certificates of the proxy for secrets with hosts"},
 	}
 	settings := p.proxySettings()
-	for _, name := range bundleVariables {
-		if file, _ := filepath.Abs(settings[name]); settings[name] != "" && !isDescriptorPath(file) {
-			list = append(list, paths.Extra{Path: file, State: paths.ReadOnly, About: "certificates that the proxy trusts, by " + name})
+	for _, name := range trustVariables() {
+		for _, named := range filepath.SplitList(settings[name]) {
+			if file, _ := filepath.Abs(named); named != "" && !isDescriptorPath(file) {
+				list = append(list, paths.Extra{Path: file, State: paths.ReadOnly, About: "certificates that the proxy trusts"})
+			}
 		}
 	}
 	return list

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/hermex-dev/hermex/cmd/hermex-proxy/internal/proxy"
@@ -19,6 +20,7 @@ func main() {
 		fmt.Fprintln(os.Stderr, "hermex-proxy: hint: try hermex run --secret NAME=file:PATH --secret-hosts NAME=HOST COMMAND")
 		os.Exit(2)
 	}
+	runtime.GOMAXPROCS(1) // a request passes through several goroutines, and waking a thread for each takes longer than their work
 	// systemd signals a whole unit, and a child that shuts down may still have requests to make.
 	signal.Ignore(syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
 	if err := closeMemory(); err != nil || proxy.Serve(os.Stdin) != nil {

@@ -37,6 +37,9 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "get" {
 		os.Exit(goClient(os.Args[2]))
 	}
+	if len(os.Args) == 2 && os.Args[1] == "serve" {
+		os.Exit(benchServer())
+	}
 	var err error
 	status := 1
 	if bin, err = testkit.Build(false, ".", "../hermex", "../hermex-mcp"); err == nil {

@@ -64,13 +64,11 @@ func newServer(t testing.TB, handler http.HandlerFunc) *server {
 	s.Server = &httptest.Server{Listener: listener, EnableHTTP2: true, Config: &http.Server{ErrorLog: log.New(io.Discard, "", 0)}}
 	s.TLS = &tls.Config{Certificates: []tls.Certificate{serversCA().server}, NextProtos: []string{"h2", "http/1.1"}}
 	s.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if _, timed := t.(*testing.B); !timed {
-			header := r.Header.Clone()
-			header.Set("Host", r.Host)
-			s.mu.Lock()
-			s.seen = append(s.seen, header)
-			s.mu.Unlock()
-		}
+		header := r.Header.Clone()
+		header.Set("Host", r.Host)
+		s.mu.Lock()
+		s.seen = append(s.seen, header)
+		s.mu.Unlock()
 		handler(w, r)
 	})
 	t.Cleanup(func() { s.CloseClientConnections(); s.Close() })
