@@ -194,11 +194,13 @@ func (p *plan) chooseShield() error {
 	default:
 		p.Shield, p.noShield = shield.Probe()
 	}
-	if p.Shield == 0 && hasHosts(p.profile) {
+	switch {
+	case p.Shield > 0:
+	case hasHosts(p.profile):
 		return fault.New("use Linux 5.19 or later with Landlock enabled", "a secret with hosts needs the shield, but %s", p.noShield)
-	} else if p.Shield == 0 && p.hasPaths() {
+	case p.hasPaths():
 		return fault.New("use Linux 5.19 or later with Landlock enabled", "hidden and read-only paths need the shield, but %s", p.noShield)
-	} else if p.Shield == 0 && required {
+	case required:
 		return fault.New("use Linux 5.19 or later with Landlock enabled, or settle for shield auto",
 			"the shield is required, but %s", p.noShield)
 	}

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 	"github.com/hermex-dev/hermex/wrapper"
 )
@@ -60,7 +61,7 @@ npm_config_cafile=BUNDLE
 // lookAround prints each way to a real value that is open. Its parent is the keeper, whose parent is hermex.
 const lookAround = `
 	hermex=$(cut -d' ' -f4 /proc/$PPID/stat)
-	cat token tokens.env credentials/key - <"${KEY_FILE:-/dev/null}" | tr -d '\n'; echo
+	cat token tokens.env credentials/key - <"${KEY_FILE:-/dev/null}" 2>/dev/null | tr -d '\n'; echo
 	for pid in $hermex $(cat /proc/$hermex/task/*/children); do
 		name=$(cat /proc/$pid/comm)
 		if grep -qa 'cana[r]y' /proc/$pid/cmdline; then echo "arguments of $name"; fi
@@ -248,6 +249,39 @@ func TestRefusals(t *testing.T) {
 	}
 	if _, err := os.Stat(s.dir + "/ran"); err == nil || !s.tempIsEmpty() {
 		t.Error("a refused launch has run, or has left a folder")
+	}
+}
+
+func TestCertificatesThatCannotBeReadAreNamed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "NODE_EXTRA_CA_CERTS=missing-canary")
+	if o := s.hermex(append(append([]string{"run"}, bound(closedPort)...), "true")...); o.status != 0 || !strings.Contains(o.stderr, "that NODE_EXTRA_CA_CERTS names: no such file") {
+		t.Errorf("%+v", o)
+	}
+}
+
+// A service reads systemd's copy of the file.
+func TestBothTheCredentialAndItsOriginalAreHidden(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.environ = append(s.environ, "CREDENTIALS_DIRECTORY="+s.dir+"/credentials")
+	s.write("credentials/"+cli.CredentialFor(s.dir+"/token"), token)
+	const look = "cat token credentials/* | wc -c"
+	if out := s.script([]string{"--via-credentials", "--secret", "TOKEN=file:token"}, look); out != fmt.Sprintln(2*len(token)+1) {
+		t.Errorf("without hosts: %q", out)
+	}
+	if out := s.script(append(bound(closedPort), "--via-credentials"), look); out != "0\n" {
+		t.Errorf("with hosts: %q", out)
+	}
+}
+
+func TestDoctorKnowsThatHostsRaiseTheShield(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	for want, flags := range map[string][]string{"open": bound(closedPort)[:2], "closed": bound(closedPort)} {
+		if o := s.hermex(append([]string{"doctor"}, flags...)...); !regexp.MustCompile(want + " +hermex's /proc").MatchString(o.stdout) {
+			t.Errorf("want %s: %+v", want, o)
+		}
 	}
 }
 

@@ -54,7 +54,7 @@ $1, $2 and so on. Inherited descriptors are closed, unless they are kept or
 evidently passed on purpose.
 
 hermex execs the command and is gone, unless --timeout, --inhibit, --home,
---redact, --leftovers or --runner systemd needs it to stay.
+--redact, --secret-hosts, --leftovers or --runner systemd needs it to stay.
 
 The exit status is the command's own, or 124 after a time-out, 125 if hermex
 failed, 126 if the command cannot be run and 127 if it is not found.`,

@@ -68,7 +68,12 @@ func hideOriginals(options *wrapper.Options) error {
 // HasPaths reports whether a profile gives its child a mount namespace.
 func HasPaths(p *manifest.Profile) bool {
 	keys := p.Keys()
-	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil
+	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil || HasHosts(p)
+}
+
+// HasHosts reports whether a secret of a profile has hosts.
+func HasHosts(p *manifest.Profile) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(p.Secrets)), func(s manifest.Source) bool { return s.Hosts != nil })
 }
 
 // LoadableFiles lists the files of a profile that systemd can read on a service's behalf. An env file

@@ -112,6 +112,9 @@ func withoutSecrets(options wrapper.Options) (*wrapper.Wrapper, error) {
 	if err != nil {
 		return nil, err
 	}
+	if cli.HasHosts(profile) && profile.Shield != "off" {
+		profile.Shield = "required" // as it is with them
+	}
 	profile.Secrets, profile.EnvFile, profile.Need = nil, nil, nil
 	text, err := profile.Encode(nil) //nolint:staticcheck // no key can take these away again
 	if err != nil {

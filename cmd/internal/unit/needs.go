@@ -196,6 +196,7 @@ func (d *draft) auditForking(p *profile) error {
 		{"timeout", p.Timeout > 0, "use RuntimeMaxSec= or TimeoutStartSec= in its place"},
 		{"inhibit", p.Inhibit != "", ""},
 		{"redact", p.Redact, ""},
+		{"hosts", cli.HasHosts(p.Profile), ""},
 		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
 		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},
 		{"leftovers", p.Leftovers != "" && p.Leftovers != "keep", ""},

@@ -22,7 +22,7 @@ func Make(value string, public int) (string, error) {
 	var places []int
 	var secret []byte
 	for i := public; i < len(strings.TrimRight(value, "=")); i++ {
-		if !strings.Contains("-_.: ", value[i:i+1]) {
+		if strings.IndexByte("-_.: ", value[i]) < 0 {
 			places, secret = append(places, i), append(secret, value[i])
 		}
 	}
