@@ -232,6 +232,7 @@ in
             serviceConfig = probe // {
               ExecStart = "${helpers}/bin/probe";
               StandardOutput = "truncate:${state}-probe-existing.out";
+              StandardError = "journal";
             };
           };
         };
