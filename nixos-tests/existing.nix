@@ -55,6 +55,17 @@ let
     };
   };
 
+  # Prints the token from each place where a service could find it.
+  seeker = name: profile: sandbox: {
+    hermex = { inherit profile; };
+    script = ''echo "$API_TOKEN"; cat ${state}/closed/token /run/credentials/${name}.service/* || true'';
+    serviceConfig = sandbox // {
+      Type = "oneshot";
+      StandardOutput = output name;
+      StandardError = "journal";
+    };
+  };
+
   # The stand-in's store lies in /var/tmp, which DynamicUser hides.
   dynamic = {
     DynamicUser = true;
@@ -76,6 +87,11 @@ in
           file = "${state}/root-only";
           as = "file";
         };
+      };
+      held.secrets.API_TOKEN.file = "${state}/closed/token";
+      withheld.secrets.API_TOKEN = {
+        file = "${state}/closed/token";
+        hosts = [ "api.example.org" ];
       };
       berlin.set.TZ = "Europe/Berlin";
     };
@@ -172,6 +188,10 @@ in
           ];
         };
       };
+
+      held = seeker "held" "held" { };
+      withheld = seeker "withheld" "withheld" { };
+      withheld-dynamic = seeker "withheld-dynamic" "withheld" dynamic;
 
       # Two units with a step of their own. Only the option puts that behind hermex.
       both = withStep "both" // {

@@ -36,6 +36,15 @@ same "an existing service" "$(unit_output existing-keyed)" \
   $'pre canary-token\nstart canary-token canary-token from-file\nclosed\nreload\nstop'
 lacks "the journal" "$(journal --since "@$started" --output cat)" canary-token
 
+step "with hosts, a service finds only a stand-in"
+(umask 077 && mkdir closed && echo ghp_canary0123456789canary >closed/token)
+same "without hosts" "$(run_unit held | grep -c canary)" 3
+for unit in withheld withheld-dynamic; do
+  found=$(run_unit $unit)
+  has $unit "$found" '^ghp_[a-z0-9]{22}$'
+  lacks $unit "$found" canary
+done
+
 step "a service gets its socket and its notifications, though its profile does not name them"
 afterwards systemctl stop probe-existing.socket probe-existing
 systemctl start probe-existing.socket

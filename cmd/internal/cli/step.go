@@ -55,7 +55,7 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 	return nil
 }
 
-// hideOriginals keeps the promise that the keys for paths hide each secret's file, although the launch reads a copy.
+// hideOriginals keeps the promise that hosts and the keys for paths hide each secret's file, although the launch reads a copy.
 func hideOriginals(options *wrapper.Options) error {
 	p, err := options.Manifest.Resolve(options.Profiles, options.Keys)
 	if err == nil && HasPaths(p) {

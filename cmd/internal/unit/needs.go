@@ -149,8 +149,8 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	switch hasPaths := cli.HasPaths(p.Profile); {
 	case c.has("+"):
 	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, restricted):
-		return cli.Errorf("use the unit's InaccessiblePaths= and ReadOnlyPaths= in their place, or set RestrictNamespaces=mnt user",
-			"RestrictNamespaces= forbids the namespaces in which the paths of profile %s are protected", p.name)
+		return cli.Errorf("set RestrictNamespaces=mnt user in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
+			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
 	case hasPaths && len(filter) > 0:
 		d.warn("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
 	case p.Redact && slices.ContainsFunc(d.list("SystemCallFilter"), func(line setting) bool {
@@ -196,7 +196,7 @@ func (d *draft) auditForking(p *profile) error {
 		{"timeout", p.Timeout > 0, "use RuntimeMaxSec= or TimeoutStartSec= in its place"},
 		{"inhibit", p.Inhibit != "", ""},
 		{"redact", p.Redact, ""},
-		{"hosts", cli.HasHosts(p.Profile), ""},
+		{"hosts", cli.HasHosts(p.Profile), "leave them out, if the daemon may hold the real value"},
 		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
 		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},
 		{"leftovers", p.Leftovers != "" && p.Leftovers != "keep", ""},

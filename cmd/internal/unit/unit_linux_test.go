@@ -113,7 +113,8 @@ func TestWhatIsRefused(t *testing.T) {
 		{"Type=notify\nExecStart=/a", "profiles.default.deny = ['NOTIFY_*']", "Type=notify needs NOTIFY_SOCKET"},
 		{"Type=forking\nExecStart=/a", "profiles.default.timeout = 5", "Type=forking cannot go with the timeout"},
 		{"Type=forking\nExecStart=/a", "profiles.default.redact = true", "Type=forking cannot go with the redact"},
-		{"Type=forking\nExecStart=/a", "profiles.default.secrets.A = { file = '/k', hosts = ['a.test'] }", "Type=forking cannot go with the hosts"},
+		{"Type=forking\nExecStart=/a", "profiles.default.secrets.A = { file = '/key', hosts = ['example.org'] }", "Type=forking cannot go with the hosts"},
+		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.secrets.A = { file = '/key', hosts = ['example.org'] }", "RestrictNamespaces="},
 		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.hide = ['/srv']", "RestrictNamespaces="},
 		{"ExecStart=/a\nExecStop=/b", "profiles.default.commands = ['a']", `"b" is not among the commands`},
 	} {
