@@ -5,6 +5,7 @@ set -euo pipefail
 exec 3>/dev/ttyS1
 stty -opost <&3
 
+mount -o remount,exec /run # as on NixOS; a scenario keeps git hooks there
 tar -C / -xf /share/store.tar
 ln -s "$(cat /share/system)" /run/booted-system
 /run/booted-system/bin/switch-to-configuration test

@@ -35,6 +35,10 @@ has "the kernel's log" "$(journal --dmesg --since "@$started")" 'Memory cgroup o
 
 step "as a user with a manager of their own"
 afterwards systemctl stop user@1000
+afterwards loginctl terminate-user alice
+# Otherwise logind stops the manager ten seconds after the login session below.
+afterwards loginctl disable-linger alice
+loginctl enable-linger alice
 systemctl start user@1000
 check_runner user.slice as_alice env -i XDG_RUNTIME_DIR=/run/user/1000 "${hostile[@]}"
 eventually no_scopes as_alice env XDG_RUNTIME_DIR=/run/user/1000 systemctl --user
