@@ -55,6 +55,8 @@ func TestWhatWindowsLacksIsRefused(t *testing.T) {
 		"--limit tasks=4":                  "limit needs the systemd runner",
 		"--runner systemd --limit tasks=4": "runner is not available on windows",
 		"--shield required":                "shield",
+
+		"--secret A=env:PATH --secret-hosts A=example.test": "hosts is not available on windows",
 	} {
 		run(t, hermex(strings.Fields("run "+flags+" probe exit 0")...)).expect(t, 125, text)
 	}
