@@ -152,14 +152,17 @@ let
     coreutils = package "coreutils" "out" (
       map (name: "bin/${name}") [
         "cat"
+        "chmod"
         "date"
         "dd"
         "echo"
         "env"
+        "ls"
         "printf"
         "sha256sum"
         "sleep"
         "touch"
+        "tr"
         "true"
       ]
     );

@@ -29,6 +29,10 @@ pkgs.runCommand "stand-in-system" { } (
     package: "mkdir -p $out/sw/bin; ln -s ${package.bin or package}/bin/* $out/sw/bin\n"
   ) config.environment.systemPackages
   + ''
+    # Every NixOS system has these here, and a scenario gives this folder to a child.
+    mkdir -p $out/sw/bin
+    ln -s /usr/bin/{bash,systemd-run} $out/sw/bin
+
     install -D ${./switch.sh} $out/bin/switch-to-configuration
 
     # What the switch compares, worked out here because the guest is slow.
