@@ -56,7 +56,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-NjeJucMFpD+1eIozHYRxSpcjAD3yIHVKw/hZFH5thE0=";
+  vendorHash = "sha256-RkC+WAeiFGhTvGVbcIm63q/POWJ/3PuPpyHnHuRU4A0=";
 
   # Every program, since hermex looks for its helpers beside itself.
   subPackages = map (name: "cmd/${name}") (
