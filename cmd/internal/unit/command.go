@@ -72,7 +72,7 @@ func (c *command) has(prefix string) bool { return strings.Contains(c.prefix, pr
 
 // startsWithFolder reports whether the program starts with a specifier that stands for an absolute path.
 func (c *command) startsWithFolder() bool {
-	return len(c.program) > 1 && c.program[0] == '%' && strings.Contains("CdDEfhLsStTVyY", c.program[1:2])
+	return len(c.program) > 1 && c.program[0] == '%' && strings.ContainsAny(c.program[1:2], "CdDEfhLsStTVyY")
 }
 
 // arguments leaves out the name that the prefix @ gives the program.
