@@ -64,7 +64,8 @@ func (s *service) exec(ctx context.Context, in *execInput, p *progress) (*output
 	if err != nil {
 		return nil, err
 	}
-	defer func() { <-s.slots }()
+	// The slot is held until the answer is queued. Otherwise answers that are still being encoded could pile up.
+	defer context.AfterFunc(ctx, func() { <-s.slots })
 
 	streams := newStreams(s.maxOutput)
 	p.show(streams.status)

@@ -24,8 +24,7 @@ func addTool[In, Out any](s *service, server *mcp.Server, tool *mcp.Tool, takes 
 	}
 	tool.InputSchema, tool.OutputSchema = takes.schema(), output
 	server.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
+		ctx, cancel := context.WithCancel(ctx) // the SDK ends it once the answer is queued
 		defer context.AfterFunc(s.serving, cancel)()
 		p := reportProgress(ctx, req)
 		defer p.end()
