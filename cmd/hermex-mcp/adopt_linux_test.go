@@ -266,6 +266,27 @@ func TestUndoCanKeepLaterEdits(t *testing.T) {
 	}
 }
 
+func TestANewKeyKeepsTheHostsOfTheOldOne(t *testing.T) {
+	t.Parallel()
+	d := twoServersDesk(t)
+	d.adopt(0, "--write")
+	const table, hosts = "[profiles.chat.secrets.CHAT_TOKEN]\n", `hosts = ["chat.example"]`
+	manifest := func() string { return d.files()[d.stored("manifest.toml")][len("-rw-------"):] }
+	plant(t, "/", map[string]string{d.stored("manifest.toml"): strings.Replace(manifest(), table, table+hosts+" # mine\n", 1)})
+	d.adopt(0, "--write", "There is nothing to change.")
+
+	d.edit(`{ "XDG`, `{ "CHAT_TOKEN": "new-canary", "XDG`)
+	d.adopt(0, "--write", "moves     CHAT_TOKEN")
+	if !strings.Contains(manifest(), hosts) || d.files()[d.stored("keys/chat/CHAT_TOKEN")] != "-rw-------new-canary\n" {
+		t.Error(manifest())
+	}
+	d.edit(`{ "XDG`, `{ "CHAT_TOKEN": "${input:key}", "XDG`)
+	d.adopt(0, "--write", "its secret leaves the profile", "loses its comments")
+	if got := d.launch("chat", "echo ${CHAT_TOKEN%-*}"); got != "typed" {
+		t.Error(got)
+	}
+}
+
 func TestAdoptKnowsEachClient(t *testing.T) {
 	t.Parallel()
 	const server = `{"s": {"type": "stdio", "command": "sh", "env": {"A_TOKEN": "a-canary"}}}`

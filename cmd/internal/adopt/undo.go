@@ -125,7 +125,7 @@ func (s *store) releaseServer(server *server, profile table, keys map[string][]b
 	secrets := profile.peek("secrets")
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		path, _ := secrets.peek(name)["file"].(string)
-		if !within(s.dir(), path) || len(secrets.peek(name)) > 1 {
+		if !within(s.dir(), path) || secrets.peek(name)["as"] != nil {
 			return cli.Errorf("take it out of the profile, and give it to the server yourself", "its secret %s is not one that adopt has moved", cli.Word(name))
 		}
 		content, err := readFile(path)

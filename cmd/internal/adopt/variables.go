@@ -25,7 +25,13 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		path := p.store.key(a.Profile, s.name)
 		before, err := readFile(path)
 		p.change(path, before, asKeyFile(s.value))
-		a.keys.sub("secrets")[s.name], moved = map[string]any{"file": path}, append(moved, s.name)
+		source := map[string]any{"file": path}
+		for _, key := range []string{"hosts", "as"} { // a new value is delivered as its user had the old one
+			if setting := a.keys.peek("secrets").peek(s.name)[key]; setting != nil {
+				source[key] = setting
+			}
+		}
+		a.keys.sub("secrets")[s.name], moved = source, append(moved, s.name)
 		if a.Sealed && a.keys["redact"] == nil && ordinaryWord.MatchString(s.value) {
 			a.keys["redact"] = false
 			a.note("its answers are not redacted, since %s could occur in them by chance, as in the name of a tool", s.name)
@@ -49,7 +55,10 @@ func (p *Plan) sortVariables(a *adoptee) error {
 			removeMember(a.variables(), s.name)
 			continue
 		}
-		delete(a.keys.peek("secrets"), s.name) // it would beat the configuration's newer word
+		if a.keys.peek("secrets")[s.name] != nil { // it would beat the configuration's newer word
+			delete(a.keys.peek("secrets"), s.name)
+			a.note("%s now comes from the configuration, so its secret leaves the profile, with any hosts that it had", s.name)
+		}
 	}
 	inherited, inline := a.containerVariables()
 	for _, s := range inline {

@@ -132,7 +132,8 @@ func TestAnMCPServerIsAdopted(t *testing.T) {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	own := always("TEMP="+tools, "Own_Token=own-canary", "Mode=plain", "HERMEX_HOME=*", "HERMEX_CONFIG=*")
-	expectEnvironment(t, run(t, cmd).report(t).Env, slices.Concat(own, agentContext)...)
+	context := []string{"HERMEX_AGENT_WORKSPACE=*", "HERMEX_EXE=*", "HERMEX_EXEC_TIME=*", "HERMEX_SERVICE_NAME=s"}
+	expectEnvironment(t, run(t, cmd).report(t).Env, slices.Concat(own, context)...)
 
 	adopt("--undo").expect(t, 0, "")
 	if now, _ := os.ReadFile(file); string(now) != before || strings.Contains(string(text), "canary") {
