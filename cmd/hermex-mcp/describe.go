@@ -83,7 +83,7 @@ func (s *service) describePaths() string {
 	for _, kind := range []struct {
 		state, lead string
 		room        int
-	}{{"hidden", "Hidden, so that they look empty", 260}, {"read-only", "Read-only", 130}, {"writable", "Writable", 90}} {
+	}{{"hidden", "Hidden, so their content is not the real one", 260}, {"read-only", "Read-only", 130}, {"writable", "Writable", 90}} {
 		if paths := byState[kind.state]; paths != nil {
 			sentences = append(sentences, kind.lead+": "+some(paths, kind.room)+".")
 		}
