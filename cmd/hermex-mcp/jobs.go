@@ -62,13 +62,13 @@ func (t *jobs) reserve(ctx context.Context, most int) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	var running []string
+	running := t.starting
 	for _, j := range t.list {
 		if !j.over() {
-			running = append(running, j.id)
+			running++
 		}
 	}
-	if len(running)+t.starting >= most {
+	if running >= most {
 		return cli.Errorf("end one with job_stop; job_list shows them", "nothing started, because %d jobs run already, which is the limit", most)
 	}
 	t.starting++
