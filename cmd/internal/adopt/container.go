@@ -40,7 +40,7 @@ func (a *adoptee) containerVariables() (names []string, keys []setting) {
 		case !variableName.MatchString(name):
 		case !assigned:
 			names = append(names, name)
-		case value != "" && policy.LooksSecret(name, value) && !placeholder.MatchString(value) && !slices.ContainsFunc(a.env, func(s setting) bool { return s.name == name }):
+		case value != "" && policy.LooksSecret(name, value) && !placeholder.MatchString(value) && !a.hasVariable(name):
 			keys = append(keys, setting{name, value})
 			a.setArgument(i, strings.TrimSuffix(a.command[i], "="+value))
 		}

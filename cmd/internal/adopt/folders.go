@@ -66,7 +66,6 @@ func (p *Plan) keepFolders(a *adoptee) {
 		}
 	}
 	a.say("may write", slices.Compact(kept))
-	p.noteNeeds(a)
 }
 
 // isFilledPath reports whether a word with placeholders is a path. That goes into hermex's own

@@ -1,17 +1,10 @@
 package adopt
 
 import (
-	"context"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
-	"time"
 
-	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/manifest"
-	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // findHermex returns an absolute path, since a desktop client has a short PATH. It is the hermex
@@ -44,108 +37,4 @@ func hiddenBySealed() (paths []string) {
 		}
 	}
 	return paths
-}
-
-// Check makes sure that each profile lets its server's settings arrive, and that this host can honour it.
-// For that it has the real hermex start a program under the profile. No server is started.
-func (p *Plan) Check(ctx context.Context) error {
-	if len(p.adoptees) == 0 {
-		return nil
-	}
-	text, err := p.profiles.bytes()
-	if err == nil {
-		_, err = manifest.Parse(p.Manifest, text)
-	}
-	if err != nil {
-		return err
-	}
-	switch info, err := os.Stat(p.store.config); {
-	case err != nil || !p.Changes():
-	case info.Mode()&0o200 == 0:
-		return cli.Errorf("make it writable, or change what it is generated from", "%s is read-only", cli.Printable(p.store.config))
-	case !isOwn(info):
-		return cli.Errorf("run adopt as that user, without sudo", "%s belongs to another user, whose client could not read your key files", cli.Printable(p.store.config))
-	}
-	trial, err := os.MkdirTemp("", "hermex-adopt-")
-	if err != nil {
-		return cli.Errorf("set TMPDIR to a folder that you can write to", "cannot make a folder for the trial: %v", cause(err))
-	}
-	defer os.RemoveAll(trial)
-	if err := p.writeTrial(filepath.Join(trial, "manifest.toml")); err != nil {
-		return err
-	}
-	for _, a := range p.adoptees {
-		if err := p.try(ctx, a, trial); err != nil {
-			refusal := cli.AsError(err)
-			return cli.Errorf(refusal.Hint, "nothing was changed, because the server %s would not work: %s", a.Server, refusal.Message)
-		}
-	}
-	return nil
-}
-
-// writeTrial writes the manifest without its secrets, whose files are not there yet.
-func (p *Plan) writeTrial(path string) error {
-	bare := &profiles{top: table{}}
-	for key, value := range p.profiles.top {
-		if key != "profiles" {
-			bare.top[key] = value
-		}
-	}
-	for name := range p.profiles.top.peek("profiles") {
-		profile := bare.top.sub("profiles").sub(name)
-		for key, value := range p.profiles.find(name) {
-			if key != "secrets" {
-				profile[key] = value
-			}
-		}
-	}
-	text, err := bare.bytes()
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, text, 0o600)
-}
-
-func (p *Plan) try(ctx context.Context, a *adoptee, trial string) error {
-	file := filepath.Join(trial, "manifest.toml")
-	m, err := manifest.Load(file)
-	if err != nil {
-		return err
-	}
-	profile, err := m.Resolve([]string{a.Profile}, nil)
-	if err != nil {
-		return err
-	}
-	var environ []string
-	for _, name := range a.arriving {
-		environ = append(environ, name+"=x")
-	}
-	for _, d := range policy.Decide(&profile.Profile, policy.Input{Environ: environ}).Decisions {
-		if d.Action == policy.Dropped && !slices.ContainsFunc(profile.Deny, func(r policy.Rule) bool { return r.Pattern == d.Name }) {
-			return cli.Errorf("rename the variable, or use --skip", "it would not get %s: %s", cli.Word(d.Name), d.Rule)
-		}
-	}
-
-	hermex, _ := a.text("command")
-	keys := map[string]any{"allow": []string{"HOME", "USERPROFILE"}, "set": map[string]string{cacheVariable: trial}}
-	w, err := wrapper.Open(wrapper.Options{Keys: keys})
-	if err != nil {
-		return err
-	}
-	result, err := w.Run(ctx, wrapper.Request{Argv: []string{hermex, "run", "-m", file, "-p", a.Profile, "--", hermex, "version"}, Dir: trial, Timeout: time.Minute})
-	if err != nil || result.Err() == nil {
-		return err
-	}
-	message, hint := result.Err().Error(), "see what `hermex doctor -p sealed` says"
-	for line := range strings.Lines(string(result.Stderr)) {
-		if text, found := strings.CutPrefix(strings.TrimSpace(line), "hermex: hint: "); found {
-			hint = text
-		} else if text, found := strings.CutPrefix(strings.TrimSpace(line), "hermex: "); found {
-			message = text
-		}
-	}
-	if a.Sealed && a.fresh {
-		hint += "; or use --unsealed, under which servers can read one another's key files"
-	}
-	return cli.Errorf(hint, "%s", message)
 }

@@ -110,19 +110,6 @@ func Prepare(options Options) (*Plan, error) {
 	return p, nil
 }
 
-func (s *store) readConfig() ([]byte, *document, error) {
-	data, err := readFile(s.config)
-	if err != nil {
-		return nil, nil, err
-	}
-	d, err := parse(data)
-	if err != nil {
-		refusal := cli.AsError(err)
-		return nil, nil, cli.Errorf(refusal.Hint, "%s is left alone: %s", cli.Printable(s.named), refusal.Message)
-	}
-	return data, d, nil
-}
-
 // Changes reports whether there is anything to write.
 func (p *Plan) Changes() bool { return len(p.changes) > 0 }
 
@@ -172,6 +159,7 @@ func (p *Plan) take(e entry) error {
 	}
 	if a.Sealed {
 		p.keepFolders(a)
+		p.noteNeeds(a)
 		p.keepRegistry(a)
 	}
 	p.adoptees = append(p.adoptees, a)
@@ -208,7 +196,7 @@ func (p *Plan) begin(a *adoptee) error {
 	default:
 		a.keys.extend("use", "sealed")
 		// Otherwise all would share one cache, and one could change the code that npx or uvx runs for another.
-		if !slices.ContainsFunc(a.env, func(s setting) bool { return s.name == cacheVariable }) {
+		if !a.hasVariable(cacheVariable) {
 			a.setVariable(cacheVariable, p.store.cache(name))
 		}
 	}
@@ -217,8 +205,6 @@ func (p *Plan) begin(a *adoptee) error {
 	}
 	return nil
 }
-
-const cacheVariable = "XDG_CACHE_HOME"
 
 // resume finds the profile of a server that was adopted before, and may have new settings.
 func (p *Plan) resume(a *adoptee) error {

@@ -120,8 +120,8 @@ func (s *server) program() string {
 
 func (s *server) profile() string { return s.prefix[4] }
 
-// container returns the array or object of that name, after adding an empty one if need be.
-func container[T hujson.ValueTrimmed](s *server, name, after string, empty T) T {
+// ensure returns the array or object of that name, after adding an empty one if need be.
+func ensure[T hujson.ValueTrimmed](s *server, name, after string, empty T) T {
 	if v := member(s.object, name); v == nil {
 		addMember(s.object, indexOf(s.object, after), name, empty)
 	} else if v.Value.Kind() == 'n' {
@@ -130,11 +130,11 @@ func container[T hujson.ValueTrimmed](s *server, name, after string, empty T) T 
 	return s.field(name).(T)
 }
 
-func (s *server) args() *hujson.Array { return container(s, "args", "command", new(hujson.Array)) }
+func (s *server) args() *hujson.Array { return ensure(s, "args", "command", new(hujson.Array)) }
 
 func (s *server) variables() *hujson.Object {
 	s.args()
-	return container(s, "env", "args", new(hujson.Object))
+	return ensure(s, "env", "args", new(hujson.Object))
 }
 
 // wrap puts hermex in front of the command, whose spelling is kept.
@@ -164,6 +164,11 @@ func (s *server) addFlag(flag, value string) {
 // setArgument replaces a word of the command, where 0 is the program.
 func (s *server) setArgument(i int, word string) {
 	s.args().Elements[len(s.prefix)+i].Value, s.command[i] = hujson.String(word), word
+}
+
+// hasVariable goes by the entry as it was read.
+func (s *server) hasVariable(name string) bool {
+	return slices.ContainsFunc(s.env, func(v setting) bool { return v.name == name })
 }
 
 func (s *server) setVariable(name, value string) {

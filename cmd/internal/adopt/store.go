@@ -37,6 +37,19 @@ func openStore(config string) (*store, error) {
 	return s, nil
 }
 
+func (s *store) readConfig() ([]byte, *document, error) {
+	data, err := readFile(s.config)
+	if err != nil {
+		return nil, nil, err
+	}
+	d, err := parse(data)
+	if err != nil {
+		refusal := cli.AsError(err)
+		return nil, nil, cli.Errorf(refusal.Hint, "%s is left alone: %s", cli.Printable(s.named), refusal.Message)
+	}
+	return data, d, nil
+}
+
 func (s *store) root() string     { return filepath.Join(s.home, ".config", "hermex") }
 func (s *store) dir() string      { return filepath.Join(s.root(), "mcp", s.id) }
 func (s *store) manifest() string { return filepath.Join(s.dir(), "manifest.toml") }
@@ -44,6 +57,13 @@ func (s *store) journal() string  { return filepath.Join(s.dir(), "undo") }
 func (s *store) caches() string   { return filepath.Join(s.home, ".cache", "hermex", "mcp") }
 
 func (s *store) cache(profile string) string { return filepath.Join(s.caches(), s.id, profile) }
+
+const cacheVariable = "XDG_CACHE_HOME"
+
+// setsCache reports whether a setting is the one by which adopt gives a server its own cache.
+func (s *store) setsCache(v setting) bool {
+	return v.name == cacheVariable && strings.HasPrefix(v.value, s.caches())
+}
 
 // key is the file of a secret. Names that differ only in case, or that no file can have, still get files of their own.
 func (s *store) key(profile, name string) string {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
@@ -132,12 +131,12 @@ func (s *store) releaseServer(server *server, profile table, keys map[string][]b
 		if err != nil || content == nil {
 			return cli.Errorf("restore the file, or take the secret out of the profile", "cannot read the key file %s", path)
 		}
-		if !slices.ContainsFunc(server.env, func(v setting) bool { return v.name == name }) {
+		if !server.hasVariable(name) {
 			server.setVariable(name, fromKeyFile(content))
 			keys[path] = content
 		}
 	}
-	if slices.ContainsFunc(server.env, func(v setting) bool { return v.name == cacheVariable && strings.HasPrefix(v.value, s.caches()) }) {
+	if slices.ContainsFunc(server.env, s.setsCache) {
 		removeMember(server.variables(), cacheVariable)
 	}
 	return nil

@@ -21,26 +21,9 @@ var ordinaryWord = regexp.MustCompile(`^([A-Za-z][a-z]{7,11}|\d{8,12})$`)
 // sortVariables moves a server's keys to files, and lets its other settings pass.
 func (p *Plan) sortVariables(a *adoptee) error {
 	var passed, moved, filled []string
-	move := func(s setting) error {
-		path := p.store.key(a.Profile, s.name)
-		before, err := readFile(path)
-		p.change(path, before, asKeyFile(s.value))
-		source := map[string]any{"file": path}
-		for _, key := range []string{"hosts", "as"} { // a new value is delivered as its user had the old one
-			if setting := a.keys.peek("secrets").peek(s.name)[key]; setting != nil {
-				source[key] = setting
-			}
-		}
-		a.keys.sub("secrets")[s.name], moved = source, append(moved, s.name)
-		if a.Sealed && a.keys["redact"] == nil && ordinaryWord.MatchString(s.value) {
-			a.keys["redact"] = false
-			a.note("its answers are not redacted, since %s could occur in them by chance, as in the name of a tool", s.name)
-		}
-		return err
-	}
 	for _, s := range a.env {
 		switch {
-		case s.name == cacheVariable && strings.HasPrefix(s.value, p.store.caches()):
+		case p.store.setsCache(s):
 			continue
 		case placeholder.MatchString(s.value):
 			if filled = append(filled, s.name); holdsKey(s.name, s.value) {
@@ -49,9 +32,10 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		case s.value == "" || !policy.LooksSecret(s.name, s.value) || exists(p.expand(s.value)):
 			passed = append(passed, s.name)
 		default:
-			if err := move(s); err != nil {
+			if err := p.moveKey(a, s); err != nil {
 				return err
 			}
+			moved = append(moved, s.name)
 			removeMember(a.variables(), s.name)
 			continue
 		}
@@ -62,9 +46,10 @@ func (p *Plan) sortVariables(a *adoptee) error {
 	}
 	inherited, inline := a.containerVariables()
 	for _, s := range inline {
-		if err := move(s); err != nil {
+		if err := p.moveKey(a, s); err != nil {
 			return err
 		}
+		moved = append(moved, s.name)
 	}
 	fromFile, err := p.namesInEnvFile(a)
 	if err != nil {
@@ -80,6 +65,28 @@ func (p *Plan) sortVariables(a *adoptee) error {
 	a.say("envFile", fromFile)
 	a.say("moves", moved)
 	a.noteKeysInArguments()
+	return nil
+}
+
+// moveKey gives a setting's value a key file, and the profile a secret that reads it.
+func (p *Plan) moveKey(a *adoptee, s setting) error {
+	path := p.store.key(a.Profile, s.name)
+	before, err := readFile(path)
+	if err != nil {
+		return err
+	}
+	p.change(path, before, asKeyFile(s.value))
+	source := map[string]any{"file": path}
+	for _, key := range []string{"hosts", "as"} { // a new value is delivered as its user had the old one
+		if old := a.keys.peek("secrets").peek(s.name)[key]; old != nil {
+			source[key] = old
+		}
+	}
+	a.keys.sub("secrets")[s.name] = source
+	if a.Sealed && a.keys["redact"] == nil && ordinaryWord.MatchString(s.value) {
+		a.keys["redact"] = false
+		a.note("its answers are not redacted, since %s could occur in them by chance, as in the name of a tool", s.name)
+	}
 	return nil
 }
 
