@@ -2,13 +2,10 @@ package proxy
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
-	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -92,25 +89,6 @@ func (p *proxy) forward(a *answer, r *http.Request, e *event, transport http.Rou
 		},
 	}).ServeHTTP(a, r)
 	a.finish()
-}
-
-// explain passes on no text of net/http, which quotes what it cannot read of an answer.
-func explain(host string, err error) *problem {
-	var known *problem
-	var op *net.OpError
-	switch {
-	case errors.As(err, &known):
-		return known
-	case errors.Is(err, context.Canceled):
-		return newProblem("give its client a longer time-out", "the child left before %s answered", host)
-	case errors.As(err, &op) && (op.Op == "proxyconnect" || strings.HasPrefix(op.Op, "socks")):
-		return newProblem("check HTTP_PROXY and NO_PROXY as hermex gets them", "cannot reach %s through the caller's proxy: %s", host, reason(op))
-	case op != nil && op.Op == "dial":
-		return unreachable(host, op)
-	case op != nil:
-		return newProblem("try again", "the connection to %s broke: %s", host, reason(op))
-	}
-	return newProblem("try again, and check that it speaks HTTP on that port", "%s gave no answer that could be read", host)
 }
 
 // A watchedBody knows whether a request has been read to its end.

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"io/fs"
 	"log"
 	"net"
 	"net/http"
@@ -66,14 +65,6 @@ func Serve(launcher io.ReadWriter) error {
 
 func noFolder(err error) *problem {
 	return newProblem("set TMPDIR to a folder that you can write to; a unit needs PrivateTmp=", "cannot make a folder for the proxy's certificates: %v", cause(err))
-}
-
-// cause leaves out a path, which may be a variable's value.
-func cause(err error) error {
-	if path := new(fs.PathError); errors.As(err, &path) {
-		return path.Err
-	}
-	return err
 }
 
 // open starts to serve.

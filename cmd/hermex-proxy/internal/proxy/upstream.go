@@ -109,22 +109,6 @@ func (u *upstream) dial(ctx context.Context, address string) (net.Conn, error) {
 	return conn, err
 }
 
-func unreachable(address string, err error) *problem {
-	return newProblem("check the name and the network; behind a proxy, hermex itself needs HTTPS_PROXY", "cannot reach %s: %v", address, reason(err))
-}
-
-// reason leaves out the addresses that an error of package net has, since one may come from a variable.
-func reason(err error) string {
-	var dns *net.DNSError
-	for op := new(net.OpError); errors.As(err, &op); {
-		err = op.Err
-	}
-	if errors.As(err, &dns) {
-		return dns.Err
-	}
-	return err.Error()
-}
-
 func (u *upstream) dialThrough(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
 	if strings.HasPrefix(via.Scheme, "socks") {
 		dialer, err := socks.FromURL(via, socks.Direct)
