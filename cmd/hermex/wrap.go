@@ -36,7 +36,11 @@ context variables, no secret, no supervision and no shield.`,
 			case options.Static && options.Launcher != "", !options.Static && options.Arch != "":
 				return cli.Errorf("leave one flag out", "--arch goes with --static, and --launcher without it")
 			}
-			w, untrusted, err := flags.Open()
+			opened, untrusted, err := flags.Options()
+			if err != nil {
+				return err
+			}
+			w, err := wrapper.Open(opened)
 			if err != nil {
 				return err
 			}
@@ -47,7 +51,7 @@ context variables, no secret, no supervision and no shield.`,
 			if _, err := w.Explain(wrapper.Request{Argv: args}); err != nil && cli.AsError(err).Status != cli.Failed {
 				cli.Warn(cmd.ErrOrStderr(), cli.Errorf("install it, or make the wrapper again with its folder in --path", "%s", cli.AsError(err).Message))
 			}
-			warnOfStored(cmd, &flags)
+			warnOfStored(cmd, opened)
 			return nil
 		},
 	}
@@ -62,8 +66,7 @@ context variables, no secret, no supervision and no shield.`,
 }
 
 // warnOfStored names what should not have gone into a file that is kept, and that anyone can read.
-func warnOfStored(cmd *cobra.Command, flags *cli.Flags) {
-	options, _, _ := flags.Options() // they have been opened
+func warnOfStored(cmd *cobra.Command, options wrapper.Options) {
 	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
 	if err != nil {
 		return
