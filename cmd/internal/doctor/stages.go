@@ -75,7 +75,7 @@ func (x *experiment) beLauncher() error {
 	if err != nil {
 		return err
 	}
-	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: x.Keys}
+	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: x.Keys, Edit: dropSecrets}
 	if x.Manifest != "" {
 		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
 			return err
@@ -90,7 +90,7 @@ func (x *experiment) beLauncher() error {
 	if x.HasCommands {
 		options.Keys["commands"] = req.Argv[:1]
 	}
-	w, err := withoutSecrets(options)
+	w, err := wrapper.Open(options)
 	if err != nil {
 		return err
 	}
@@ -106,23 +106,10 @@ func (x *experiment) beLauncher() error {
 	return w.Exec(wrapper.Request{Argv: req.Argv, Secret: wrapper.NewSecret(input)})
 }
 
-// withoutSecrets opens the profile without what it would fetch or demand: the experiment has only made-up values.
-func withoutSecrets(options wrapper.Options) (*wrapper.Wrapper, error) {
-	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
-	if err != nil {
-		return nil, err
-	}
+// dropSecrets takes out what a profile would fetch or demand, since the experiment has only made-up values.
+func dropSecrets(profile *manifest.Profile) {
 	if cli.HasHosts(profile) && profile.Shield != "off" {
 		profile.Shield = "required" // as it is with them
 	}
 	profile.Secrets, profile.EnvFile, profile.Need = nil, nil, nil
-	text, err := profile.Encode(nil) //nolint:staticcheck // no key can take these away again
-	if err != nil {
-		return nil, err
-	}
-	m, err := manifest.Parse(options.Manifest.File, text)
-	if err != nil {
-		return nil, err
-	}
-	return wrapper.Open(wrapper.Options{Manifest: m})
 }
