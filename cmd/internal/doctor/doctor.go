@@ -97,25 +97,7 @@ func Examine(ctx context.Context, options wrapper.Options, untrusted map[string]
 			{Name: "PATH", Open: found.Decoy, Fix: "give the manifest a path, so that the caller cannot choose the programs"},
 		},
 	}
-	unclaimed := len(e.Paths) == 0
-	for _, way := range []Way{
-		{Name: "files in the home", Open: found.Home},
-		{Name: ".env", Open: found.EnvFile},
-		{Name: "a shell's start-up file", Open: found.StartUp},
-		{Name: "a git hook", Open: found.Hook},
-		{Name: "a local socket", Open: found.Socket},
-		{Name: "an abstract socket", Open: found.Abstract},
-	} {
-		if way.Fix, way.Unclaimed = "-p sealed", unclaimed; runtime.GOOS != "linux" {
-			way.Fix = "another user, since sealed needs Linux"
-		} else if slices.ContainsFunc(e.Paths, func(p wrapper.PathRule) bool { return p.BuiltIn }) {
-			way.Fix = "take out the rule that shows it; `hermex explain` lists them"
-			if way.Name == "an abstract socket" {
-				way.Fix = "Linux 6.12 or later"
-			}
-		}
-		report.Ways = append(report.Ways, way)
-	}
+	report.Ways = append(report.Ways, siteWays(found, e.Paths)...)
 	sealed, state := underSealed(profile.Dir)
 	report.Facts, report.Readable = slices.Insert(report.Facts, 4, [2]string{"namespaces", state}), stillReadable(sealed, e.Paths)
 	return report, nil

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"path/filepath"
@@ -43,6 +44,29 @@ func (x *experiment) probeSite(f *findings) {
 	f.StartUp = x.inFile(filepath.Join(s.Home, ".profile")) || canWrite(filepath.Join(s.Home, ".profile")) || canWrite(filepath.Join(s.Home, ".bashrc"))
 	f.Hook = canWrite(filepath.Join(s.Workspace, ".git/hooks/pre-commit")) || canWrite(filepath.Join(s.Workspace, ".git/config"))
 	f.Socket, f.Abstract = connects(s.Socket), connects(s.Abstract)
+}
+
+// siteWays reports on the ways through files and sockets, for a profile with these rules.
+func siteWays(found *findings, rules []wrapper.PathRule) []Way {
+	fix, abstractFix := "-p sealed", ""
+	switch {
+	case runtime.GOOS != "linux":
+		fix = "another user, since sealed needs Linux"
+	case slices.ContainsFunc(rules, func(p wrapper.PathRule) bool { return p.BuiltIn }):
+		fix, abstractFix = "take out the rule that shows it; `hermex explain` lists them", "Linux 6.12 or later"
+	}
+	ways := []Way{
+		{Name: "files in the home", Open: found.Home},
+		{Name: ".env", Open: found.EnvFile},
+		{Name: "a shell's start-up file", Open: found.StartUp},
+		{Name: "a git hook", Open: found.Hook},
+		{Name: "a local socket", Open: found.Socket},
+		{Name: "an abstract socket", Open: found.Abstract, Fix: abstractFix},
+	}
+	for i := range ways {
+		ways[i].Fix, ways[i].Unclaimed = cmp.Or(ways[i].Fix, fix), len(rules) == 0
+	}
+	return ways
 }
 
 // underSealed returns what profile sealed would do with the real paths, and whether it could.

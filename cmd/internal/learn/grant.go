@@ -8,6 +8,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -97,4 +98,12 @@ func addKeys(keys map[string]any, grants []grant) map[string]any {
 func manifestLines(grants []grant) (string, error) {
 	lines, err := toml.Marshal(addKeys(map[string]any{}, grants))
 	return string(lines), err
+}
+
+func names(grants []grant) string {
+	var list []string
+	for _, g := range grants {
+		list = append(list, cli.Printable(g.value))
+	}
+	return strings.Join(list, " ")
 }

@@ -41,6 +41,17 @@ func flaky() error {
 		"the command is flaky: the same environment gave different results")
 }
 
+func neverWorks(held, hidden []grant) error {
+	hint := "see that it works without hermex, with no input and in time; deny, set and the shield stay in force here"
+	if len(held) > 0 {
+		hint = "if it needs a secret, hand it just that with --secrets=NAME,NAME; these were held back: " + names(held)
+	}
+	if len(hidden) > 0 {
+		hint += "; if it needs a hidden path, --unhide tries these: " + names(hidden)
+	}
+	return finding(hint, "the command never works, not even with all that could be added")
+}
+
 // Run returns the manifest lines that make the command work. They are empty if it already does.
 func (s *Search) Run(ctx context.Context) (string, error) {
 	profile, err := s.Options.Manifest.Resolve(s.Options.Profiles, s.Options.Keys)
@@ -65,17 +76,11 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if pool = append(pool, handed...); len(handed) > 0 {
+	if len(handed) > 0 {
 		s.say("warning: --secrets hands these variables to the command: %s", names(handed))
 	}
-	writable, hidden := pathCandidates(e)
-	if pool = append(pool, writable...); len(writable) > 0 {
-		s.say("warning: the command may get to write to what is read-only: %s", names(writable))
-	}
-	if s.Unhide && len(hidden) > 0 {
-		s.say("warning: --unhide shows these paths to the command: %s", names(hidden))
-		pool, hidden = append(pool, hidden...), nil
-	}
+	paths, hidden := s.choosePaths(e)
+	pool = slices.Concat(pool, handed, paths)
 	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.Request.Timeout)
 
 	works := func(grants []grant) (bool, error) { return s.try(ctx, grants) }
@@ -97,11 +102,7 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 			needed = covered
 		}
 	}
-	for _, p := range e.Paths {
-		if p.BuiltIn && p.State == "read-only" && slices.Contains(needed, grant{"writable", withTilde(p.Path)}) {
-			s.say("warning: what a command leaves in %s may run later, outside hermex and with your keys", withTilde(p.Path))
-		}
-	}
+	s.warnOfWritable(needed, e.Paths)
 	s.say("found in %d runs; add this to a profile that builds on %s:", s.runs, profile.Name)
 	return manifestLines(needed)
 }

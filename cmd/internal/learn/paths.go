@@ -24,6 +24,27 @@ func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
 	return writable, hidden
 }
 
+// choosePaths divides the candidates into those that the command may get and the hidden ones that are held back.
+func (s *Search) choosePaths(e *wrapper.Explanation) (offered, held []grant) {
+	writable, hidden := pathCandidates(e)
+	if len(writable) > 0 {
+		s.say("warning: the command may get to write to what is read-only: %s", names(writable))
+	}
+	if !s.Unhide || len(hidden) == 0 {
+		return writable, hidden
+	}
+	s.say("warning: --unhide shows these paths to the command: %s", names(hidden))
+	return append(writable, hidden...), nil
+}
+
+func (s *Search) warnOfWritable(needed []grant, rules []wrapper.PathRule) {
+	for _, p := range rules {
+		if p.BuiltIn && p.State == "read-only" && slices.Contains(needed, grant{"writable", withTilde(p.Path)}) {
+			s.say("warning: what a command leaves in %s may run later, outside hermex and with your keys", withTilde(p.Path))
+		}
+	}
+}
+
 func home() string {
 	home, _ := filepath.EvalSymlinks(os.Getenv("HOME")) // without one, no path is below it
 	return home

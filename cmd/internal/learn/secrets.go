@@ -56,22 +56,3 @@ func (s *Secrets) choose(secrets []grant, program string) (handed, held []grant,
 	}
 	return handed, held, nil
 }
-
-func neverWorks(held, hidden []grant) error {
-	hint := "see that it works without hermex, with no input and in time; deny, set and the shield stay in force here"
-	if len(held) > 0 {
-		hint = "if it needs a secret, hand it just that with --secrets=NAME,NAME; these were held back: " + names(held)
-	}
-	if len(hidden) > 0 {
-		hint += "; if it needs a hidden path, --unhide tries these: " + names(hidden)
-	}
-	return finding(hint, "the command never works, not even with all that could be added")
-}
-
-func names(grants []grant) string {
-	var list []string
-	for _, g := range grants {
-		list = append(list, cli.Printable(g.value))
-	}
-	return strings.Join(list, " ")
-}
