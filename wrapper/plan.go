@@ -97,8 +97,11 @@ func (p *plan) replan() error {
 	return err
 }
 
+// wraps reports whether the launch is stored in a wrapper, for later.
+func (p *plan) wraps() bool { return p.way&(way.Script|way.Static) != 0 }
+
 // here reports whether the launch happens now, on this machine, so that what the machine lacks refuses it.
-func (p *plan) here() bool { return p.way&(way.Script|way.Static) == 0 && p.fake == nil }
+func (p *plan) here() bool { return !p.wraps() && p.fake == nil }
 
 func (p *plan) warn(hint, format string, args ...any) {
 	warning := fault.New(hint, format, args...)
@@ -182,7 +185,7 @@ func (p *plan) chooseScratch() (err error) {
 func (p *plan) chooseShield() error {
 	required := p.profile.Shield == "required" || p.hasPaths()
 	switch {
-	case p.profile.Shield != "auto" && !required, p.way&(way.Script|way.Static) != 0:
+	case p.profile.Shield != "auto" && !required, p.wraps():
 		return nil
 	case p.fake != nil:
 		p.noShield = "a fake starts nothing"

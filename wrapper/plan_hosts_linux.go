@@ -38,15 +38,12 @@ func (p *plan) checkHidden(name string) error {
 	if info.Sys().(*syscall.Stat_t).Nlink > 1 {
 		p.warn("remove the other names, or hide them", "the file of secret %s has another hard link, which is not hidden", fault.Name(name))
 	}
-	open := p.KeepFD
-	if p.purpose == toExec {
-		open = append([]int{0, 1, 2}, open...)
-	} else if stdin, isFile := p.req.Stdin.(*os.File); isFile {
+	if stdin, isFile := p.req.Stdin.(*os.File); isFile {
 		if other, err := stdin.Stat(); err == nil && os.SameFile(info, other) {
 			return fault.New("give it another input", "it has hosts, but its file is the child's standard input")
 		}
 	}
-	for _, fd := range open {
+	for _, fd := range p.sharedDescriptors() {
 		if sameFile(from.path, "/proc/self/fd/"+strconv.Itoa(fd)) {
 			return fault.New("close it, or take it out of keep_fd", "it has hosts, but the child would have its file as descriptor %d", fd)
 		}

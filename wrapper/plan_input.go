@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/manager"
 )
 
 // An input is the file whose content goes on standard input as a secret.
@@ -42,7 +41,7 @@ func (p *plan) chooseInput() (err error) {
 	p.input.label = file
 	if credential != "" {
 		p.input.label = "credential " + credential
-		if p.input.file, err = manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), credential); err != nil {
+		if p.input.file, err = p.credential(credential); err != nil {
 			return err
 		}
 	}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/manager"
 	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/shield"
@@ -82,7 +81,7 @@ func (p *plan) ownPaths() (list []paths.Extra) {
 	}
 	source := func(file, credential, about string) {
 		if file, _ = p.expandHome(file); credential != "" { // checkSources reports a source that is missing
-			file, _ = manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), credential)
+			file, _ = p.credential(credential)
 		}
 		if !isDescriptorPath(file) {
 			add(file, paths.Hidden, about)
@@ -122,11 +121,7 @@ func (p *plan) checkView() error {
 			return fault.New("add --read-only "+filepath.Dir(paths.Real(program)), "cannot run %s, which is hidden by %s", fault.Name(p.Path), e.Rule).WithStatus(fault.NotRunnable)
 		}
 	}
-	open := p.KeepFD
-	if p.purpose == toExec {
-		open = append([]int{0, 1, 2}, open...)
-	}
-	for _, fd := range open {
+	for _, fd := range p.sharedDescriptors() {
 		var info unix.Stat_t
 		if unix.Fstat(fd, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFDIR {
 			return fault.New("close it, or take it out of keep_fd", "descriptor %d is a folder, through which the child could reach every hidden path", fd)
@@ -137,6 +132,14 @@ func (p *plan) checkView() error {
 	}
 	p.warnOfView()
 	return p.checkNamespaces()
+}
+
+// sharedDescriptors lists those of this process that the child has too.
+func (p *plan) sharedDescriptors() []int {
+	if p.purpose == toExec {
+		return append([]int{0, 1, 2}, p.KeepFD...)
+	}
+	return p.KeepFD
 }
 
 func showsBelow(view paths.View, folder string) bool {

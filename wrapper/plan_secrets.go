@@ -131,7 +131,7 @@ func (p *plan) safely(name string) string {
 	}
 	for _, entry := range p.environ {
 		variable, value, _ := strings.Cut(entry, "=")
-		if len(value) >= redact.MinLength && strings.HasSuffix(name, value) && policy.LooksSecret(variable, value) && !isPath(value) {
+		if len(value) >= redact.MinLength && strings.HasSuffix(name, value) && isLikelySecret(variable, value) {
 			return "(the value of " + variable + ")"
 		}
 	}
@@ -196,13 +196,17 @@ func (p *plan) originOf(s manifest.Source) (origin, error) {
 	if s.Credential == "" {
 		return p.locate(cmp.Or(s.File, s.EnvFile))
 	}
-	path, err := manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), s.Credential)
+	path, err := p.credential(s.Credential)
 	if err != nil && p.safely(s.Credential) != s.Credential {
 		return origin{}, fault.New("give the name from the unit's LoadCredential=", "there is no such credential")
 	} else if err != nil {
 		return origin{}, err
 	}
-	return p.inspect(origin{path: path})
+	return p.inspect(path)
+}
+
+func (p *plan) credential(name string) (path string, err error) {
+	return manager.Credential(getenv(p.environ, "CREDENTIALS_DIRECTORY"), name)
 }
 
 // locate finds a path as a profile has it.
@@ -211,7 +215,7 @@ func (p *plan) locate(path string) (origin, error) {
 	if err != nil {
 		return origin{}, err
 	}
-	return p.inspect(origin{path: path})
+	return p.inspect(path)
 }
 
 func (p *plan) expandHome(path string) (string, error) {
@@ -226,7 +230,8 @@ func (p *plan) expandHome(path string) (string, error) {
 	return filepath.Join(home, below), nil
 }
 
-func (p *plan) inspect(o origin) (origin, error) {
+func (p *plan) inspect(path string) (origin, error) {
+	o := origin{path: path}
 	if _, kept := p.prefetched[o.path]; kept {
 		return o, nil
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -86,7 +85,7 @@ func (p *plan) decision(name string) (found *policy.Decision) {
 }
 
 func (p *plan) checkNeeds() error {
-	if p.way&(way.Script|way.Static) != 0 || p.pending() {
+	if p.wraps() || p.pending() {
 		return nil // the wrapper's caller or an env file may bring them
 	}
 	var unset []string

@@ -38,7 +38,7 @@ func secretParts(value string) (parts []string) {
 func secretFields(parts []string, name string, value any) []string {
 	switch v := value.(type) {
 	case string:
-		if policy.LooksSecret(name, v) && !isPath(v) {
+		if isLikelySecret(name, v) {
 			parts = append(parts, v)
 		}
 	case []any:
@@ -51,6 +51,11 @@ func secretFields(parts []string, name string, value any) []string {
 		}
 	}
 	return parts
+}
+
+// isLikelySecret passes over a path, which only says where a secret is.
+func isLikelySecret(name, value string) bool {
+	return policy.LooksSecret(name, value) && !isPath(value)
 }
 
 // isPath must not take a key in base64 for a path because it starts with a slash.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/redact"
-	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // longestRedacted bounds the memory that the forms of one secret take.
@@ -34,7 +33,7 @@ func (p *plan) redactable(stdin *Secret) (list []redact.Secret) {
 		add("stdin", stdin.text())
 	}
 	guess := func(name, value string) {
-		if len(value) >= redact.MinLength && policy.LooksSecret(name, value) && !isPath(value) {
+		if len(value) >= redact.MinLength && isLikelySecret(name, value) {
 			add(name, value)
 		}
 	}
@@ -68,7 +67,7 @@ func (p *plan) warnOfUnredacted() {
 	}
 	for _, file := range p.supply.files {
 		for _, e := range file.entries {
-			if e.Value != "" && len(e.Value) < redact.MinLength && policy.LooksSecret(e.Name, e.Value) && !isPath(e.Value) {
+			if e.Value != "" && len(e.Value) < redact.MinLength && isLikelySecret(e.Name, e.Value) {
 				p.warn("make it longer, if it is a secret", "%s: %s looks secret, and is too short to be redacted", file.label, fault.Name(e.Name))
 			}
 		}
