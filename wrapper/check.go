@@ -40,7 +40,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 	p.warnOfSources()
 	p.warnOfHostsCommands()
 	p.warnOfPrograms(search)
-	checkRules(w.profile, p.warn)
+	p.warnOfRules()
 	p.warnOfPinned()
 	p.warnOfLocale()
 	return public(found), public(p.warnings)
@@ -86,64 +86,63 @@ func warnOfOwnSealed(m *manifest.Manifest) []*Error {
 }
 
 func (p *plan) warnOfPrograms(search *lookup.Search) {
-	w, warn := p.Wrapper, p.warn
-	for _, dir := range w.profile.Path {
+	for _, dir := range p.profile.Path {
 		switch info, err := os.Stat(dir); {
-		case err != nil && filepath.Base(dir) == "sbin" && slices.Contains(w.profile.Path, filepath.Join(filepath.Dir(dir), "bin")):
+		case err != nil && filepath.Base(dir) == "sbin" && slices.Contains(p.profile.Path, filepath.Join(filepath.Dir(dir), "bin")):
 			// Nix lists both for every package, since it cannot look before the build.
 		case err != nil || !info.IsDir():
-			warn("take it out, unless it appears later", "path: %q is not a folder on this machine", dir)
+			p.warn("take it out, unless it appears later", "path: %q is not a folder on this machine", dir)
 		case runtime.GOOS != "windows" && info.Mode().Perm()&0o002 != 0:
-			warn("chmod o-w it, or take it out", "path: anyone can put a program in %q", dir)
+			p.warn("chmod o-w it, or take it out", "path: anyone can put a program in %q", dir)
 		}
 	}
-	for _, name := range slices.Concat(w.profile.Commands, w.manifest.Command[:min(1, len(w.manifest.Command))]) {
+	for _, name := range slices.Concat(p.profile.Commands, p.manifest.Command[:min(1, len(p.manifest.Command))]) {
 		if _, err := search.Find(name); err != nil {
-			warn(fault.From(err).Hint, "command: %s", fault.From(err).Message)
+			p.warn(fault.From(err).Hint, "command: %s", fault.From(err).Message)
 		}
 	}
-	if _, set := w.profile.Set["PATH"]; (len(w.profile.Path) == 0 || w.profile.InheritPath) && !set && slices.ContainsFunc(w.profile.Commands, func(name string) bool { return !lookup.IsPath(name) }) {
-		warn("add a path, or list absolute paths", "commands: the caller's PATH decides which programs these names mean")
+	if _, set := p.profile.Set["PATH"]; (len(p.profile.Path) == 0 || p.profile.InheritPath) && !set && slices.ContainsFunc(p.profile.Commands, func(name string) bool { return !lookup.IsPath(name) }) {
+		p.warn("add a path, or list absolute paths", "commands: the caller's PATH decides which programs these names mean")
 	}
-	for _, name := range w.profile.Commands {
+	for _, name := range p.profile.Commands {
 		if slices.Contains(strings.Fields(launchers), filepath.Base(name)) {
-			warn("list the programs that it would start in its place", "commands: %q can start any other program", name)
+			p.warn("list the programs that it would start in its place", "commands: %q can start any other program", name)
 		}
 	}
 }
 
 const launchers = "sh bash dash zsh ksh fish busybox env execlineb xargs find sudo python python3 perl ruby node hermex"
 
-func checkRules(p *manifest.Profile, warn func(hint, format string, args ...any)) {
-	if p.Everything {
-		warn("list what is needed in allow; `hermex learn` finds it", "use: profile inherit passes everything, secrets too")
+func (p *plan) warnOfRules() {
+	if p.profile.Everything {
+		p.warn("list what is needed in allow; `hermex learn` finds it", "use: profile inherit passes everything, secrets too")
 	}
-	for _, rule := range p.Allow {
+	for _, rule := range p.profile.Allow {
 		name := rule.Pattern
 		switch {
 		case rule.BuiltIn:
 		case strings.Trim(name, "*") == "":
-			warn("list names, or patterns with a prefix", "allow: %q passes every variable whose name gives no secret away", name)
+			p.warn("list names, or patterns with a prefix", "allow: %q passes every variable whose name gives no secret away", name)
 		case strings.Contains(name, "*"):
 			if policy.LooksSecret(strings.ReplaceAll(name, "*", "X"), "") || policy.LoadsCode(strings.ReplaceAll(name, "*", "X")) {
-				warn("list the exact names", "allow: %q passes nothing: a pattern skips secrets and names that load code", name)
+				p.warn("list the exact names", "allow: %q passes nothing: a pattern skips secrets and names that load code", name)
 			}
 		case isKeyAgent(name):
-			warn("keep it if the program has to log in, and give it an agent that holds only its own key", "allow: %s lets the child use the caller's keys or session", name)
+			p.warn("keep it if the program has to log in, and give it an agent that holds only its own key", "allow: %s lets the child use the caller's keys or session", name)
 		case policy.LooksSecret(name, ""):
-			warn("declare it under secrets, where it can come from a file, a credential or a command", "allow: %s hands a secret to the child", name)
+			p.warn("declare it under secrets, where it can come from a file, a credential or a command", "allow: %s hands a secret to the child", name)
 		case policy.LoadsCode(name) && name != "PATH":
-			warn("give it a fixed value in set", "allow: %s lets the caller change what the child loads or trusts", name)
+			p.warn("give it a fixed value in set", "allow: %s lets the caller change what the child loads or trusts", name)
 		}
 	}
-	for _, rule := range p.Settable {
+	for _, rule := range p.profile.Settable {
 		if !strings.Contains(rule.Pattern, "*") && policy.LoadsCode(rule.Pattern) {
-			warn("give it a fixed value in set", "settable: %s lets an untrusted caller change what the child loads or trusts", rule.Pattern)
+			p.warn("give it a fixed value in set", "settable: %s lets an untrusted caller change what the child loads or trusts", rule.Pattern)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Set)) {
-		if policy.LooksSecret(name, p.Set[name].Text) {
-			warn("a manifest is usually world-readable; declare it under secrets", "set: %s looks like a secret", fault.Name(name))
+	for _, name := range slices.Sorted(maps.Keys(p.profile.Set)) {
+		if policy.LooksSecret(name, p.profile.Set[name].Text) {
+			p.warn("a manifest is usually world-readable; declare it under secrets", "set: %s looks like a secret", fault.Name(name))
 		}
 	}
 }

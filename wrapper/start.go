@@ -29,7 +29,7 @@ var (
 
 // Run is [Wrapper.Start] and [Process.Wait].
 func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
-	p, err := w.prepare(ctx, order{req: req})
+	p, err := w.prepare(ctx, req)
 	if err != nil {
 		return nil, fault.Public(err)
 	}
@@ -46,7 +46,7 @@ func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
 //
 // With another Runner, Start returns when that has been called, and its failure comes from Wait.
 func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {
-	p, err := w.prepare(ctx, order{req: req})
+	p, err := w.prepare(ctx, req)
 	if err != nil {
 		return nil, fault.Public(err)
 	}
@@ -68,11 +68,11 @@ func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {
 	return p, nil
 }
 
-func (w *Wrapper) prepare(ctx context.Context, o order) (*Process, error) {
+func (w *Wrapper) prepare(ctx context.Context, req Request) (*Process, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	plan, err := w.plan(o)
+	plan, err := w.plan(order{req: req})
 	if err != nil {
 		return nil, err
 	}

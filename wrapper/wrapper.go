@@ -71,8 +71,11 @@ type Options struct {
 
 // Open is [Load] with every choice.
 func Open(options Options) (*Wrapper, error) {
-	w := &Wrapper{manifest: new(manifest.Manifest), callers: slices.Clone(options.Environ), logger: options.Logger, warnInherit: new(sync.Once)}
-	if w.proxyProgram = options.Proxy; options.Manifest != nil {
+	w := &Wrapper{
+		manifest: new(manifest.Manifest), callers: slices.Clone(options.Environ), logger: options.Logger,
+		argv0: options.Argv0, edit: options.Edit, proxyProgram: options.Proxy, warnInherit: new(sync.Once),
+	}
+	if options.Manifest != nil {
 		*w.manifest = *options.Manifest
 		w.manifest.Command = slices.Clone(w.manifest.Command)
 	}
@@ -81,7 +84,7 @@ func Open(options Options) (*Wrapper, error) {
 	if w.profile, err = w.manifest.Resolve(names, options.Keys); err != nil {
 		return nil, err
 	}
-	if w.argv0, w.edit = options.Argv0, options.Edit; w.edit != nil {
+	if w.edit != nil {
 		w.edit(w.profile)
 	}
 	return w, nil

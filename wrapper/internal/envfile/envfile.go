@@ -13,14 +13,14 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/text"
 )
 
-// MaxSize is the size in bytes of the largest file that Parse accepts.
-const MaxSize = 1 << 20
+// maxSize is the size in bytes of the largest file that Parse accepts.
+const maxSize = 1 << 20
 
 const (
 	// maxVariable is the longest NAME=value that Linux passes to a program.
 	maxVariable = 131071
 	// maxTotal counts replaced definitions too, so it bounds the time as well as the memory.
-	maxTotal = 2 * MaxSize
+	maxTotal = 2 * maxSize
 
 	blanks = " \t"
 )
@@ -49,8 +49,8 @@ func Parse(data []byte) ([]Entry, error) {
 
 func decode(data []byte) (string, error) {
 	const saveAs = "save the file as UTF-8 text"
-	if len(data) > MaxSize {
-		line := 1 + bytes.Count(data[:MaxSize], []byte("\n"))
+	if len(data) > maxSize {
+		line := 1 + bytes.Count(data[:maxSize], []byte("\n"))
 		return "", refuse(line, "the file passes its limit of 1 MiB", "check that this is the right file")
 	}
 	source, flaw, line := text.Decode(data)

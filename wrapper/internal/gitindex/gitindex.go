@@ -20,20 +20,19 @@ type Entry struct {
 // The kinds of entry, as Mode&Kind has them.
 const (
 	Kind      = 0o170000
-	Regular   = 0o100000
 	Symlink   = 0o120000
 	Submodule = 0o160000
 )
 
-// ErrFormat is for a file that is damaged, or of a later version.
-var ErrFormat = errors.New("it is not an index of version 2, 3 or 4")
+// errFormat is for a file that is damaged, or of a later version.
+var errFormat = errors.New("it is not an index of version 2, 3 or 4")
 
 // Entries yields the entries of an index whose hashes have hashSize bytes. An error ends them.
 func Entries(data []byte, hashSize int) iter.Seq2[Entry, error] {
 	const headerSize, statSize, modeAt = 12, 40, 24
 	const assumeValid, extended, skipWorktree = 0x8000, 0x4000, 0x4000
 	return func(yield func(Entry, error) bool) {
-		fail := func() { yield(Entry{}, ErrFormat) }
+		fail := func() { yield(Entry{}, errFormat) }
 		if len(data) < headerSize || string(data[:4]) != "DIRC" {
 			fail()
 			return

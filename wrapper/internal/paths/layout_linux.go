@@ -38,11 +38,11 @@ func (s *survey) pins(changing []*node) []string {
 	return slices.SortedFunc(maps.Keys(pinned), comparePaths)
 }
 
-// layOut appends the steps that give every node its state.
+// LayOut appends the steps that give every node its state.
 //
 // A mount point is a boundary for rename(2) and link(2). So the pins go on the host's tree, and a
 // copy of that tree from before them goes on top. Its paths stay pinned, and it has no boundary.
-func (s *survey) layOut(v *mounts.View) {
+func (s *survey) LayOut(v *mounts.View) {
 	nodes := slices.DeleteFunc(s.sortedNodes(), func(n *node) bool { return !n.changes() })
 	copies := map[string]bool{}
 	for _, n := range nodes {

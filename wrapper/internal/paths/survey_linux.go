@@ -93,8 +93,6 @@ func (s *survey) warnOfSurprises() {
 
 func (s *survey) Warnings() []*fault.Error { return s.warnings }
 
-func (s *survey) LayOut(steps *mounts.View) { s.layOut(steps) }
-
 func (s *survey) StateOf(file string) Entry {
 	t := s.resolve(file)
 	for _, link := range t.links {
