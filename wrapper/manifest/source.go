@@ -32,7 +32,6 @@ var (
 	sourceKinds = []string{"file", "credential", "env", "env_file", "command"}
 	// neighbours are the keys that people write after the secrets, and so inside their table.
 	neighbours = []string{"redact", "env_file", "use", "allow", "path", "timeout"}
-	sourceKeys = append(slices.Clone(sourceKinds), "profile", "as", "hosts")
 )
 
 const defaultKeyring = "keyring"
@@ -93,7 +92,7 @@ func readSource(value any) (s Source, err error) {
 		case "hosts":
 			s.Hosts, err = readHosts(table[key])
 		default:
-			return s, unknownKey(key, sourceKeys)
+			return s, unknownKey(key, append(slices.Clone(sourceKinds), "profile", "as", "hosts"))
 		}
 		if err != nil {
 			return s, at(key, err)

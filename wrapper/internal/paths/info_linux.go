@@ -13,8 +13,6 @@ import (
 // notice is the content of a hidden file that git is told about. Env files, shells and make take it for a comment.
 const notice = "# hermex hides this file.\n"
 
-var patternEscape = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", "?", "\t", "?", "\n", "?", "\r", "?")
-
 // tellGit gives the child a read-only copy of a git folder's info, with a line for each hidden file
 // in two lists. By one, `git add -A` passes over the file. The other gives it an encoding that does
 // not exist, so that git stops if it is made to add it. Where that cannot be done, the files keep masks that cannot be opened.
@@ -25,6 +23,7 @@ func (s *survey) tellGit(common string, hidden map[*node]string) {
 	if files == nil || len(hidden) == 0 {
 		return
 	}
+	patternEscape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", "?", "\t", "?", "\n", "?", "\r", "?")
 	var patterns []string
 	for n, name := range hidden {
 		if len(name) < longest {

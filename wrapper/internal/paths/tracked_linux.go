@@ -68,6 +68,7 @@ func (s *survey) readIndex(r *repository, hidden map[string]*node) {
 		folders = folders || n.isFolder()
 	}
 	indexes := []string{join(r.folder, "index")}
+	globEscape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 	shared, _ := filepath.Glob(globEscape.Replace(r.folder) + "/sharedindex.*") // a split index keeps most entries there
 	seen := map[string]bool{}
 	for _, index := range append(indexes, shared...) {
@@ -92,8 +93,6 @@ func (s *survey) readIndex(r *repository, hidden map[string]*node) {
 		}
 	}
 }
-
-var globEscape = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
 
 // track shows a file whose content git holds, since the child can ask git for it anyway. That has
 // to be proved by the hash: a child can write any name into the index.
