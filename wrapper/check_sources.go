@@ -76,3 +76,13 @@ func othersCanRead(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o004 != 0
 }
+
+// warnOfHostsCommands finds a secret with hosts whose command the child could run for itself.
+func (p *plan) warnOfHostsCommands() {
+	for _, name := range p.secretNames() {
+		if s := p.profile.Secrets[name]; s.Hosts != nil && s.Command != nil && !p.closesCommand(s) {
+			p.warn(`hide the files that it reads; use = ["sealed"] closes the usual stores of keys`,
+				"secrets: %s has hosts, but the child could run its %s too, and get the real value", fault.Name(name), p.describeSource(s))
+		}
+	}
+}

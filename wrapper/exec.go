@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -99,3 +100,6 @@ func (p *plan) secretAsStdin(held *holdings) error {
 	held.given = true
 	return nil
 }
+
+// isBrokenPipe recognises a reader that has left, which the child learns of as it would without hermex.
+func isBrokenPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }

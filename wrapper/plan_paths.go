@@ -1,6 +1,8 @@
 package wrapper
 
 import (
+	"strings"
+
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 )
@@ -32,4 +34,9 @@ func (p *plan) hiddenPaths() (list []string) {
 		}
 	}
 	return list
+}
+
+// isDescriptorPath recognises a path such as /dev/stdin, which means another file in each process.
+func isDescriptorPath(file string) bool {
+	return strings.HasPrefix(file, "/proc/") || strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/")
 }

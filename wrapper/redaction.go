@@ -3,13 +3,11 @@ package wrapper
 import (
 	"bytes"
 	"cmp"
-	"errors"
 	"io"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/redact"
@@ -143,6 +141,3 @@ func (f *filtered) Finish() error {
 	})
 	return f.err
 }
-
-// isBrokenPipe recognises a reader that has left, which the child learns of as it would without hermex.
-func isBrokenPipe(err error) bool { return errors.Is(err, syscall.EPIPE) }
