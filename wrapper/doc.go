@@ -9,8 +9,7 @@
 //	w, err := wrapper.Load("/etc/hermex/manifest.toml", "storage")
 //	cmd := w.Command(ctx, "cryptsetup", "status", "pool")
 //
-// [Wrapper.Apply] does the same to a Cmd that other code has built, and [Wrapper.With] adds keys
-// of your own, such as one more variable.
+// [Wrapper.Apply] does the same to an existing Cmd; [Wrapper.With] adds keys.
 //
 // [Wrapper.Run] also supervises. It bounds time and output, ends the child's whole tree, puts a
 // [Secret] on standard input, takes variables from an untrusted caller, and raises the shield,
@@ -19,8 +18,9 @@
 //	w, err := wrapper.Load("", "agent")
 //	res, err := w.Run(ctx, wrapper.Request{Argv: argv, Env: fromModel, Timeout: time.Minute})
 //
-// [Wrapper.Start] does all that without waiting. Its [Process] can be read, signalled and stopped,
-// and can have a terminal. [Wrapper.Explain] is a dry run, and package wrappertest has a fake.
+// A profile can also fetch secrets for the child and hide paths from it, as the built-in profile
+// "sealed" hides the user's keys. [Wrapper.Start] is Run without the wait: its [Process] can be read,
+// signalled, stopped and given a terminal. [Wrapper.Explain] is a dry run; package wrappertest has a fake.
 //
 // A failure to start is an [*Error] with a cause and a hint. For a child that ran and failed,
 // [Result.Err] is an [*ExitError]. No error, log or explanation holds a variable's value.
