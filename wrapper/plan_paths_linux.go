@@ -95,7 +95,7 @@ func (p *plan) ownPaths() (list []paths.Extra) {
 		source(file, "", "an env file of the profile")
 	}
 	source(p.profile.StdinFile, p.profile.StdinCredential, "the secret for standard input")
-	if file, err := filepath.Abs(p.manifest.File); err == nil && p.manifest.File != "" && !strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/proc/") {
+	if file, err := filepath.Abs(p.manifest.File); err == nil && p.manifest.File != "" && !isDescriptorPath(file) {
 		add(file, paths.ReadOnly, "the manifest")
 	}
 	add(string(p.scratch), paths.Writable, "the scratch home")
