@@ -37,7 +37,7 @@ func (p *plan) checkHidden(name string) error {
 	}
 	for _, fd := range p.sharedDescriptors() {
 		if sameFile(from.path, "/proc/self/fd/"+strconv.Itoa(fd)) {
-			return fault.New("close it, or take it out of keep_fd", "it has hosts, but the child would have its file as descriptor %d", fd)
+			return fault.New(howToWithhold(fd), "it has hosts, but the child would have its file as descriptor %d", fd)
 		}
 	}
 	return nil

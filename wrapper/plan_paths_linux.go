@@ -43,6 +43,9 @@ func (p *plan) chooseView() error {
 		p.files.home, p.files.cache = site.Homes[0], p.chooseCache(site.Homes[0])
 	}
 	site.Extras = append(p.ownPaths(), p.proxyPaths()...)
+	if p.Sealed {
+		site.Keys = p.otherSecrets(site.Extras)
+	}
 	if p.files.view, err = paths.Survey(site); err != nil {
 		return err
 	}
@@ -103,6 +106,20 @@ func (p *plan) ownPaths() (list []paths.Extra) {
 	return list
 }
 
+// otherSecrets lists the sources of the manifest's other profiles. Naming sealed puts its default profile aside, which must not uncover them.
+func (p *plan) otherSecrets(own []paths.Extra) (list []paths.Extra) {
+	seen := map[string]bool{}
+	for _, extra := range own {
+		seen[extra.Path] = extra.State == paths.Hidden
+	}
+	for written, whose := range bridge.SecretFiles(p.manifest) {
+		if file, err := p.expandHome(written); err == nil && !seen[file] && !isDescriptorPath(file) {
+			seen[file], list = true, append(list, paths.Extra{Path: file, State: paths.Hidden, About: "the source of " + whose + " (profile sealed)"})
+		}
+	}
+	return list
+}
+
 // checkView refuses what would fail inside the view, or lead out of it.
 func (p *plan) checkView() error {
 	view := p.files.view
@@ -124,7 +141,7 @@ func (p *plan) checkView() error {
 	for _, fd := range p.sharedDescriptors() {
 		var info unix.Stat_t
 		if unix.Fstat(fd, &info) == nil && info.Mode&unix.S_IFMT == unix.S_IFDIR {
-			return fault.New("close it, or take it out of keep_fd", "descriptor %d is a folder, through which the child could reach every hidden path", fd)
+			return fault.New(howToWithhold(fd), "descriptor %d is a folder, through which the child could reach every hidden path", fd)
 		}
 	}
 	for _, warning := range view.Warnings() {
@@ -140,6 +157,14 @@ func (p *plan) sharedDescriptors() []int {
 		return append([]int{0, 1, 2}, p.KeepFD...)
 	}
 	return p.KeepFD
+}
+
+// howToWithhold is the hint for a descriptor that the child must not get. keep_fd has no say over the standard streams.
+func howToWithhold(fd int) string {
+	if fd > 2 {
+		return "close it, or take it out of keep_fd"
+	}
+	return "take away the redirect of standard " + [...]string{"input", "output", "error"}[fd] + ", or lead it to another file"
 }
 
 func showsBelow(view paths.View, folder string) bool {

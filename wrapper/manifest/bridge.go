@@ -15,6 +15,7 @@ func init() {
 	bridge.Foreign = func(profile any, goos string) string { return profile.(*Profile).foreign(goos) }
 	bridge.UsesBuiltIn = func(profile any, name string) bool { return slices.Contains(profile.(*Profile).builtIns, name) }
 	bridge.Paths = func(profile any) []paths.Rule { return profile.(*Profile).paths }
+	bridge.SecretFiles = func(manifest any) iter.Seq2[string, string] { return manifest.(*Manifest).secretFiles }
 	bridge.Extend = func(manifest, profile any, keys map[string]any) (any, error) {
 		p := profile.(*Profile)
 		return manifest.(*Manifest).build(p.Name, p.merged, nil, keys)

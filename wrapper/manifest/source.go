@@ -206,3 +206,19 @@ func (m *Manifest) checkSecrets() error {
 	}
 	return nil
 }
+
+// secretFiles yields the files behind the secrets that each profile declares itself, and so takes linear time.
+func (m *Manifest) secretFiles(yield func(file, whose string) bool) {
+	for _, profile := range m.Names() {
+		l := m.profiles[profile]
+		secrets, _ := l.values["secrets"].(sources)
+		for _, name := range sortedKeys(secrets) {
+			if file := cmp.Or(secrets[name].File, secrets[name].EnvFile); file != "" && !yield(file, "secret "+name+" of "+l.source()) {
+				return
+			}
+		}
+		if file, _ := l.values["stdin_file"].(string); file != "" && !yield(file, "the standard input of "+l.source()) {
+			return
+		}
+	}
+}

@@ -29,6 +29,9 @@ var (
 	// Paths returns the rules of hide, read_only and writable of a *manifest.Profile.
 	Paths func(profile any) []paths.Rule
 
+	// SecretFiles yields each file that a secret of a *manifest.Manifest comes from, as it is written, and whose it is.
+	SecretFiles func(manifest any) iter.Seq2[string, string]
+
 	// Extend returns a *manifest.Profile of a *manifest.Manifest with more keys applied.
 	Extend func(manifest, profile any, keys map[string]any) (any, error)
 

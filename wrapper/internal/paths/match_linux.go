@@ -221,3 +221,18 @@ func (s *survey) followDotfiles() (added bool) {
 	}
 	return added
 }
+
+// hideKeys gives the site's keys the place of the last built-in rule.
+func (s *survey) hideKeys() {
+	last := 0
+	for _, r := range s.rules[:len(s.Rules)] {
+		if r.BuiltIn {
+			last = max(last, r.rank)
+		}
+	}
+	for _, key := range s.Keys {
+		if !s.resolve(key.Path).isFolder() { // no secret comes from one, and this profile is not at fault
+			s.add(&rule{Rule: Rule{Pattern: key.Path, State: key.State, BuiltIn: true}, about: key.About, rank: last}, key.Path)
+		}
+	}
+}

@@ -55,6 +55,7 @@ func Survey(site Site) (View, error) {
 		}, extra.Path)
 	}
 	s.dropExcepted()
+	s.hideKeys()
 	s.protectPointers()
 	s.decide()
 	if closed := s.closeGitFolder(); s.followDotfiles() || closed {

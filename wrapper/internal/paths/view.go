@@ -12,7 +12,8 @@ type Site struct {
 	Homes     []string // the caller's, then the account's
 	Getenv    func(name string) string
 	Extras    []Extra
-	Sealed    bool // the built-in profile of that name applies, which also knows about git
+	Keys      []Extra // files that sealed hides beside its own list, and that a later rule can show
+	Sealed    bool    // the built-in profile of that name applies, which also knows about git
 }
 
 // An Extra is a path that a launch itself has a use for. No rule changes its state, but a
