@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/redact"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
@@ -14,7 +15,7 @@ func (p *plan) takeProxy(ctx context.Context, h *holdings) error {
 	if p.proxy.program == "" {
 		return nil
 	}
-	order := standin.Order{Settings: p.proxySettings(), Folder: p.proxy.folder, Log: p.logger != nil}
+	order := standin.Order{Settings: p.proxySettings(), Folder: p.proxy.folder, Log: p.logger != nil, Warn: p.purpose == toExec}
 	for _, name := range p.secretNames() {
 		hosts, value := p.profile.Secrets[name].Hosts, asVariable(p.supply.secrets[name])
 		if hosts == nil {
@@ -41,11 +42,26 @@ func (p *plan) takeProxy(ctx context.Context, h *holdings) error {
 	return err
 }
 
+// logRequest gets only failures where there is no logger. Many clients show nothing of one but its status.
 func (p *plan) logRequest(e standin.Event) {
-	attrs := []any{"host", e.Host, "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
+	if p.logger == nil {
+		p.report(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", p.withoutSecrets(e.Problem.Message)))
+		return
+	}
+	attrs := []any{"host", p.withoutSecrets(e.Host), "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
 	if e.Problem == nil {
 		p.logger.Info("request", attrs...)
 	} else {
-		p.logger.Warn("request", append(attrs, "problem", e.Problem.Message, "hint", e.Problem.Hint)...)
+		p.logger.Warn("request", append(attrs, "problem", p.withoutSecrets(e.Problem.Message), "hint", e.Problem.Hint)...)
 	}
+}
+
+// withoutSecrets is for a text with a host that the child has chosen, which may be a secret's value. The proxy puts a host in lower case.
+func (p *plan) withoutSecrets(text string) string {
+	for name, secret := range p.supply.secrets {
+		if value := asVariable(secret); len(value) >= redact.MinLength {
+			text = strings.ReplaceAll(strings.ReplaceAll(text, value, "["+name+"]"), strings.ToLower(value), "["+name+"]")
+		}
+	}
+	return text
 }

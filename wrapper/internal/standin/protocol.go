@@ -16,7 +16,8 @@ type Order struct {
 	Secrets  []Secret
 	Settings map[string]string // the caller's variables for proxies and certificates
 	Folder   string            // the proxy makes it, and removes it at its end
-	Log      bool
+	Log      bool              // send an event for each request
+	Warn     bool              // or else one for each new cause of failure, up to a limit
 }
 
 // A Secret is a value, what the child has in its place, and where it may go.

@@ -28,7 +28,7 @@ type Proxy struct {
 }
 
 // Start returns once the proxy listens. Until Stop returns, another goroutine calls log for each
-// request if the order asks for that, and lost if the proxy ends by itself.
+// event that the order asks for, and lost if the proxy ends by itself.
 func Start(ctx context.Context, program string, order Order, log func(Event), lost func()) (*Proxy, error) {
 	p := &Proxy{folder: order.Folder, gone: make(chan struct{})}
 	if err := p.spawn(program); err != nil {

@@ -48,7 +48,7 @@ func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
 			s.forms.cleanHeader(res.Header) // these do not pass through WriteHeader
 		}
 		if res.StatusCode == http.StatusUnauthorized && e.Secrets == nil {
-			e.Problem = newProblem("git always asks once without; any other client has to send the variable's value in a header", "the request has no stand-in for this host")
+			e.Problem = whyNoValue(r, s.secrets)
 		}
 		return makeReadable(res)
 	})
@@ -85,6 +85,7 @@ func (p *proxy) forward(a *answer, r *http.Request, e *event, transport http.Rou
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			closeIfUnread(w.Header())
+			e.routine = r.Context().Err() != nil // the child has left
 			p.fail(w, *e, http.StatusBadGateway, explain(e.Host, err))
 		},
 	}).ServeHTTP(a, r)

@@ -18,6 +18,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	t, valid := parseTarget(r.Host)
 	switch {
 	case !strings.EqualFold(scheme, "Basic") || subtle.ConstantTimeCompare([]byte(login), []byte(p.login)) != 1:
+		e.routine = true // a client may ask without the login first, and a stranger can reach the port
 		w.Header().Set("Proxy-Authenticate", `Basic realm="hermex"`)
 		p.fail(w, e, http.StatusProxyAuthRequired, newProblem("use the whole address in HTTPS_PROXY, with its login", "this proxy serves only the launch that it was started for"))
 	case r.Method == http.MethodConnect && valid:
@@ -33,7 +34,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // fail gives the child a problem as an HTTP error.
 func (p *proxy) fail(w http.ResponseWriter, e event, status int, why *problem) {
-	e.Status, e.Problem = status, why
+	e.Status, e.Problem, e.failed = status, why, true
 	p.log(e)
 	http.Error(w, strings.TrimSuffix(why.text(), "\n"), status)
 }
@@ -55,7 +56,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 	defer child.Close()
 	server, err := p.upstream.dial(r.Context(), t.String())
 	if errors.As(err, &e.Problem) {
-		e.Status = http.StatusBadGateway
+		e.Status, e.failed, e.routine = http.StatusBadGateway, true, r.Context().Err() != nil
 		p.log(e)
 		// Of the answer to CONNECT, most clients show the first line at best.
 		line := strings.Join(strings.Fields(e.Problem.text()), " ")

@@ -5,9 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
+	"syscall"
 )
 
 // A site is where one tunnel leads, if that is among the secrets' hosts.
@@ -51,7 +53,8 @@ func (p *proxy) intercept(child net.Conn, s *site) {
 		return
 	}
 	defer child.Close()
-	e := event{Host: s.authority(), Method: http.MethodConnect, Status: http.StatusBadRequest}
+	e := event{Host: s.authority(), Method: http.MethodConnect, Status: http.StatusBadRequest, failed: true}
+	e.routine = errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) // a spare connection was dropped
 	e.Problem = newProblem("have it trust the certificates in the file that SSL_CERT_FILE names", "the child's client gave up the TLS handshake: %s", reason(err))
 	notTLS := errors.As(err, new(tls.RecordHeaderError))
 	if notTLS {

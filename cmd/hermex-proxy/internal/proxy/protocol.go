@@ -14,7 +14,8 @@ type order struct {
 	Secrets  []secret
 	Settings map[string]string // the caller's variables for proxies and certificates
 	Folder   string
-	Log      bool
+	Log      bool // send an event for each request
+	Warn     bool // or else one for each new cause of failure, up to a limit
 }
 
 // A secret is a value, what the child has in its place, and where it may go.
@@ -38,6 +39,9 @@ type event struct {
 	Status       int
 	Secrets      []string
 	Problem      *problem
+
+	failed  bool // the proxy has not passed the request on, or not its answer
+	routine bool // clients cause that in their ordinary work
 }
 
 // A problem is a cause and its fix. It holds no value, and nothing of a server's answer.

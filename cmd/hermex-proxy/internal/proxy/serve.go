@@ -55,6 +55,8 @@ func Serve(launcher io.ReadWriter) error {
 	p := &proxy{secrets: o.Secrets, log: func(event) {}}
 	if o.Log {
 		p.log = func(e event) { send(e) }
+	} else if o.Warn {
+		p.log = newFailures(func(e event) { send(e) })
 	}
 	answer := p.open(&o)
 	if send(answer); answer.Refusal == nil {
