@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -28,11 +29,76 @@ func readHosts(value any) ([]string, error) {
 	return unique(hosts), err
 }
 
-// checkHost repeats nothing: the entry may be an address with a password, or the secret itself.
 func checkHost(entry string) error {
+	err := hostFault(entry)
+	if err == nil {
+		return nil
+	}
+	if shown := safeHost(entry); shown != "" {
+		err.Message = strconv.Quote(shown) + " " + err.Message
+	}
+	return err
+}
+
+// safeHost returns as much of a bad entry as cannot be a secret: it may be a URL with a password, or the secret itself.
+func safeHost(entry string) string {
+	if _, err := netip.ParsePrefix(entry); err == nil || isPlainHost(entry) {
+		return entry
+	}
+	var before, after string
+	for _, scheme := range []string{"https://", "http://"} {
+		if rest, found := strings.CutPrefix(entry, scheme); found {
+			before, entry = scheme, rest
+			break
+		}
+	}
+	if i := strings.IndexAny(entry, "/?#"); i >= 0 {
+		if strings.Contains(entry[i:], "@") {
+			return "" // all before it may be a login
+		}
+		if entry, after = entry[:i], entry[i:]; len(after) > 1 {
+			after = after[:1] + "…"
+		}
+	}
+	if i := strings.LastIndexByte(entry, '@'); i >= 0 {
+		before, entry = before+"…@", entry[i+1:]
+	}
+	if i := strings.LastIndexByte(entry, ':'); i >= 0 && !isPlainHost(entry) {
+		port := entry[i+1:]
+		if len(port) > len("65535") || strings.Trim(port, "0123456789") != "" {
+			port = "…"
+		}
+		entry, after = entry[:i], ":"+port+after
+	}
+	if !isPlainHost(entry) {
+		return ""
+	}
+	return before + entry + after
+}
+
+// isPlainHost recognises an IP address, and short words in lower case with dots between them.
+func isPlainHost(text string) bool {
+	if ip, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
+		return ip.Zone() == ""
+	}
+	const longestWord = 15
+	odd := func(r rune) bool { return !unicode.IsLower(r) && !strings.ContainsRune("0123456789-*, ", r) }
+	words := strings.Split(text, ".")
+	return text == "localhost" || text == "*" || len(words) > 1 && len(text) <= 64 && !policy.LooksSecret("", text) &&
+		!slices.ContainsFunc(words, func(word string) bool { return len(word) > longestWord || strings.ContainsFunc(word, odd) })
+}
+
+// hostFault repeats nothing of the entry.
+func hostFault(entry string) *fault.Error {
 	const forms = "write api.example.com, example.com:8443, *.example.com or an IP address, with [ ] around IPv6"
+	if _, err := netip.ParsePrefix(entry); err == nil {
+		return fault.New("list each address on its own", "is a range of addresses, not a host")
+	}
+	if strings.ContainsAny(entry, "/@") {
+		return fault.New("give the host alone, without https://, a login and a path", "is a URL, not a host")
+	}
 	host := entry
-	if i := strings.LastIndexByte(entry, ':'); i >= 0 && !strings.HasSuffix(entry, "]") && !strings.Contains(entry, "/") {
+	if i := strings.LastIndexByte(entry, ':'); i >= 0 && !strings.HasSuffix(entry, "]") {
 		if port, err := strconv.ParseUint(entry[i+1:], 10, 16); err != nil || port == 0 || entry[i+1] == '0' {
 			return fault.New(forms, "has no port from 1 to 65535 after its colon")
 		}
@@ -45,8 +111,6 @@ func checkHost(entry string) error {
 	domain, wild := strings.CutPrefix(host, "*.")
 	labels := strings.Split(domain, ".")
 	switch {
-	case strings.ContainsAny(entry, "/@"):
-		return fault.New("give the host alone, without https:// and a path", "is an address, not a host")
 	case host == "*" || wild && len(labels) < 2:
 		return fault.New("name the domain, as in *.example.com", "would send the secret to anyone")
 	case strings.ContainsFunc(host, func(r rune) bool { return r > '~' }):

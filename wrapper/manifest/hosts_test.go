@@ -26,10 +26,34 @@ func TestHosts(t *testing.T) {
 		"example.com:0":          "has no port",
 		"example.com:65536":      "has no port",
 		"bücher.example":         "xn--",
-		"https://me:canary@a.b/": "is an address",
+		"https://me:canary@a.b/": "is a URL",
 	} {
 		if err := checkHost(entry); (err == nil) != (want == "") || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "canary")) {
 			t.Errorf("%q: got %v, want %q", entry, err, want)
+		}
+	}
+}
+
+func TestABadHostIsQuotedAsFarAsItHoldsNoSecret(t *testing.T) {
+	for entry, want := range map[string]string{
+		"https://api.example.com":            `"https://api.example.com" is a URL`,
+		"https://localhost:8443/":            `"https://localhost:8443/" is a URL`,
+		"https://me:canary@a.b/canary?x":     `"https://…@a.b/…" is a URL`,
+		"me:canary@a.b":                      `"…@a.b" is a URL`,
+		"127.0.0.0/8":                        `"127.0.0.0/8" is a range`,
+		"example.com:65536":                  `"example.com:65536" has no port`,
+		"example.com:canary":                 `"example.com:…" has no port`,
+		"*.com":                              `"*.com" would send`,
+		"::1":                                `"::1" is not a host`,
+		"a.example.com,b.com":                `"a.example.com,b.com" is not a host`,
+		"https://me.canary:12/ab@a.b":        "is a URL",
+		"canary/Key+7Jd2":                    "is a URL",
+		"me:canary":                          "has no port",
+		"canary.Pass!":                       "is not a host",
+		"ab.canary0123456789abcdef01234567.": "is not a host",
+	} {
+		if err := checkHost(entry); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "canary") {
+			t.Errorf("%q: got %v, want %s", entry, err, want)
 		}
 	}
 }
