@@ -39,6 +39,7 @@ func (w *Wrapper) Check() (errs, warnings []*Error) {
 	found = append(found, p.checkSecretCommands()...)
 	p.warnOfSources()
 	p.warnOfHostsCommands()
+	p.warnOfMissingProxy()
 	p.warnOfPrograms(search)
 	p.warnOfRules()
 	p.warnOfPinned()

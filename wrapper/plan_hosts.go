@@ -3,6 +3,7 @@ package wrapper
 import (
 	"cmp"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -86,4 +87,14 @@ func (p *plan) checkWithheld(name string) error {
 		return fault.New("let the child expand the variable, as in --sh '… $NAME …' with single quotes", gets+"in argument %d", i)
 	}
 	return nil
+}
+
+// warnOfMissingProxy is no error, since a machine that only builds the system needs no proxy.
+func (p *plan) warnOfMissingProxy() {
+	if !hasHosts(p.profile) || runtime.GOOS != "linux" {
+		return
+	}
+	if _, err := findProxy(p.proxyProgram); err != nil {
+		p.warn(fault.From(err).Hint, "secrets: %s", fault.From(err).Message)
+	}
 }

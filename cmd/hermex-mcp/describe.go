@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
@@ -106,9 +107,9 @@ func (s *service) shortPath(path string) string {
 func (s *service) describeVariables() string {
 	secrets := slices.Sorted(maps.Keys(s.profile.Secrets))
 	var plain []string
-	for _, name := range s.variables(policy.Kept, policy.Set) {
-		switch {
-		case slices.Contains(secrets, name):
+	for _, d := range s.plan.Variables {
+		switch name := d.Name; {
+		case d.Action != policy.Kept && d.Action != policy.Set, cli.LeadsToProxy(d), slices.Contains(secrets, name):
 		case policy.LooksSecret(name, ""):
 			secrets = append(secrets, name)
 		default:
@@ -128,6 +129,9 @@ func (s *service) describeVariables() string {
 		}
 	}
 	text += " It also gets these secrets, which you can use by name: " + some(secrets, 200) + "."
+	if len(s.plan.Hosts) > 0 {
+		text += " A stand-in is new in each call, so never save it. It needs the proxy and CA variables, which are set too."
+	}
 	if s.profile.Redact && len(s.plan.Hosts) < len(secrets) {
 		text += " Output shows their values as [redacted:NAME], but the command has the real ones."
 	}

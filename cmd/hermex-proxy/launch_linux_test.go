@@ -206,7 +206,7 @@ func TestRefusals(t *testing.T) {
 		"--secret TOKEN=file:lines":        "cannot go into a header",
 		"--secret HTTPS_PROXY=file:other":  "HTTPS_PROXY cannot be a secret",
 		"--secret-hosts TOKNE=forge.test":  `"TOKNE" is not among the secrets`,
-		"--secret-hosts TOKEN=https://a.b": "is an address, not a host",
+		"--secret-hosts TOKEN=https://a.b": `"https://a.b" is a URL, not a host`,
 		"--secret-hosts TOKEN=" + token:    "is not a host",
 		"--secret-hosts " + token:          "an entry has no =",
 		"-- touch ran " + token:            "real value in argument 2",
@@ -235,7 +235,7 @@ func TestRefusals(t *testing.T) {
 		return cmd
 	}
 	for want, cmd := range map[string]*exec.Cmd{
-		"its file as descriptor 0":              withInput(),
+		"its file as descriptor 0\nhermex: hint: take away the redirect of standard input": withInput(),
 		"its file cannot be hidden":             withInput("--secret", "TOKEN=file:/dev/stdin"),
 		"real value on standard input":          s.command("hermex", append(slices.Clip(run), "--stdin-file", "token", "touch", "ran")...),
 		"cannot use the address in HTTPS_PROXY": withVariable("HTTPS_PROXY=ftp://me:canary@" + closedPort),
@@ -303,6 +303,13 @@ func TestTheProxyIsNotLookedForOnPATH(t *testing.T) {
 	}
 	s := newSite(t) // whose PATH has it
 	secrets := keys{"secrets": keys{"TOKEN": keys{"file": "~/token"}}, "secret_hosts": map[string][]string{"TOKEN": {closedPort}}}
+	for named, want := range map[string]bool{"": true, bin + "/hermex-proxy": false} {
+		w, err := wrapper.Open(wrapper.Options{Keys: secrets, Environ: s.environ, Proxy: named})
+		s.must(err)
+		if errs, warnings := w.Check(); errs != nil || strings.Contains(fmt.Sprint(warnings), "needs hermex-proxy") != want {
+			t.Errorf("checking with %q: %v, %v", named, errs, warnings)
+		}
+	}
 	for named, want := range map[string]string{
 		"": "needs hermex-proxy, which is not in", "hermex-proxy": "not a program's absolute path", s.write("mute", "#!/bin/sh\nexit 3"): "did not answer (exit status 3)",
 	} {
@@ -338,7 +345,13 @@ func TestExplainAndTheLog(t *testing.T) {
 	if o := s.hermex(append([]string{"explain"}, flags...)...); !regexp.MustCompile(`TOKEN .* as a stand-in for `+api.host+`, \*\.forge\.test`).MatchString(o.stdout) || o.status != 0 {
 		t.Errorf("%+v", o)
 	}
+	if text := s.hermex(append([]string{"explain"}, flags...)...).stdout; strings.Count(text, "set (the proxy") != 1 || !strings.Contains(text, "HTTPS_PROXY and 18 more") {
+		t.Errorf("the proxy's variables are not one row:\n%s", text)
+	}
 	o := s.hermex(append([]string{"explain", "--json"}, flags...)...)
+	if strings.Count(o.stdout, "set (the proxy") != 19 {
+		t.Errorf("JSON lacks some of the proxy's variables: %+v", o)
+	}
 	if !strings.Contains(strings.Join(strings.Fields(o.stdout), ""), `"hosts":{"TOKEN":["`+api.host+`","*.forge.test"]}`) {
 		t.Errorf("%+v", o)
 	}
@@ -346,7 +359,7 @@ func TestExplainAndTheLog(t *testing.T) {
 	for _, want := range []string{
 		"level=INFO msg=request host=" + api.host + " method=PUT status=200 secrets=TOKEN\n",
 		"host=" + second.host + ` method=CONNECT status=200 secrets="" problem="the real value of TOKEN is not sent, since its hosts do not have this port"`,
-		"host=" + api.host + ` method=GET status=401 secrets="" problem="the request has no stand-in for this host"`,
+		"host=" + api.host + ` method=GET status=401 secrets="" problem="no login was sent"`,
 	} {
 		if !strings.Contains(o.stderr, want) || strings.Contains(o.stderr, "private-path") {
 			t.Errorf("want %s in\n%s", want, o.stderr)

@@ -30,7 +30,8 @@ func TestHermexMCPAndItsJobs(t *testing.T) {
 	}
 	tools, err := session.ListTools(t.Context(), nil)
 	s.must(err)
-	if text := tools.Tools[0].Description; !strings.Contains(text, "TOKEN (a stand-in that works in HTTPS headers to api.forge.test)") {
+	if text := tools.Tools[0].Description; !strings.Contains(text, "TOKEN (a stand-in that works in HTTPS headers to api.forge.test)") ||
+		!strings.Contains(text, "new in each call") || !strings.Contains(text, "PATH") || strings.Contains(text, "CA_BUNDLE") {
 		t.Errorf("the model is told: %s", text)
 	}
 
