@@ -8,6 +8,7 @@ go_tool() {
   actionlint) package=github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ;;
   apidiff) package=golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f ;;
   golangci-lint) package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
+  nfpm) package=github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0 ;;
   esac
   GOBIN=$folder go install "$package" && echo "$folder/$1"
 }

@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"strconv"
 	"strings"
 
@@ -20,7 +19,6 @@ import (
 
 // Set by the linker, for packages and tests.
 var (
-	version          string
 	systemManifest   = "/etc/hermex/manifest.toml"
 	packagedManifest string
 )
@@ -33,17 +31,6 @@ const (
 
 // ErrFinding ends a command with status 1 after it has printed what it found.
 var ErrFinding = errors.New("finding")
-
-// Version is the release, or what Go recorded of the build.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" && info.Main.Version != "" {
-		return strings.TrimPrefix(info.Main.Version, "v")
-	}
-	if version == "" {
-		return "devel"
-	}
-	return version
-}
 
 // Errorf returns a cause and its fix, with status 125.
 func Errorf(hint, format string, args ...any) *wrapper.Error {
