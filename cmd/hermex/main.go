@@ -43,10 +43,15 @@ func rootCommand() *cobra.Command {
 		Use:   "hermex",
 		Short: "Start a program with exactly the environment declared for it",
 		Long: `hermex starts a program with exactly the environment that was declared for it.
-With nothing declared, that is PATH and LC_ALL=C. A manifest pins PATH, and
-profiles let more through on purpose.`,
+With nothing declared, that is PATH and LC_ALL=C.
+
+A profile is a named set of rules: which variables and secrets a program gets,
+and which files it sees. Some are built in, such as sealed for the commands of
+an AI agent. A manifest is a TOML file with profiles of your own.`,
 		Example: `  hermex run env
-  hermex explain -p agent`,
+  hermex run --secret API_TOKEN=file:/etc/app/token app
+  hermex run -p sealed npm test
+  hermex explain -p sealed`,
 		Version:       cli.Version(),
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true, SuggestionsMinimumDistance: 2,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
