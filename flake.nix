@@ -12,11 +12,13 @@
           x86_64-linux = null;
           aarch64-linux = null;
         };
+
+      package = pkgs: pkgs.callPackage ./modules/package.nix { hermexCommit = self.rev or self.dirtyRev or ""; };
     in
     {
       packages = forEachSystem (
         _: pkgs: rec {
-          hermex = pkgs.callPackage ./modules/package.nix { };
+          hermex = package pkgs;
           default = hermex;
         }
       );
@@ -31,9 +33,16 @@
         }
       );
 
-      nixosModules.default = import ./modules/nixos.nix;
+      nixosModules.default =
+        { lib, pkgs, ... }:
+        {
+          key = "hermex-flake";
+          imports = [ ./modules/nixos.nix ];
+          # This one knows its commit. It beats the option's default, and yields to a mkDefault.
+          services.hermex.package = lib.mkOverride 1400 (package pkgs);
+        };
 
-      overlays.default = final: prev: { hermex = final.callPackage ./modules/package.nix { }; };
+      overlays.default = final: prev: { hermex = package final; };
 
       lib = import ./modules/lib.nix;
 

@@ -11,9 +11,12 @@
   stdenv,
   util-linux,
   writeText,
+
+  # The flake passes its own, since the source in the store has no history.
+  hermexCommit ? "",
 }:
 let
-  version = "0.1.0";
+  version = builtins.replaceStrings [ "\n" ] [ "" ] (builtins.readFile ../cmd/internal/cli/version.txt);
   cli = "github.com/hermex-dev/hermex/cmd/internal/cli";
 
   sources = "go\\.(mod|sum)|(cmd|wrapper|docs/man|nixos-tests/probe)(/.*)?|docs|nixos-tests";
@@ -66,7 +69,7 @@ buildGoModule {
   ldflags = [
     "-s"
     "-w"
-    "-X ${cli}.version=${version}"
+    "-X ${cli}.commit=${hermexCommit}"
     "-X ${cli}.packagedManifest=${manifest}"
   ];
 

@@ -40,7 +40,7 @@ func noNamespace(user bool, err error) *fault.Error {
 	const cannot = "cannot hide paths: "
 	switch {
 	case user && sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return fault.New("install hermex's AppArmor profile, as docs/paths.md shows", cannot+"AppArmor lets only programs with a profile use user namespaces").Because(err)
+		return fault.New("install hermex's AppArmor profile, as docs/install.md shows", cannot+"AppArmor lets only programs with a profile use user namespaces").Because(err)
 	case user && sysctl("kernel/unprivileged_userns_clone") == "0":
 		return fault.New("as root, run sysctl kernel.unprivileged_userns_clone=1", cannot+"this host forbids user namespaces").Because(err)
 	case user && sysctl("user/max_user_namespaces") == "0":

@@ -38,6 +38,7 @@ jobs:
       - run: sudo .ci/packages
       - run: .ci/lint
       - run: .ci/promises
+      - run: .ci/install
 
   nix:
     runs-on: ubuntu-24.04

@@ -234,8 +234,8 @@ func TestLearnFindsAPath(t *testing.T) {
 
 // The hint sends people to the manual, which installs this file.
 func TestTheAppArmorProfileIsWhereTheManualSays(t *testing.T) {
-	manual, _ := os.ReadFile("../../docs/paths.md")
-	name := regexp.MustCompile(`\S+\.apparmor`).Find(manual)
+	manual, _ := os.ReadFile("../../docs/install.md")
+	name := regexp.MustCompile(`cmd/\S+\.apparmor`).Find(manual)
 	if profile, err := os.ReadFile("../../" + string(name)); err != nil || !strings.Contains(string(profile), "\n  userns,\n") {
 		t.Errorf("%q: %v", name, err)
 	}

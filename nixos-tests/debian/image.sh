@@ -12,11 +12,11 @@ image=$cache/guest-$key
 packages=(
   systemd-sysv dbus dbus-user-session libpam-systemd polkitd udev kmod
   linux-image-amd64 initramfs-tools fdisk
-  cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool git jq nginx restic socat
+  apparmor cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool git jq nginx restic socat
 )
 # These would only compete with the scenarios for an emulated processor.
 masked=(
-  getty.target serial-getty@.service nut.target nut-server.service nut-monitor.service
+  apparmor.service getty.target serial-getty@.service nut.target nut-server.service nut-monitor.service
   nut-driver.target nut-driver-enumerator.path nut-driver-enumerator.service
   smartmontools.service apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer
   e2scrub_all.timer e2scrub_reap.service fstrim.timer

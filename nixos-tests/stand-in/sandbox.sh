@@ -39,7 +39,7 @@ open_sandbox() {
   trap close_sandbox EXIT
   chmod 755 "$work"
   mkdir "$work/source" "$work/conf" "$work/tmp"
-  tar -C "$checkout" -c --exclude=./.git --exclude=./vendor --exclude='./result*' . | tar -C "$work/source" -x
+  tar -C "$checkout" -c --exclude=./.git --exclude=./dist --exclude=./vendor --exclude='./result*' . | tar -C "$work/source" -x
   cp -r "$checkout/nixos-tests/stand-in" "$work/stand-in"
   if have_nixpkgs_lib; then
     cp -rL --no-preserve=mode "$nixpkgs_lib" "$work/stand-in/lib"

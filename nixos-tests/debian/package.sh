@@ -1,0 +1,35 @@
+# shellcheck shell=bash disable=SC2154
+# The Debian package installs, does what the README says, and leaves nothing behind. NixOS has no such scenario.
+PATH=/usr/sbin:/usr/bin
+
+step "installing"
+[ ! -e /usr/bin/hermex ] || fail "the guest already has a hermex"
+afterwards dpkg --purge hermex
+dpkg --install /share/dist/*.deb
+has "the version" "$(hermex version)" "^hermex [0-9.]+ \(commit $(cat /share/dist/commit)"
+has "AppArmor's profiles" "$(cat /sys/kernel/security/apparmor/profiles)" '^hermex \(unconfined\)$'
+
+step "the main job"
+same "a unit's child" "$(in_unit /usr/bin/hermex run --manifest /dev/null --set PATH=/usr/bin /usr/bin/env)" $'LC_ALL=C\nPATH=/usr/bin'
+
+# readme HEADING LANGUAGE: the first such block of that section, as the package has it.
+readme() { sed -n "/^## $1\$/,\$p" /usr/share/doc/hermex/README.md | sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/p" | sed -n '2,/^```$/p' | sed '$d'; }
+
+step "the README's service"
+afterwards rm -rf /etc/systemd/system/report.service{,.d} /etc/hermex/report.{token,toml}
+exits 0 bash -ec "$(readme "A service with secrets" sh)"
+printed() { journal --unit report --output cat | grep -E '^[A-Z_]+='; }
+printed_all() { printed | grep -q ^PATH=; }
+eventually printed_all
+same "its environment" "$(printed | sed 's/^PATH=.*/PATH/')" $'API_TOKEN=[redacted:API_TOKEN]\nLC_ALL=C\nPATH'
+
+step "the README's coding agent, as a user"
+install -d -o alice home home/project
+example=$(readme "A coding agent" console)
+exits 0 as_alice env -i -C home/project "PATH=$PATH" "HOME=$state/home" sh -ec "$(sed -n 's/^\$ //p' <<<"$example")"
+same "its output" "$output" "$(grep -v '^\$ ' <<<"$example")"
+
+step "removing"
+dpkg --purge hermex
+lacks "AppArmor's profiles" "$(cat /sys/kernel/security/apparmor/profiles)" '^hermex '
+same "what is left" "$(find /etc/apparmor.d /usr/bin /usr/share -maxdepth 2 -name '*hermex*')" ""
