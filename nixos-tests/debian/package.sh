@@ -6,7 +6,7 @@ step "installing"
 [ ! -e /usr/bin/hermex ] || fail "the guest already has a hermex"
 afterwards dpkg --purge hermex
 dpkg --install /share/dist/*.deb
-has "the version" "$(hermex version)" "^hermex [0-9.]+ \(commit $(cat /share/dist/commit)"
+has "the version" "$(hermex version)" "^hermex [0-9.]+\+$(cat /share/dist/commit)"
 has "AppArmor's profiles" "$(cat /sys/kernel/security/apparmor/profiles)" '^hermex \(unconfined\)$'
 
 step "the main job"

@@ -27,17 +27,17 @@ const archived = "$Format:%H$"
 // Version is the release that this source belongs to.
 func Version() string { return strings.TrimSpace(version) }
 
-// Build is the version with its commit, for people.
+// Build is the version with its commit, as one word in the form of Semantic Versioning.
 func Build() string {
 	const short = 12
 	hash, changed := findCommit()
 	switch hash = hash[:min(len(hash), short)]; {
 	case hash == "":
-		return Version() + " (unknown commit)"
+		return Version()
 	case changed:
-		return Version() + " (commit " + hash + ", with changes)"
+		return Version() + "+" + hash + ".dirty"
 	}
-	return Version() + " (commit " + hash + ")"
+	return Version() + "+" + hash
 }
 
 func findCommit() (hash string, changed bool) {
@@ -68,7 +68,7 @@ func findCommit() (hash string, changed bool) {
 	return askCheckout()
 }
 
-// askCheckout is for go run and for a build in a git worktree, of which Go records nothing.
+// askCheckout is for the builds of which Go records nothing: go run, a git worktree, and -buildvcs=false.
 func askCheckout() (hash string, changed bool) {
 	_, source, _, _ := runtime.Caller(0)
 	self, _ := os.Executable()
