@@ -59,7 +59,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-RkC+WAeiFGhTvGVbcIm63q/POWJ/3PuPpyHnHuRU4A0=";
+  vendorHash = "sha256-h2el1wyWSeHAZIZV78R73NJ8Yje5Zd7IgKkQpAelRts=";
 
   # Every program, since hermex looks for its helpers beside itself.
   subPackages = map (name: "cmd/${name}") (
