@@ -12,7 +12,6 @@ let
     attrNames
     attrValues
     concatMap
-    elem
     filter
     foldl'
     hasContext
@@ -129,14 +128,10 @@ let
   # systemd ignores SIGPIPE unless told not to, and Go's runtime loses that.
   ignoresSigpipe =
     name:
-    !elem (systemd.services.${name}.serviceConfig.IgnoreSIGPIPE or true) [
-      false
-      0
-      "0"
-      "false"
-      "no"
-      "off"
-    ];
+    let
+      value = systemd.services.${name}.serviceConfig.IgnoreSIGPIPE or true;
+    in
+    value != false && builtins.match "0|[nN][oO]?|[fF]([aA][lL][sS][eE])?|[oO][fF][fF]" (toString value) == null;
 
   service =
     name:

@@ -66,7 +66,7 @@ let
     };
   };
 
-  # The stand-in's store lies in /var/tmp, which DynamicUser hides.
+  # The imitation's store lies in /var/tmp, which DynamicUser hides.
   dynamic = {
     DynamicUser = true;
     BindReadOnlyPaths = [ builtins.storeDir ];

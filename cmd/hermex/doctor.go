@@ -22,6 +22,9 @@ only for a profile that has hide, read_only or writable.`,
 		Example: "  hermex doctor -p sealed",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := flags.CheckLasting(); err != nil {
+				return err
+			}
 			options, untrusted, err := flags.Options()
 			if err != nil {
 				return err

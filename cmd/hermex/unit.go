@@ -38,7 +38,10 @@ credentials, such as ExecStop, run without them.`,
 			if runtime.GOOS == "windows" {
 				return cli.Errorf("run it on the machine that has the service", "unit is not available on windows")
 			}
-			_, _, err := flags.Open()
+			err := flags.CheckLasting()
+			if err == nil {
+				_, _, err = flags.Open()
+			}
 			if err == nil {
 				options.Flags, err = flags.Words()
 			}

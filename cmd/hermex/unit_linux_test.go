@@ -82,3 +82,22 @@ func TestThePackagedManifestPinsOnlyWhatTakesNothingFromTheCaller(t *testing.T) 
 		t.Errorf("%+v", o)
 	}
 }
+
+func TestAPipeIsNoManifestToReadTwice(t *testing.T) {
+	for _, args := range [][]string{{"unit", "-m", "/dev/stdin", "nginx"}, {"doctor", "-m", "/dev/stdin"}} {
+		cmd := command("hermex", args...)
+		cmd.Stdin = strings.NewReader("[profiles.default]\nuse = ['inherit']\n")
+		if o := outcomeOf(cmd); o.status != 125 || o.stdout != "" || !strings.Contains(o.stderr, "is a pipe") {
+			t.Errorf("%s: %+v", args[0], o)
+		}
+	}
+}
+
+func TestADropInThatWouldHoldASecretWarns(t *testing.T) {
+	file := write(t, t.TempDir()+"/app.service", "[Service]\nExecStart=/bin/true\n", 0o644)
+	for flag, warns := range map[string]bool{"--set=API_TOKEN=x": true, "--untrusted=API_TOKEN=x": true, "--set=MODE=x": false} {
+		if o := outcomeOf(command("hermex", "unit", "-p", "agent", flag, file)); o.status != 0 || strings.Contains(o.stderr, "looks like a secret") != warns {
+			t.Errorf("%s: %+v", flag, o)
+		}
+	}
+}

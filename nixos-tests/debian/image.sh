@@ -73,7 +73,7 @@ build() {
   # Not masked, since a scenario starts it.
   rm "$root/etc/systemd/system/multi-user.target.wants/nginx.service"
 
-  # The stand-in for nixpkgs makes its packages from these.
+  # The imitation of nixpkgs makes its packages from these.
   mkdir "$work/image/programs"
   (cd "$root" && cp -a --parents usr/bin usr/sbin usr/lib/nut "$work/image/programs")
   mv "$root"/boot/vmlinuz-* "$work/image/kernel"

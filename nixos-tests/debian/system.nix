@@ -1,5 +1,5 @@
-# The scenarios' system for the Debian guest, on the stand-in for nixpkgs.
-{ standIn, withModuleSystem }:
+# The scenarios' system for the Debian guest, on the imitation of nixpkgs.
+{ imitation, withModuleSystem }:
 let
   inherit (builtins)
     isAttrs
@@ -8,11 +8,11 @@ let
     zipAttrsWith
     ;
 
-  pkgs = import (standIn + "/pkgs.nix") { };
+  pkgs = import (imitation + "/pkgs.nix") { };
   hermex = pkgs.callPackage ../../modules/package.nix { };
   inherit (import ../configuration.nix { inherit hermex pkgs; }) base variants;
   existing = import ../existing.nix { inherit pkgs; };
-  systemd = import (standIn + "/systemd.nix") { inherit pkgs; };
+  systemd = import (imitation + "/systemd.nix") { inherit pkgs; };
 
   throughModule = pkgs.nixos {
     imports = [
@@ -73,7 +73,7 @@ let
         source = generated.finish."systemd/${manager}" (systemd.folder manager units.packages own);
       };
     in
-    import (standIn + "/toplevel.nix") {
+    import (imitation + "/toplevel.nix") {
       inherit pkgs specialisations;
       config = combine [
         merged

@@ -1,10 +1,10 @@
-# What .ci/nix builds on the stand-in, beyond the flake's checks.
-{ standIn }:
+# What .ci/nix builds on the imitation, beyond the flake's checks.
+{ imitation }:
 let
   inherit (import ../../modules/lib.nix) manifest wrap;
 
-  pkgs = import (standIn + "/pkgs.nix") { };
-  cross = import (standIn + "/pkgs.nix") {
+  pkgs = import (imitation + "/pkgs.nix") { };
+  cross = import (imitation + "/pkgs.nix") {
     system = "aarch64-linux";
     buildSystem = "x86_64-linux";
   };

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -117,6 +119,14 @@ func (f *Flags) LoadManifest() (*manifest.Manifest, error) {
 func (f *Flags) Check() error {
 	if f.Manifest == "" && f.flags.Changed("manifest") || slices.Contains(f.Profiles, "") {
 		return Errorf("name one, or leave the flag out", "--manifest or --profile is empty")
+	}
+	return nil
+}
+
+// CheckLasting is for a command whose manifest is read more than once. The second time, a pipe would be an empty manifest.
+func (f *Flags) CheckLasting() error {
+	if info, err := os.Stat(f.Manifest); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 {
+		return Errorf("save it in a file, and name that", "the manifest is a pipe, and this command has to read it again")
 	}
 	return nil
 }

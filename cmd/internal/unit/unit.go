@@ -4,7 +4,6 @@ package unit
 import (
 	"cmp"
 	"io"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -174,8 +173,8 @@ func (d *draft) warnOfSetUp(given *profile) {
 			d.warn("let that policy start hermex and the service's programs", "%s= now applies to hermex first", key)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(given.Set)) {
-		if value := given.Set[name]; value.Source == "flag" && policy.LooksSecret(name, value.Text) {
+	for i, flag := range d.Flags[:max(len(d.Flags)-1, 0)] {
+		if name, value, _ := strings.Cut(d.Flags[i+1], "="); (flag == "--set" || flag == "--untrusted") && policy.LooksSecret(name, value) {
 			d.warn("use --secret, which stores only its source", "the drop-in holds the value of %s, which looks like a secret", cli.Word(name))
 		}
 	}

@@ -46,7 +46,7 @@ let
         done
       '';
 
-  unbuildable = name: runCommand name { } "echo 'the stand-in has no ${name}' >&2; exit 1";
+  unbuildable = name: runCommand name { } "echo 'the imitation has no ${name}' >&2; exit 1";
 
   pkgs = {
     inherit runCommand;

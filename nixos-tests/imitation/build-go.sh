@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The stand-in's buildGoModule: the host's Go, offline, with the host's caches.
+# The imitation's buildGoModule: the host's Go, offline, with the host's caches.
 export PATH=$goRoot/bin:$PATH HOME=$TMPDIR GOPROXY=off GOTOOLCHAIN=local GOFLAGS=-buildvcs=false
 runHook() { eval "${!1-}"; }
 for hook in $nativeBuildInputs; do

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The stand-in's switch-to-configuration, for the Debian guest. Like NixOS's, it
+# The imitation's switch-to-configuration, for the Debian guest. Like NixOS's, it
 # restarts the running services whose unit file or drop-ins have changed.
 set -euo pipefail
 

@@ -1,4 +1,4 @@
-# The stand-in's `pkgs.nixos`: nixpkgs' real module system over the NixOS
+# The imitation's `pkgs.nixos`: nixpkgs' real module system over the NixOS
 # options that hermex and its tests write to, and no others.
 { pkgs, module }:
 let

@@ -23,8 +23,8 @@ install_debian_packages() {
 
 # open_sandbox CHECKOUT PROGRAMS RUN_GO_TESTS
 #
-# Sets $work to a new folder with a copy of the checkout (source), the stand-in
-# (stand-in) and a Nix store of its own, and points Nix there. Packages are made
+# Sets $work to a new folder with a copy of the checkout (source), the imitation
+# (imitation) and a Nix store of its own, and points Nix there. Packages are made
 # from PROGRAMS/usr. The store is new each time because those inputs are not in
 # any hash.
 open_sandbox() {
@@ -40,13 +40,13 @@ open_sandbox() {
   chmod 755 "$work"
   mkdir "$work/source" "$work/conf" "$work/tmp"
   tar -C "$checkout" -c --exclude=./.git --exclude=./dist --exclude=./vendor --exclude='./result*' . | tar -C "$work/source" -x
-  cp -r "$checkout/nixos-tests/stand-in" "$work/stand-in"
+  cp -r "$checkout/nixos-tests/imitation" "$work/imitation"
   if have_nixpkgs_lib; then
-    cp -rL --no-preserve=mode "$nixpkgs_lib" "$work/stand-in/lib"
+    cp -rL --no-preserve=mode "$nixpkgs_lib" "$work/imitation/lib"
   fi
 
   (cd "$work/source" && go mod download)
-  cat >"$work/stand-in/host.json" <<JSON
+  cat >"$work/imitation/host.json" <<JSON
 {
   "programs": "$programs",
   "runGoTests": $run_go_tests,

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# The stand-in's installShellFiles, for the forms that package.nix uses.
+# The imitation's installShellFiles, for the forms that package.nix uses.
 installManPage() {
   local page
   for page; do

@@ -1,5 +1,5 @@
 {
-  description = "A small stand-in for nixpkgs, for testing hermex where the real one is out of reach";
+  description = "A small imitation of nixpkgs, for testing hermex where the real one is out of reach";
 
   outputs =
     { self }:

@@ -22,7 +22,7 @@ let
     fi
   '';
 in
-pkgs.runCommand "stand-in-system" { } (
+pkgs.runCommand "imitation-system" { } (
   eachNamed etc config.environment.etc
   + eachNamed (name: system: link system "specialisation/${name}") specialisations
   + each (

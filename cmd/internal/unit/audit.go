@@ -1,0 +1,106 @@
+package unit
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// audit compares the profile of one step, flags and all, with what the unit needs.
+func (d *draft) audit(c *command, p *profile) error {
+	d.warnOfDropped(p)
+	d.auditCredentials(c, p)
+	if err := d.auditSandbox(c, p); err != nil {
+		return err
+	}
+	if c.key != "ExecStart" {
+		return nil
+	}
+	const passThem = `put "systemd" in the profile's use, and keep these names out of its deny`
+	promised, key := d.promised()
+	if names := p.missing(promised...); len(names) > 0 {
+		return cli.Errorf(passThem, "%s needs %s, which profile %s drops", key, strings.Join(names, " and "), p.name)
+	}
+	if names := p.missing("LISTEN_FDS", "LISTEN_PID"); len(names) > 0 && d.activated && d.value("StandardInput") != "socket" {
+		d.warn(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
+	}
+	if d.value("Type") == "forking" {
+		return d.auditForking(p)
+	}
+	return nil
+}
+
+// auditSandbox looks for hardening that forbids what the profile asks for. The prefix + lifts it.
+func (d *draft) auditSandbox(c *command, p *profile) error {
+	filter, restricted := d.words("SystemCallFilter"), strings.ToLower(d.value("RestrictNamespaces"))
+	switch hasPaths := cli.HasPaths(p.Profile); {
+	case c.has("+"):
+	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, restricted):
+		return cli.Errorf("set RestrictNamespaces=mnt user in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
+			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
+	case hasPaths && len(filter) > 0:
+		d.warn("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
+	case p.Redact && slices.ContainsFunc(d.list("SystemCallFilter"), func(line setting) bool {
+		return strings.HasPrefix(line.value, "~") && slices.Contains(strings.Fields(line.value[1:]), "@ipc")
+	}):
+		d.warn("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
+	}
+	return nil
+}
+
+func (d *draft) auditCredentials(c *command, p *profile) {
+	if p.viaCredentials {
+		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
+	}
+	if p.optionalCredentials && (len(p.credentials()) > 0 || d.switchesUser() && !c.has("+") && !c.has("!")) {
+		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and it then runs without the secrets that come from them", c.key)
+	}
+	for _, name := range p.credentials() {
+		if !slices.ContainsFunc(d.credentials(), func(pattern string) bool {
+			matches, _ := path.Match(pattern, name)
+			return matches || strings.HasPrefix(name, pattern+"_") // a folder's files are loaded as NAME_FILE
+		}) {
+			d.warn("add LoadCredential= in a drop-in", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
+		}
+	}
+	files := slices.Clone(p.EnvFile)
+	for _, source := range p.Secrets {
+		files = append(files, source.File)
+	}
+	if d.switchesUser() && slices.ContainsFunc(files, func(file string) bool { return !cli.FitsLoadCredential(file) }) {
+		d.warn("give it a plainer path", "a file of profile %s has a space or a backslash in its path, so it is no credential, and the service's user has to read it", p.name)
+	}
+}
+
+// auditForking refuses what hermex does only while its child lives, since that child exits as soon as the daemon is up.
+func (d *draft) auditForking(p *profile) error {
+	const foreground = "start the daemon in the foreground with Type=exec"
+	for _, key := range []struct {
+		name    string
+		set     bool
+		instead string
+	}{
+		{"timeout", p.Timeout > 0, "use RuntimeMaxSec= or TimeoutStartSec= in its place"},
+		{"inhibit", p.Inhibit != "", ""},
+		{"redact", p.Redact, ""},
+		{"hosts", cli.HasHosts(p.Profile), "leave them out, if the daemon may hold the real value"},
+		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
+		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},
+		{"leftovers", p.Leftovers != "" && p.Leftovers != "keep", ""},
+	} {
+		if key.set {
+			return cli.Errorf(cmp.Or(key.instead, "take it out")+", or "+foreground,
+				"Type=forking cannot go with the %s of profile %s, since the daemon outlives the process that hermex starts", key.name, p.name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		if p.Secrets[name].AsFile {
+			d.warn("if it reads the file later, "+foreground, "with Type=forking, the file of the secret %s lasts only until the daemon has forked", cli.Word(name))
+		}
+	}
+	return nil
+}
