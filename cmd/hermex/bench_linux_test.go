@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"text/tabwriter"
 	"time"
@@ -20,9 +21,10 @@ import (
 var baseline = flag.String("baseline", "", "another hermex for BenchmarkStart to compare with")
 
 type contender struct {
-	name  string
-	argv  []string
-	times []time.Duration
+	name   string
+	argv   []string
+	times  []time.Duration
+	faults int64
 }
 
 func (c *contender) median() float64 {
@@ -35,10 +37,15 @@ func contenders(b *testing.B) []*contender {
 	dir, target, hermex := b.TempDir(), testkit.Need(b, "true"), filepath.Join(bin, "hermex")
 	manifest := fmt.Sprintf("path = [%q]\nrequire = ['true']\n[profiles.backup]\nuse = ['tls']\nallow = ['HOME', 'RESTIC_*']\n", filepath.Dir(target))
 	script := fmt.Sprintf("#!%s -e\nexport PATH=/usr/bin LC_ALL=C\nexec -a \"$0\" %s \"$@\"\n", testkit.Need(b, "bash"), target)
+	source, _ := os.Getwd()
 	for _, err := range []error{
 		os.WriteFile(dir+"/m.toml", []byte(manifest), 0o644),
 		os.WriteFile(dir+"/bash", []byte(script), 0o755),
+		os.WriteFile(dir+"/overlay.json", fmt.Appendf(nil, `{"Replace": {"%s/idle.go": "%[1]s/testdata/peers/idle.go"}}`, source), 0o644),
 		testkit.Go("build", "-o", dir, "./testdata/peers/goexec", "./testdata/peers/imports"),
+		testkit.Go("build", "-o", dir+"/idle", "-overlay", dir+"/overlay.json", "."),
+		// As an installer does. What the linker has just written lies in smaller pages, and starts slower.
+		command("sh", append([]string{"-ec", `for f; do cp "$f" "$f.new"; mv "$f.new" "$f"; done`, "sh"}, hermex, dir+"/goexec", dir+"/imports", dir+"/idle")...).Run(),
 		exec.Command(testkit.Need(b, "cc"), "-O2", "-DPROGRAM="+strconv.Quote(target), "-o", dir+"/c", "testdata/peers/wrapper.c").Run(),
 		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/script", "true").Run(),
 		command(hermex, "wrap", "-m", dir+"/m.toml", "-o", dir+"/static", "--static", "true").Run(),
@@ -56,6 +63,7 @@ func contenders(b *testing.B) []*contender {
 		{name: "Go program that only execs", argv: []string{dir + "/goexec", target}},
 		{name: "hermex run", argv: run()},
 		{name: "Go exec with hermex's imports", argv: []string{dir + "/imports", target}},
+		{name: "hermex itself, cut short before main", argv: []string{dir + "/idle", target}},
 		{name: "no wrapper", argv: []string{target}},
 		{name: "hermex static wrapper", argv: []string{dir + "/static"}},
 		{name: "the same, allowing three names", argv: []string{dir + "/allowing"}},
@@ -96,15 +104,17 @@ func race(b *testing.B, all []*contender, yardsticks int, attr *os.ProcAttr) {
 			if err != nil {
 				b.Fatal(err)
 			}
-			if state, err := process.Wait(); err != nil || !state.Success() {
+			state, err := process.Wait()
+			if err != nil || !state.Success() {
 				b.Fatalf("%s: %v, %v", c.name, state, err)
 			}
 			c.times = append(c.times, time.Since(start))
+			c.faults += int64(state.SysUsage().(*syscall.Rusage).Minflt) //nolint:unconvert // it is narrower on some architectures
 		}
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprint(table, "\tmedian µs\tpeak MiB")
+	fmt.Fprint(table, "\tmedian µs\tpeak MiB\tpage faults")
 	for _, yardstick := range all[:yardsticks] {
 		fmt.Fprint(table, "\tx "+yardstick.name)
 	}
@@ -116,7 +126,7 @@ func race(b *testing.B, all []*contender, yardsticks int, attr *os.ProcAttr) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		fmt.Fprintf(table, "\n%s\t%.0f\t%.1f", c.name, c.median()/1e3, kib/1024)
+		fmt.Fprintf(table, "\n%s\t%.0f\t%.1f\t%d", c.name, c.median()/1e3, kib/1024, c.faults/int64(len(c.times)))
 		for _, yardstick := range all[:yardsticks] {
 			fmt.Fprintf(table, "\t%.2f", c.median()/yardstick.median())
 		}

@@ -4,13 +4,16 @@ PATH=/usr/sbin:/usr/bin
 
 step "installing"
 [ ! -e /usr/bin/hermex ] || fail "the guest already has a hermex"
+# A fresh Debian has no manifest.
+mv /etc/hermex/manifest.toml "$state"
+afterwards mv "$state/manifest.toml" /etc/hermex
 afterwards dpkg --purge hermex
 dpkg --install /share/dist/*.deb
 has "the version" "$(hermex version)" "^hermex [0-9.]+\+$(cat /share/dist/commit)"
 has "AppArmor's profiles" "$(cat /sys/kernel/security/apparmor/profiles)" '^hermex \(unconfined\)$'
 
 step "the main job"
-same "a unit's child" "$(in_unit /usr/bin/hermex run --manifest /dev/null --set PATH=/usr/bin /usr/bin/env)" $'LC_ALL=C\nPATH=/usr/bin'
+same "a unit's child" "$(in_unit /usr/bin/hermex run --path /usr/bin env)" $'LC_ALL=C\nPATH=/usr/bin'
 
 # readme HEADING LANGUAGE: the first such block of that section, as the package has it.
 readme() { sed -n "/^## $1\$/,\$p" /usr/share/doc/hermex/README.md | sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/p" | sed -n '2,/^```$/p' | sed '$d'; }
