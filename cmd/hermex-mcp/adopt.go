@@ -101,8 +101,14 @@ func printPlan(out io.Writer, plan *adopt.Plan) {
 		if r.Profile == "" {
 			fmt.Fprintf(out, "%s: left alone, since %s\n", r.Server, r.Lines[0])
 		} else {
-			adopted, sealed = true, sealed || r.Sealed
-			fmt.Fprintf(out, "%s: profile %s\n", r.Server, r.Profile)
+			adopted, sealed = adopted || !r.Again, sealed || r.Sealed && !r.Same
+			state := ""
+			if r.Same {
+				state = ", unchanged"
+			} else if r.Again {
+				state = ", updated"
+			}
+			fmt.Fprintf(out, "%s: profile %s%s\n", r.Server, r.Profile, state)
 			for _, line := range r.Lines {
 				fmt.Fprintln(out, " ", line)
 			}
@@ -114,10 +120,10 @@ func printPlan(out io.Writer, plan *adopt.Plan) {
 	for _, note := range plan.Notes {
 		fmt.Fprintln(out, "warning:", note)
 	}
-	if adopted && plan.Changes() {
+	if adopted {
 		fmt.Fprintln(out, "A server no longer inherits the client's other variables, such as a key that your shell exports.")
-		if sealed {
-			fmt.Fprintln(out, "A sealed one cannot read the usual key files, and writes only where it is told above, in its working directory and in /tmp.")
-		}
+	}
+	if sealed {
+		fmt.Fprintln(out, "A sealed server cannot read the usual key files. In your home it writes only where it is told above, in its working directory and in its cache.")
 	}
 }

@@ -276,7 +276,7 @@ func TestANewKeyKeepsTheHostsOfTheOldOne(t *testing.T) {
 	d.adopt(0, "--write", "There is nothing to change.")
 
 	d.edit(`{ "XDG`, `{ "CHAT_TOKEN": "new-canary", "XDG`)
-	d.adopt(0, "--write", "moves     CHAT_TOKEN")
+	d.adopt(0, "--write", "replaces  the stored key of CHAT_TOKEN")
 	if !strings.Contains(manifest(), hosts) || d.files()[d.stored("keys/chat/CHAT_TOKEN")] != "-rw-------new-canary\n" {
 		t.Error(manifest())
 	}

@@ -20,7 +20,9 @@ func (p *Plan) keepCode(a *adoptee, file string) {
 			shown = folder
 		}
 	}
-	a.keys.extend("read_only", shown)
+	if !a.keys.has("writable", shown) {
+		a.keys.extend("read_only", shown)
+	}
 }
 
 func isPackage(folder string) bool {

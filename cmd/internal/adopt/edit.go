@@ -57,15 +57,15 @@ func insertWords(a *hujson.Array, i int, words ...string) {
 	a.Elements = slices.Insert(a.Elements, i, added...)
 }
 
-// removeWords takes away the first n elements.
-func removeWords(a *hujson.Array, n int) {
+// removeWords takes away n elements, from element i on.
+func removeWords(a *hujson.Array, i, n int) {
 	var comments hujson.Extra
-	for _, v := range a.Elements[:n] {
+	for _, v := range a.Elements[i : i+n] {
 		comments = slices.Concat(comments, commentsOf(v))
 	}
-	first := spacing(a.Elements[0].BeforeExtra)
-	if a.Elements = a.Elements[n:]; len(a.Elements) > 0 {
-		inherit(&a.Elements[0].BeforeExtra, comments, first)
+	first := spacing(a.Elements[i].BeforeExtra)
+	if a.Elements = slices.Delete(a.Elements, i, i+n); i < len(a.Elements) {
+		inherit(&a.Elements[i].BeforeExtra, comments, first)
 	} else {
 		inherit(&a.AfterExtra, comments, a.AfterExtra)
 	}

@@ -55,17 +55,22 @@ func (p *Plan) keepFolders(a *adoptee) {
 			}
 		}
 	}
+	a.commandCode, a.added.Named = slices.Clone(a.code), map[string]string{}
 	for _, s := range a.env {
 		if !slices.Contains(a.arriving, s.name) || policy.LoadsCode(s.name) || slices.Contains([]string{"PATH", "HOME", "SHELL", "PWD"}, s.name) {
 			continue
 		}
 		for _, part := range splitPaths(s.value) {
-			if p.keep(a, setting{s.name, part}, s.name) != "" {
-				kept = append(kept, "what "+s.name+" names")
+			if path := p.keep(a, setting{s.name, part}, s.name); path != "" {
+				words := "what " + s.name + " names"
+				if path == filepath.Dir(filepath.Clean(p.pathIn(part))) {
+					words = "the folder of " + words
+				}
+				kept, a.added.Named[path] = append(kept, words), s.name
 			}
 		}
 	}
-	a.say("may write", slices.Compact(kept))
+	a.writes = slices.Compact(kept)
 }
 
 // isFilledPath reports whether a word with placeholders is a path. That goes into hermex's own
@@ -88,14 +93,16 @@ func splitPaths(value string) []string {
 	return parts
 }
 
+func (p *Plan) pathIn(word string) string { return p.expand(fileURL.ReplaceAllString(word, "/")) }
+
 // keep opens what a word names, if that is a path. It returns what has become writable.
 func (p *Plan) keep(a *adoptee, s setting, about string) string {
-	path := p.expand(fileURL.ReplaceAllString(s.value, "/"))
+	path := p.pathIn(s.value)
 	if file := p.expandAll(path); p.holdsKeys(s.name, file) {
 		a.keyFiles = append(a.keyFiles, filepath.Clean(file))
 	}
 	switch first, _, _ := strings.Cut(path, "/"); {
-	case hasExtension(path, ".js .mjs .cjs .ts .py .jar .rb .php .sh .dll") && !isFolder(path), isProgram(path):
+	case hasExtension(path, codeExtensions) && !isFolder(path), isProgram(path):
 		p.keepCode(a, path)
 		return ""
 	case placeholder.MatchString(path):
@@ -103,6 +110,7 @@ func (p *Plan) keep(a *adoptee, s setting, about string) string {
 			return ""
 		}
 		a.addFlag("--writable", path) // the client fills it in there too
+		a.flags, a.granted = append(a.flags, path), append(a.granted, path)
 		return path
 	case first == "." || first == "..":
 	case !filepath.IsAbs(path):
@@ -112,7 +120,11 @@ func (p *Plan) keep(a *adoptee, s setting, about string) string {
 			return ""
 		}
 	}
+	if a.keys.has("hide", path) {
+		a.note("its profile hides what %s names; if it needs that, take the path out of hide", about)
+	}
 	a.keys.extend("writable", path)
+	a.granted = append(a.granted, path)
 	return path
 }
 
@@ -145,14 +157,22 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 		return path // a socket or a device
 	case a.keys.has("writable", folder) && p.hiderOf(path) == "":
 		return folder
-	case exists(path) && !hasExtension(path, ".db .sqlite .sqlite3 .duckdb"): // a database makes a journal beside itself
+	case slices.Contains(a.had, folder) && !p.isShared(folder):
+		return folder // the server may have made other files there since
+	case exists(path) && hasExtension(path, ".pem .crt .cer"):
+		return path // nothing saves a certificate
+	case exists(path) && (!hasExtension(path, databaseExtensions) || p.isShared(folder)):
+		if p.hasOwnFolder(path) && p.hiderOf(path) == "" {
+			return folder
+		}
+		a.loneFiles = append(a.loneFiles, setting{about, path})
 		return path
 	case !exists(folder) && !within(p.store.home, path), folder == filepath.Dir(folder):
 		return "" // it is some other kind of name, such as the path of a URL
-	case filepath.Ext(path) != "" && exists(folder) && !within(resolve(folder), home) && p.hiderOf(folder) == "":
+	case filepath.Ext(path) != "" && exists(folder) && !p.isShared(folder):
 		return folder
 	}
-	a.note("it may be unable to make what %s names, or files beside that; make it first, or move it to a folder of its own", about)
+	a.note("it may be unable to make what %s names; make a new folder, name that or a file in it, and adopt again", about)
 	return path
 }
 

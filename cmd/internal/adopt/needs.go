@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -17,7 +16,7 @@ import (
 var needs = []struct{ sign, unless, warning string }{
 	{"AWS_PROFILE", "AWS_SHARED_CREDENTIALS_FILE", "it cannot read ~/.aws; if it needs that, add it to read_only in its profile"},
 	{"kubernetes", "KUBECONFIG", "it cannot read ~/.kube; if it needs that, name the file in KUBECONFIG and adopt again"},
-	{"server-memory", "MEMORY_FILE_PATH", "its memory lies beside its package, which it can no longer write or will fetch anew; move memory.jsonl to a folder of its own, name it in MEMORY_FILE_PATH and adopt again"},
+	{"server-memory", "MEMORY_FILE_PATH", "its memory lies beside its package, which is now read-only, or fetched anew into a cache with which the memory would be lost; move memory.jsonl to a folder of its own, name it in MEMORY_FILE_PATH and adopt again"},
 	{"mcp-remote", "MCP_REMOTE_CONFIG_DIR", "it cannot open a browser or save a login; name ~/.mcp-auth in MCP_REMOTE_CONFIG_DIR and adopt again, and open the address in its log yourself"},
 	{"playwright", "", browserWarning},
 	{"puppeteer", "", browserWarning},
@@ -37,10 +36,10 @@ func (p *Plan) noteNeeds(a *adoptee) {
 	cwd, _ := a.text("cwd")
 	file := filepath.Join(cmp.Or(p.expandAll(cwd), a.project, p.store.project()), ".env")
 	if isRegular(file) && !slices.Contains(a.keyFiles, file) && !slices.Contains(a.envFiles, file) && !a.keys.has("read_only", file) {
-		note := "a server that works in " + cli.Printable(filepath.Dir(file)) + " cannot read the .env there; if one needs it, add the file to read_only in its profile"
-		if !slices.Contains(p.Notes, note) {
-			p.Notes = append(p.Notes, note)
-		}
+		p.note("a server that works in %s cannot read the .env there; if one needs it, add the file to read_only in its profile", filepath.Dir(file))
+	}
+	if a.fresh && cwd == "" && filepath.Base(p.store.named) == "claude_desktop_config.json" {
+		p.note("if this client starts a server in /, its log says that the workspace lies above the home; the profile holds all the same, and dir = \"FOLDER\" in it gives the server a folder to work and write in")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -29,6 +30,7 @@ type Plan struct {
 	options  Options
 	store    *store
 	profiles *profiles
+	ledger   *ledger
 	hermex   string
 	hidden   []string // what profile sealed hides on this machine
 	adoptees []*adoptee
@@ -40,6 +42,8 @@ type Report struct {
 	Server  string
 	Profile string // empty for a server that is left alone
 	Sealed  bool
+	Again   bool     // it was adopted before
+	Same    bool     // and this run changes nothing for it
 	Lines   []string // what it gets, or why it is left alone
 	Notes   []string // what its user should know
 }
@@ -48,12 +52,22 @@ type Report struct {
 type adoptee struct {
 	*server
 	*Report
-	keys     table // its profile
-	fresh    bool
-	arriving []string // the variables that it has to get from the client
-	keyFiles []string // files with its keys, which no other server may read
-	envFiles []string // those that the client reads for it
-	code     []string // its program, script and package, as far as the configuration tells
+	keys        table // its profile
+	fresh       bool
+	arriving    []string // the variables that it has to get from the client
+	keyFiles    []string // files with its keys, which no other server may read
+	envFiles    []string // those that the client reads for it
+	code        []string // its program, script and package, as far as the configuration tells
+	commandCode []string // the part of that which its command names
+	replaced    []string // the variables whose stored key gives way to a new one
+	asRead      string   // its entry
+
+	added     *additions
+	had       []string  // the writable paths that an earlier run gave it
+	granted   []string  // the writable paths that its entry calls for
+	flags     []string  // those of them that the client fills in
+	writes    []string  // all that it may write, in words that hold no value
+	loneFiles []setting // files that it may write without their folder, and what names them
 }
 
 func (a *adoptee) say(label string, words []string) {
@@ -64,6 +78,23 @@ func (a *adoptee) say(label string, words []string) {
 
 func (a *adoptee) note(format string, args ...any) {
 	a.Notes = append(a.Notes, cli.Printable(fmt.Sprintf(format, args...)))
+}
+
+// note says something about the whole, once.
+func (p *Plan) note(format string, args ...any) {
+	if text := cli.Printable(fmt.Sprintf(format, args...)); !slices.Contains(p.Notes, text) {
+		p.Notes = append(p.Notes, text)
+	}
+}
+
+// compare tells the servers that this run changes from those for which only the paths are worth repeating.
+func (p *Plan) compare() {
+	for _, a := range p.adoptees {
+		a.Again = !a.fresh
+		if a.Same = a.Again && a.asRead == a.value.String() && reflect.DeepEqual(a.keys, p.profiles.original.peek("profiles").peek(a.Profile)); a.Same {
+			a.Lines = slices.DeleteFunc(a.Lines, func(line string) bool { return !strings.HasPrefix(line, mayWrite) })
+		}
+	}
 }
 
 // Prepare reads a configuration, and refuses one that it does not understand.
@@ -85,6 +116,9 @@ func Prepare(options Options) (*Plan, error) {
 	if p.profiles, err = readProfiles(p.Manifest); err != nil {
 		return nil, err
 	}
+	if p.ledger, err = readLedger(s.dir()); err != nil {
+		return nil, err
+	}
 	p.hidden = hiddenBySealed()
 	for _, e := range d.entries {
 		if err := p.take(e); err != nil {
@@ -96,7 +130,14 @@ func Prepare(options Options) (*Plan, error) {
 	if p.hermex == "" && slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.fresh }) {
 		return nil, cli.Errorf("install hermex beside hermex-mcp, or on PATH", "cannot find hermex, which the servers would be started by")
 	}
+	if err := p.updateLedger(); err != nil {
+		return nil, err
+	}
 	p.separate()
+	p.separateFromNeighbours()
+	p.compare()
+	p.noteKeysInComments(before)
+	p.noteLeftovers(d)
 	text, err := p.profiles.bytes()
 	if err != nil {
 		return nil, err
@@ -144,7 +185,7 @@ func (p *Plan) take(e entry) error {
 		}
 		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed")
 	}
-	a := &adoptee{server: s, Report: report, fresh: s.prefix == nil}
+	a := &adoptee{server: s, Report: report, fresh: s.prefix == nil, asRead: e.value.String()}
 	if a.fresh {
 		err = p.begin(a)
 	} else {
@@ -158,7 +199,8 @@ func (p *Plan) take(e entry) error {
 		return err
 	}
 	if a.Sealed {
-		p.keepFolders(a)
+		p.grantPaths(a)
+		p.noteSaving(a)
 		p.noteNeeds(a)
 		p.keepRegistry(a)
 	}
@@ -187,6 +229,8 @@ func (p *Plan) begin(a *adoptee) error {
 	}
 	name := p.profiles.add(a.name)
 	a.keys = p.profiles.find(name)
+	a.added = &additions{Members: slices.DeleteFunc([]string{"args", "env"}, func(name string) bool { return member(a.object, name) != nil })}
+	p.ledger.Added[name] = a.added
 	a.wrap(p.hermex, p.Manifest, name)
 	switch {
 	case a.inContainer():
@@ -215,5 +259,6 @@ func (p *Plan) resume(a *adoptee) error {
 	if slices.ContainsFunc(p.adoptees, func(other *adoptee) bool { return other.Profile == name }) {
 		return cli.Errorf("write that entry without hermex, and adopt again", "it has the profile, and so the keys, of another server")
 	}
+	a.added = p.ledger.of(name)
 	return nil
 }

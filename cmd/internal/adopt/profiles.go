@@ -24,13 +24,14 @@ type table map[string]any
 
 // profiles is the manifest as plain data, so that what its user has added survives a later run.
 type profiles struct {
+	path     string
 	stored   []byte // nil if there is none yet
 	original table
 	top      table
 }
 
 func readProfiles(path string) (*profiles, error) {
-	p := &profiles{original: table{}, top: table{}}
+	p := &profiles{path: path, original: table{}, top: table{}}
 	var err error
 	if p.stored, err = readFile(path); err != nil {
 		return nil, err
@@ -97,6 +98,24 @@ func (t table) sub(key string) table {
 func (t table) has(key, word string) bool {
 	list, _ := t[key].([]any)
 	return slices.Contains(list, any(word))
+}
+
+func (t table) list(key string) (words []string) {
+	list, _ := t[key].([]any)
+	for _, item := range list {
+		if word, ok := item.(string); ok {
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// setList leaves a list that is empty already as it was written.
+func (t table) setList(key string, words []string) {
+	if !slices.Equal(t.list(key), words) {
+		delete(t, key)
+		t.extend(key, words...)
+	}
 }
 
 // extend adds to a list what it lacks.

@@ -13,17 +13,22 @@ func (p *Plan) separate() {
 		}
 		a.keys.extend("hide", p.store.root(), p.store.caches(), p.store.config)
 		for _, other := range p.adoptees {
-			for _, file := range slices.Concat(other.keyFiles, other.envFiles) {
-				if !slices.Contains(a.keyFiles, file) && !a.keys.has("writable", file) && !a.keys.has("read_only", file) {
-					a.keys.extend("hide", file)
-				}
-			}
+			a.hide(slices.Concat(other.keyFiles, other.envFiles))
 			if other != a && other.hasKeys() && slices.ContainsFunc(other.code, a.mayWrite) {
 				a.note("it may change the code of %s, and so get that server's keys at its next start; to prevent that, add the code's folder to read_only in its profile", other.Server)
 			}
 		}
 		if a.fresh {
 			a.keys.extend("read_only", p.hermex)
+		}
+	}
+}
+
+// hide passes over the files that are the server's own, or that its profile shows.
+func (a *adoptee) hide(files []string) {
+	for _, file := range files {
+		if !slices.Contains(a.keyFiles, file) && !a.keys.has("writable", file) && !a.keys.has("read_only", file) {
+			a.keys.extend("hide", file)
 		}
 	}
 }
@@ -36,9 +41,8 @@ func (a *adoptee) hasKeys() bool {
 // mayWrite goes by the most specific path in the server's own profile.
 func (a *adoptee) mayWrite(path string) bool {
 	longest := func(key string) (n int) {
-		list, _ := a.keys[key].([]any)
-		for _, rule := range list {
-			if folder, _ := rule.(string); within(resolve(folder), resolve(path)) {
+		for _, folder := range a.keys.list(key) {
+			if within(resolve(folder), resolve(path)) {
 				n = max(n, len(resolve(folder)))
 			}
 		}

@@ -148,7 +148,7 @@ func (s *server) wrap(hermex, manifest, profile string) {
 // unwrap is the reverse of wrap.
 func (s *server) unwrap() {
 	member(s.object, "command").Value = s.args().Elements[len(s.prefix)].Value
-	removeWords(s.args(), len(s.prefix)+1)
+	removeWords(s.args(), 0, len(s.prefix)+1)
 	s.prefix = nil
 }
 
@@ -161,9 +161,37 @@ func (s *server) addFlag(flag, value string) {
 	}
 }
 
+// flagValues lists what hermex is given with a flag.
+func (s *server) flagValues(flag string) (values []string) {
+	for i, word := range s.prefix[:len(s.prefix)-1] {
+		if word == flag {
+			values = append(values, s.prefix[i+1])
+		}
+	}
+	return values
+}
+
+// removeFlag reports whether hermex had that flag.
+func (s *server) removeFlag(flag, value string) bool {
+	i := slices.Index(s.prefix, value) - 1
+	if i < 0 || s.prefix[i] != flag {
+		return false
+	}
+	removeWords(s.args(), i, 2)
+	s.prefix = slices.Delete(slices.Clone(s.prefix), i, i+2)
+	return true
+}
+
 // setArgument replaces a word of the command, where 0 is the program.
 func (s *server) setArgument(i int, word string) {
 	s.args().Elements[len(s.prefix)+i].Value, s.command[i] = hujson.String(word), word
+}
+
+// removeIfEmpty takes away an array or an object that holds neither a value nor a comment.
+func (s *server) removeIfEmpty(name string) {
+	if v := s.field(name); v != nil && strings.Trim(hujson.Value{Value: v}.String(), "[]{} \t\r\n") == "" {
+		removeMember(s.object, name)
+	}
 }
 
 // hasVariable goes by the entry as it was read.

@@ -50,13 +50,17 @@ func (s *store) readConfig() ([]byte, *document, error) {
 	return data, d, nil
 }
 
+const manifestName = "manifest.toml"
+
 func (s *store) root() string     { return filepath.Join(s.home, ".config", "hermex") }
 func (s *store) dir() string      { return filepath.Join(s.root(), "mcp", s.id) }
-func (s *store) manifest() string { return filepath.Join(s.dir(), "manifest.toml") }
+func (s *store) manifest() string { return filepath.Join(s.dir(), manifestName) }
+func (s *store) ledger() string   { return filepath.Join(s.dir(), ledgerName) }
 func (s *store) journal() string  { return filepath.Join(s.dir(), "undo") }
 func (s *store) caches() string   { return filepath.Join(s.home, ".cache", "hermex", "mcp") }
 
 func (s *store) cache(profile string) string { return filepath.Join(s.caches(), s.id, profile) }
+func (s *store) keys(profile string) string  { return filepath.Join(s.dir(), "keys", profile) }
 
 const cacheVariable = "XDG_CACHE_HOME"
 
@@ -71,7 +75,7 @@ func (s *store) key(profile, name string) string {
 		sum := sha256.Sum256([]byte(name))
 		name = fmt.Sprintf("%s-%x", plain, sum[:2])
 	}
-	return filepath.Join(s.dir(), "keys", profile, name)
+	return filepath.Join(s.keys(profile), name)
 }
 
 var notPlain = regexp.MustCompile(`[^A-Za-z0-9_]+`)

@@ -32,7 +32,10 @@ func Undo(config string, keepEdits bool) (said []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	return said, apply(changes)
+	if err := apply(changes); err != nil {
+		return nil, err
+	}
+	return append(said, s.leftInCaches()...), nil
 }
 
 // revert reverses the last record. The configuration gets its keys back before their files go.
@@ -83,14 +86,22 @@ func (s *store) release() (changes []change, said []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	ledger, err := readLedger(s.dir())
+	if err != nil {
+		return nil, nil, err
+	}
 	keys := map[string][]byte{}
 	for _, e := range d.entries {
 		if server, err := readServer(e, s.manifest()); server != nil && server.prefix != nil {
+			added := ledger.of(server.profile())
 			if err == nil {
 				err = s.releaseServer(server, profiles.find(server.profile()), keys)
 			}
 			if err != nil {
 				return nil, nil, cli.Errorf(cli.AsError(err).Hint, "nothing was changed, because of the server %s: %s", e, cli.AsError(err).Message)
+			}
+			for _, name := range added.Members {
+				server.removeIfEmpty(name)
 			}
 			said = append(said, "Took hermex out of "+e.String()+".")
 		}
@@ -99,7 +110,7 @@ func (s *store) release() (changes []change, said []string, err error) {
 	if bytes.Contains(after, []byte(s.id)) {
 		return nil, nil, cli.Errorf("take it out of that entry yourself", "nothing was changed, because an entry uses the manifest in a way that adopt did not write")
 	}
-	changes = []change{{Path: s.config, Before: before, After: after}}
+	changes = []change{{Path: s.config, Before: before, After: after}, {Path: s.ledger(), Before: ledger.stored}}
 	for path, content := range keys {
 		changes = append(changes, change{Path: path, Before: content})
 	}

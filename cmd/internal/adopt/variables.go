@@ -41,7 +41,7 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		}
 		if a.keys.peek("secrets")[s.name] != nil { // it would beat the configuration's newer word
 			delete(a.keys.peek("secrets"), s.name)
-			a.note("%s now comes from the configuration, so its secret leaves the profile, with any hosts that it had", s.name)
+			a.note("%s now comes from the configuration, so its secret leaves the profile, with any hosts that it had; an old key stays in %s until you delete it", s.name, p.store.keys(a.Profile))
 		}
 	}
 	inherited, inline := a.containerVariables()
@@ -63,7 +63,10 @@ func (p *Plan) sortVariables(a *adoptee) error {
 	a.say("passes", slices.Concat(passed, inherited))
 	a.say("filled in", filled)
 	a.say("envFile", fromFile)
-	a.say("moves", moved)
+	a.say("moves", without(moved, a.replaced))
+	if len(a.replaced) > 0 {
+		a.say("replaces", []string{"the stored key of " + strings.Join(a.replaced, ", ")})
+	}
 	a.noteKeysInArguments()
 	return nil
 }
@@ -75,7 +78,9 @@ func (p *Plan) moveKey(a *adoptee, s setting) error {
 	if err != nil {
 		return err
 	}
-	p.change(path, before, asKeyFile(s.value))
+	if p.change(path, before, asKeyFile(s.value)) && before != nil {
+		a.replaced = append(a.replaced, s.name)
+	}
 	source := map[string]any{"file": path}
 	for _, key := range []string{"hosts", "as"} { // a new value is delivered as its user had the old one
 		if old := a.keys.peek("secrets").peek(s.name)[key]; old != nil {

@@ -1,0 +1,66 @@
+package adopt
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// What a server leaves behind may be the only copy of a key or of its data, so it is named and never removed.
+
+// profilesInUse counts skipped servers too.
+func (d *document) profilesInUse(manifest string) map[string]bool {
+	used := map[string]bool{}
+	for _, e := range d.entries {
+		if s, _ := readServer(e, manifest); s != nil && s.prefix != nil { // one with a fault may still name its profile
+			used[s.profile()] = true
+		}
+	}
+	return used
+}
+
+// noteLeftovers names the profiles and keys of servers that have gone from the configuration.
+func (p *Plan) noteLeftovers(d *document) {
+	used := d.profilesInUse(p.Manifest)
+	for _, a := range p.adoptees {
+		used[a.Profile] = true
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.ledger.Added)) {
+		var left []string
+		if p.profiles.find(name) != nil {
+			left = append(left, "its profile in "+p.Manifest)
+		}
+		if folder := p.store.keys(name); holdsFiles(folder) {
+			left = append(left, "its keys in "+folder)
+		}
+		if !used[name] && left != nil {
+			p.note("the server %s has gone from the configuration; unless you want it back, delete %s", name, strings.Join(left, ", and "))
+		}
+	}
+}
+
+// leftInCaches names the caches that no server of the configuration uses now.
+func (s *store) leftInCaches() []string {
+	config, _ := readFile(s.config)
+	entries, _ := os.ReadDir(s.cache(""))
+	var left []string
+	for _, e := range entries {
+		if folder := s.cache(e.Name()); !bytes.Contains(config, []byte(s.id+"/"+e.Name()+`"`)) && holdsFiles(folder) {
+			left = append(left, folder)
+		}
+	}
+	if left == nil {
+		return nil
+	}
+	return []string{"The servers no longer look in " + cli.Printable(strings.Join(left, ", ")) + ". Data that one has saved beside its package is still there, so copy it out before you delete that."}
+}
+
+func holdsFiles(folder string) bool {
+	entries, _ := os.ReadDir(folder)
+	return slices.ContainsFunc(entries, func(e os.DirEntry) bool { return !e.IsDir() || holdsFiles(filepath.Join(folder, e.Name())) })
+}

@@ -1,0 +1,70 @@
+package adopt
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// A neighbour is another configuration that this user has adopted.
+type neighbour struct {
+	*ledger
+	profiles *profiles
+}
+
+func (p *Plan) findNeighbours() (list []neighbour) {
+	parent := filepath.Dir(p.store.dir())
+	entries, _ := os.ReadDir(parent) // without the folder there are none
+	for _, e := range entries {
+		folder := filepath.Join(parent, e.Name())
+		if !e.IsDir() || folder == p.store.dir() {
+			continue
+		}
+		var n neighbour
+		var err error
+		if n.ledger, err = readLedger(folder); err == nil {
+			n.profiles, err = readProfiles(filepath.Join(folder, manifestName))
+		}
+		if err != nil {
+			p.note("the files in %s cannot be understood, so the servers of that configuration and of this one may read one another's; adopt that one again to see why", folder)
+		} else if n.stored != nil {
+			list = append(list, n)
+		}
+	}
+	return list
+}
+
+// separateFromNeighbours hides the other configurations' files. Their manifests are theirs to
+// change, so that each --undo stays exact, and so it can only say which of them are behind.
+func (p *Plan) separateFromNeighbours() {
+	if len(p.adoptees) == 0 {
+		return
+	}
+	for _, n := range p.findNeighbours() {
+		for _, a := range p.adoptees {
+			if a.Sealed {
+				a.hide(n.Private)
+			}
+		}
+		open := func(file string) bool { return exists(file) && p.hiderOf(file) == "" && n.canRead(file) }
+		if slices.ContainsFunc(p.ledger.Private, open) && exists(n.Config) {
+			p.note("the servers of %s can read this configuration, or an env or key file that it names; once this is written, adopt that one again with --write", n.Config)
+		}
+	}
+}
+
+// canRead reports whether a sealed server has no rule for a file, and is not its owner too.
+func (n neighbour) canRead(file string) bool {
+	config, _ := readFile(n.Config) // if it cannot be read, no server is known
+	d, err := parse(config)
+	if err != nil {
+		return false
+	}
+	for name := range d.profilesInUse(n.profiles.path) {
+		keys := n.profiles.find(name)
+		if keys.has("use", "sealed") && !keys.has("hide", file) && !keys.has("read_only", file) && !keys.has("writable", file) && !slices.Contains(n.Private, file) {
+			return true
+		}
+	}
+	return false
+}

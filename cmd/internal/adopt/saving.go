@@ -1,0 +1,69 @@
+package adopt
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Many servers save a file by renaming a new one over it, and a database makes a journal beside
+// itself. Both take the folder, which is far more than the entry has named.
+
+const (
+	codeExtensions     = ".js .mjs .cjs .ts .py .jar .rb .php .sh .dll"
+	databaseExtensions = ".db .sqlite .sqlite3 .duckdb"
+)
+
+// isShared reports whether a folder is one in which a new file can run later, or is hidden.
+func (p *Plan) isShared(folder string) bool {
+	folder, home := resolve(folder), resolve(p.store.home)
+	above := func(name string) bool { return within(folder, resolve(filepath.Join(home, name))) }
+	return p.hiderOf(folder) != "" || filepath.Base(folder) == "bin" || within(folder, home) ||
+		slices.ContainsFunc([]string{".cache", ".config/autostart", ".config/systemd/user", ".local/share/applications", ".local/state"}, above)
+}
+
+// hasOwnFolder reports whether a file lies in the home, with nothing beside it but others of its kind and its own copies.
+func (p *Plan) hasOwnFolder(file string) bool {
+	folder, kind := filepath.Dir(file), filepath.Ext(file)
+	entries, err := os.ReadDir(folder)
+	return err == nil && p.inHome(folder) && !p.isShared(folder) && !slices.ContainsFunc(entries, func(e os.DirEntry) bool {
+		alike := strings.HasPrefix(e.Name(), filepath.Base(file)) || kind != "" && kind != e.Name() && filepath.Ext(e.Name()) == kind
+		return !alike || !e.Type().IsRegular() || isProgram(filepath.Join(folder, e.Name()))
+	})
+}
+
+func (p *Plan) inHome(path string) bool { return within(resolve(p.store.home), resolve(path)) }
+
+// cannotSaveIn reports whether sealed keeps a folder read-only, in the home and outside the server's project.
+func (p *Plan) cannotSaveIn(a *adoptee, folder string) bool {
+	cwd, _ := a.text("cwd")
+	works := func(dir string) bool {
+		return within(resolve(dir), resolve(folder)) && !within(resolve(dir), resolve(p.store.home))
+	}
+	return p.inHome(folder) && !a.mayWrite(folder) && !slices.ContainsFunc([]string{p.expandAll(cwd), a.project, p.store.project()}, works)
+}
+
+// noteSaving comes after all of a server's paths are known, since one may hold another.
+func (p *Plan) noteSaving(a *adoptee) {
+	for _, file := range a.loneFiles {
+		if p.cannotSaveIn(a, filepath.Dir(resolve(file.value))) {
+			a.note("it cannot replace the file that %s names, or make files beside it, as many servers do to save; if it saves there, move the file to a new folder of its own, name it there and adopt again", file.name)
+		}
+	}
+	// Its code is not made writable unasked, since that may also be run without hermex.
+	i := slices.IndexFunc(a.commandCode, func(file string) bool { return hasExtension(file, codeExtensions) && isRegular(file) })
+	if i < 0 {
+		return
+	}
+	folder := filepath.Dir(resolve(a.commandCode[i]))
+	entries, _ := os.ReadDir(folder)
+	hasData := slices.ContainsFunc(entries, func(e os.DirEntry) bool { return hasExtension(e.Name(), databaseExtensions+" .jsonl .log") })
+	if p.cannotSaveIn(a, folder) && (hasData || len(a.granted) == 0) {
+		advice := "add that folder to writable in its profile"
+		if p.isShared(folder) && p.hiderOf(folder) == "" {
+			advice = "move it to a folder of its own, and add that to writable in its profile"
+		}
+		a.note("it cannot write beside its code, in %s; if it keeps data there, name another place in its settings and adopt again, or %s", folder, advice)
+	}
+}
