@@ -80,6 +80,12 @@ func (s *service) describePaths() string {
 			byState[rule.State] = append(byState[rule.State], s.shortPath(rule.Path))
 		}
 	}
+	if writable := byState["writable"]; writable != nil {
+		// The temporary folders come right after the workspace, so that a long list does not crowd them out.
+		temporary := s.temporaryFolders()
+		writable = slices.DeleteFunc(writable, func(path string) bool { return slices.Contains(temporary, path) })
+		byState["writable"] = slices.Insert(writable, min(1, len(writable)), temporary...)
+	}
 	var sentences []string
 	for _, kind := range []struct {
 		state, lead string
@@ -89,10 +95,41 @@ func (s *service) describePaths() string {
 			sentences = append(sentences, kind.lead+": "+some(paths, kind.room)+".")
 		}
 	}
+	if example := s.hiddenOnceMade(); example != "" {
+		sentences = append(sentences, "A new file such as "+example+" is hidden too, and cannot be removed, from your next call on.")
+	}
 	if sentences == nil {
 		return ""
 	}
 	return strings.Join(sentences, " ") + " That is on purpose, and no call can change it: if you need such a path, ask the user."
+}
+
+// temporaryFolders lists those that are writable, by a rule or for want of one.
+func (s *service) temporaryFolders() []string {
+	return slices.DeleteFunc([]string{"/tmp", "/var/tmp"}, func(folder string) bool {
+		nearest := wrapper.PathRule{State: "writable"}
+		for _, rule := range s.plan.Paths {
+			if rule.Exists && inside(rule.Path, folder) && len(rule.Path) > len(nearest.Path) {
+				nearest = rule
+			}
+		}
+		resolved, err := realFolder(folder)
+		return err != nil || resolved != folder || folder == s.dir || nearest.State != "writable"
+	})
+}
+
+// hiddenOnceMade returns a name in the workspace that a rule is waiting for, or "".
+func (s *service) hiddenOnceMade() (example string) {
+	for _, rule := range s.plan.Paths {
+		switch {
+		case rule.State != "hidden":
+		case rule.BuiltIn && strings.Contains(rule.Rule, "**/.env.*"):
+			return ".env.local"
+		case !rule.BuiltIn && !rule.Exists && example == "" && (!filepath.IsAbs(rule.Path) || inside(s.dir, rule.Path)):
+			example = s.shortPath(rule.Path)
+		}
+	}
+	return example
 }
 
 func (s *service) shortPath(path string) string {

@@ -82,6 +82,8 @@ func (s *service) exec(ctx context.Context, in *execInput, p *progress) (*output
 	s.finish(out, result, err)
 	if result.TimedOut && req.Timeout == left {
 		out.warn(cli.Errorf(s.backgroundHint("split the work into shorter commands"), "this call could last %g s at most", left.Seconds()).Error())
+	} else {
+		out.warnIfLowered("timeout_seconds", in.TimeoutSeconds, s.maxTimeout, s.backgroundHint("split longer work into shorter commands"))
 	}
 	s.addCaveats(out)
 	return out, nil

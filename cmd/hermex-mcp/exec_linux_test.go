@@ -152,3 +152,30 @@ func TestTheDescriptionTellsWhatIsGranted(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestACallIsToldWhatBecameOfItsArguments(t *testing.T) {
+	t.Parallel()
+	s := start(t, "--enable-jobs", "--max-timeout", "20s", "--max-job-time", "30s")
+	if out := s.must("exec", object{"argv": []string{"pwd"}, "cwd": "~/work/sub", "timeout_seconds": 20}); out.Stdout != s.work+"/sub\n" || strings.Contains(out.Warning, "lowered") {
+		t.Errorf("%+v", out)
+	}
+	for want, background := range map[string]bool{"20": false, "30": true} {
+		out := s.must("exec", object{"argv": []string{"echo"}, "timeout_seconds": 99, "background": background})
+		if !strings.Contains(out.Warning, "timeout_seconds was lowered to the maximum of "+want) {
+			t.Errorf("%+v", out)
+		}
+	}
+	job := s.must("exec", object{"argv": []string{"sh", "-c", "echo up; exec sleep 999"}, "background": true}).Job
+	if out := s.must("job_read", object{"job": job, "wait_seconds": 99}); !strings.Contains(out.Warning, "wait_seconds was lowered") {
+		t.Errorf("%+v", out)
+	}
+	for want, refusal := range map[string]string{
+		"not a folder inside":         s.call("exec", object{"argv": []string{"pwd"}, "cwd": "~"}, nil),
+		`such as "j1"`:                s.call("job_read", object{"job": 1}, nil),
+		"not as text that holds JSON": s.call("exec", object{"argv": `["pwd"]`}, nil),
+	} {
+		if !strings.Contains(refusal, want) {
+			t.Errorf("%q is missing from %q", want, refusal)
+		}
+	}
+}

@@ -45,6 +45,7 @@ func (s *service) startJob(ctx context.Context, in *execInput, req wrapper.Reque
 	}
 	running := true
 	out := &output{Job: j.id, Running: &running, Shielded: s.plan.Shield == "on"}
+	out.warnIfLowered("timeout_seconds", in.TimeoutSeconds, s.maxJobTime, "only the operator can raise it")
 	s.addCaveats(out)
 	return out, nil
 }

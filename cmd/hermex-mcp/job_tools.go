@@ -19,7 +19,7 @@ const (
 )
 
 func (s *service) addJobTools(server *mcp.Server) {
-	id := parameter{name: "job", kind: aString, required: true, description: "The id that exec has returned."}
+	id := parameter{name: "job", kind: aString, required: true, description: `The id that exec has returned, such as "j1".`}
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
 	addTool(s, server, &mcp.Tool{
 		Name: "job_read", Annotations: readOnly,
@@ -73,7 +73,11 @@ func (s *service) readJob(ctx context.Context, in *readInput, p *progress) (*out
 	}
 	p.show(j.streams.status)
 	j.await(ctx, wait, in.Until, in.UntilExit)
-	return s.report(ctx, j)
+	out, err := s.report(ctx, j)
+	if err == nil && in.WaitSeconds != nil && *out.Running {
+		out.warnIfLowered("wait_seconds", *in.WaitSeconds, s.longestWait(), "call job_read again to wait longer")
+	}
+	return out, err
 }
 
 type stopInput struct {

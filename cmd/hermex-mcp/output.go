@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
@@ -36,6 +37,13 @@ func endingOf(result *wrapper.Result) ending {
 // warn adds lines to the warning.
 func (o *output) warn(lines ...string) {
 	o.Warning = strings.TrimPrefix(strings.Join(append([]string{o.Warning}, lines...), "\n"), "\n")
+}
+
+// warnIfLowered says that a call has asked for more time than it can have.
+func (o *output) warnIfLowered(name string, seconds float64, most time.Duration, hint string) {
+	if seconds > most.Seconds() {
+		o.warn(cli.Errorf(hint, "%s was lowered to the maximum of %g", name, most.Seconds()).Error())
+	}
 }
 
 // finish records how a command has ended.

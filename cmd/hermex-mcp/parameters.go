@@ -73,7 +73,7 @@ func (list parameters) decode(arguments json.RawMessage, into any) error {
 			return cli.Errorf(list.usage(), "there is no argument %s", cli.Word(name))
 		case value == nil:
 		case !list[i].kind.fits(value):
-			return cli.Errorf("pass it as JSON of that type, not as text that holds JSON", "%s must be %s", name, list[i].kind)
+			return cli.Errorf(list[i].hint(value), "%s must be %s", name, list[i].kind)
 		case list[i].offBy != "" && value != "" && value != false:
 			return cli.Errorf(list.usage(), "%s is off, since the operator has not given %s", name, list[i].offBy)
 		}
@@ -90,6 +90,16 @@ func (list parameters) decode(arguments json.RawMessage, into any) error {
 		return cli.Errorf("give each argument once", "an argument is repeated")
 	}
 	return nil
+}
+
+// hint is for a value of the wrong type.
+func (p parameter) hint(value any) string {
+	var inner any
+	if text, isText := value.(string); isText && decodeExactly([]byte(text), &inner) == nil && p.kind.fits(inner) {
+		return "pass it as JSON of that type, not as text that holds JSON"
+	}
+	meaning, _, _ := strings.Cut(strings.TrimSuffix(p.description, "."), ". ")
+	return strings.ToLower(meaning[:1]) + meaning[1:]
 }
 
 // decodeExactly keeps a number as its text, since a float cannot hold a long id.

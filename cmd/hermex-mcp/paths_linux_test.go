@@ -92,7 +92,7 @@ func TestTheDescriptionTellsWhatIsHidden(t *testing.T) {
 	plant(t, s.root, files)
 	flags := []string{"-p", "sealed", "--enable-sh", "--enable-jobs"}
 	got := s.start(flags...).description()
-	for _, want := range []string{"Hidden, so their content is not the real one: ./.env, ~/.aws, ", "Read-only: ./.git/hooks, ", "Writable: ., ", "ask the user"} {
+	for _, want := range []string{"Hidden, so their content is not the real one: ./.env, ~/.aws, ", "Read-only: ./.git/hooks, ", "Writable: ., /tmp, /var/tmp", "A new file such as .env.local is hidden too", "ask the user"} {
 		if !strings.Contains(got, want) || strings.Contains(got, "canary") {
 			t.Errorf("%q is missing from, or a value is in: %s", want, got)
 		}

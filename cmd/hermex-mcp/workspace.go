@@ -27,11 +27,15 @@ func (d *dirFlag) intercept(flag *pflag.Flag) {
 func (d *dirFlag) release() { d.flag.Value = d.Value }
 
 func (d *dirFlag) Set(dir string) error {
-	if home, err := os.UserHomeDir(); err == nil && (dir == "~" || strings.HasPrefix(filepath.ToSlash(dir), "~/")) {
+	if home, err := os.UserHomeDir(); err == nil && startsAtHome(dir) {
 		dir = home + dir[1:]
 	}
 	d.relative = !filepath.IsAbs(dir)
 	return d.Value.Set(dir)
+}
+
+func startsAtHome(path string) bool {
+	return path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/")
 }
 
 // tooWide objects to a workspace that holds everything only because the client started the server there.
@@ -45,7 +49,9 @@ func (s *service) tooWide() *wrapper.Error {
 
 // workingDir gives one answer for what is missing and what is outside, so it tells nothing about the rest of the disk.
 func (s *service) workingDir(cwd string) (string, error) {
-	if !filepath.IsAbs(cwd) {
+	if s.home != "" && startsAtHome(cwd) {
+		cwd = s.home + cwd[1:]
+	} else if !filepath.IsAbs(cwd) {
 		cwd = s.dir + string(filepath.Separator) + cwd
 	}
 	if dir, err := realFolder(cwd); err == nil && inside(s.dir, dir) {
