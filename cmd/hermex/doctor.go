@@ -11,11 +11,11 @@ func doctorCommand() *cobra.Command {
 	var flags cli.Flags
 	cmd := &cobra.Command{
 		Use:   "doctor [flags]",
-		Short: "Show with a canary which leaks are closed on this host",
-		Long: `Plant a canary in processes of hermex's own and in a made-up home, and have a
-child under the profile really try each way to it. No other process is read, and
-your own variables are not passed on. Then name your real files and sockets that
-profile sealed would hide, and that this profile does not.
+		Short: "Test whether a profile keeps a program from your secrets",
+		Long: `Plant a made-up secret in processes of hermex's own and in a made-up home, and
+have a child under the profile really try each way to it. No other process is
+read, and your own variables are not passed on. Then name your real files and
+sockets that profile sealed would hide, and that this profile does not.
 
 The exit status is 1 if a way is open. The ways through files and sockets count
 only for a profile that has hide, read_only or writable.`,

@@ -60,7 +60,7 @@ var manSections = map[string]testkit.Sections{
 
 **hermex** *COMMAND* \[*OPTION*...\] \[*ARG*...\]`,
 		"EXIT STATUS": "**run** and **launch** end as the program does: see **hermex-run**(1). The other commands end with one of these:\n\n" +
-			"**0**\n: Success.\n\n**1**\n: A finding, such as an invalid manifest or an open way to a key.\n\n**125**\n: Bad usage, or a failure of hermex itself.",
+			"**0**\n: Success.\n\n**1**\n: A finding, such as an invalid manifest or a secret that **doctor** could reach.\n\n**125**\n: Bad usage, or a failure of hermex itself.",
 		"ENVIRONMENT": variables,
 		"FILES":       systemManifestFile + cacheFolder + "\n\n*/usr/share/doc/hermex*\n: The manual, where the Debian package is installed. It starts at *README.md*.",
 		"SEE ALSO":    "**hermex-manifest**(5), **hermex-mcp**(1), **hermex-vet**(1), **env**(1), **systemd.exec**(5)",

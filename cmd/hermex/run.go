@@ -41,20 +41,22 @@ func (l *launcher) run(args []string) error {
 	if err != nil {
 		return err
 	}
-	return w.Exec(l.request(args, untrusted))
+	return l.flags.AdviseStep(w.Exec(l.request(args, untrusted)))
 }
 
 func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARG...]",
 		Short: "Run a command under a profile",
-		Long: `Run a command with the profile's environment and no other. Flags end at COMMAND,
-which is looked up on the child's PATH. After a script, what follows -- is its
-$1, $2 and so on. Inherited descriptors are closed, unless they are kept or
-evidently passed on purpose.
+		Long: `Run a command, called the child, with the profile's environment and no other.
+Flags end at COMMAND, which is looked up on the child's PATH. After a script,
+what follows -- is its $1, $2 and so on. Inherited descriptors above 2 are
+closed, unless --keep-fd lists them or the child is told of them, as by an
+argument such as /dev/fd/5 or by systemd's LISTEN_FDS.
 
 hermex execs the command and is gone, unless --timeout, --inhibit, --home,
---redact, --secret-hosts, --leftovers or --runner systemd needs it to stay.
+--redact, --secret-hosts, --leftovers end, --leftovers wait or --runner systemd
+needs it to stay. --leftovers keep does not make it stay.
 
 The exit status is the command's own, or 124 after a time-out, 125 if hermex
 failed, 126 if the command cannot be run and 127 if it is not found.`,

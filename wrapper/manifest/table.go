@@ -152,7 +152,7 @@ var table = []key{
 	}, {
 		name:  "keep_fd",
 		field: keptDescriptors{},
-		flag:  option{usage: "leave descriptor `N` open, or all of them", process: true, repeats: true},
+		flag:  option{usage: "leave descriptor `N` open, or every one if N is the word all", process: true, repeats: true},
 		ways:  ownExec | way.Static, systems: unixOnly,
 	}, {
 		name:  "stdin_file",

@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"hash/fnv"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -44,15 +46,38 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 			return Errorf("name one, or leave the flag out", "--%s is empty", ExecAs)
 		}
 	}
-	isOn := func(name string) bool { return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true" }
-	if s := (step{via: isOn(ViaCredentials), optional: isOn(OptionalCredentials)}); s.via || s.optional {
+	if s := (step{via: f.isOn(ViaCredentials), optional: f.isOn(OptionalCredentials)}); s.via || s.optional {
 		s.folder = os.Getenv("CREDENTIALS_DIRECTORY")
 		options.Edit = s.edit
 	}
-	if isOn(ViaCredentials) {
+	if f.isOn(ViaCredentials) {
 		return hideOriginals(options)
 	}
 	return nil
+}
+
+func (f *Flags) isOn(name string) bool {
+	return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true"
+}
+
+// AdviseStep corrects the hint of a launch that failed on a file which the drop-in should have loaded.
+// The usual one would have the operator open that file to the service's user.
+func (f *Flags) AdviseStep(err error) error {
+	if !f.isOn(ViaCredentials) || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	options, _, failure := f.Options()
+	if failure != nil {
+		return err
+	}
+	p, failure := options.Manifest.Resolve(options.Profiles, options.Keys)
+	advised := *AsError(err)
+	// A file that was loaded is named by its credential's path.
+	if failure != nil || !slices.ContainsFunc(LoadableFiles(p), func(file string) bool { return strings.Contains(advised.Message, " "+file+":") }) {
+		return err
+	}
+	advised.Hint = "systemd loaded no credential for this file; run `hermex unit` again, install its drop-in, and reload systemd"
+	return &advised
 }
 
 // hideOriginals keeps the promise that hosts and the keys for paths hide each secret's file, although the launch reads a copy.

@@ -2,7 +2,10 @@ package unit
 
 import (
 	"cmp"
+	"errors"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -13,7 +16,9 @@ import (
 // audit compares the profile of one step, flags and all, with what the unit needs.
 func (d *draft) audit(c *command, p *profile) error {
 	d.warnOfDropped(p)
+	d.warnOfReferences(c, p)
 	d.auditCredentials(c, p)
+	d.auditFiles(c, p)
 	if err := d.auditSandbox(c, p); err != nil {
 		return err
 	}
@@ -74,6 +79,38 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 	if d.switchesUser() && slices.ContainsFunc(files, func(file string) bool { return !cli.FitsLoadCredential(file) }) {
 		d.warn("give it a plainer path", "a file of profile %s has a space or a backslash in its path, so it is no credential, and the service's user has to read it", p.name)
 	}
+}
+
+// auditFiles looks for the files of a profile that are missing, or that the step has to read itself and may not.
+func (d *draft) auditFiles(c *command, p *profile) {
+	if len(d.UnitPath) > 0 {
+		return // these units are another system's, as in a Nix build, and so are the files
+	}
+	loadable := cli.LoadableFiles(p.Profile)
+	audit := func(what, file string, whole bool) {
+		if !path.IsAbs(file) || depth([]string{"/dev/fd", "/dev/stdin", "/proc", "/run/credentials"}, file) > 0 {
+			return // it means another file to the service
+		}
+		loaded := whole && p.viaCredentials && slices.Contains(loadable, file)
+		switch _, err := os.Stat(file); {
+		case errors.Is(err, fs.ErrNotExist) && loaded:
+			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
+		case errors.Is(err, fs.ErrNotExist):
+			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
+		case !loaded && d.switchesUser() && !c.has("+") && !c.has("!") && closedToOthers(file, 0o004):
+			d.warn("let that user read it, or have systemd load the secret as a credential, from a file of its own",
+				"the service's user has to read %s, and may be unable to", what)
+		}
+	}
+	// A secret's path is not shown, since people put the secret itself there by mistake.
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		audit("the file of the secret "+cli.Word(name), p.Secrets[name].File, true)
+		audit("the env_file of the secret "+cli.Word(name), p.Secrets[name].EnvFile, false)
+	}
+	for _, file := range p.EnvFile {
+		audit("the env file "+cli.Word(file), file, true)
+	}
+	audit("the stdin_file of profile "+p.name, p.StdinFile, false)
 }
 
 // auditForking refuses what hermex does only while its child lives, since that child exits as soon as the daemon is up.

@@ -107,6 +107,34 @@ func (c *command) literal(w word) (string, bool) {
 	return strings.ReplaceAll(text, "$$", "$"), known && !strings.Contains(strings.ReplaceAll(text, "$$", ""), "$")
 }
 
+// references returns the variables in the arguments that systemd fills in, and those that it leaves
+// for a program such as a shell. systemd takes ${NAME} anywhere, and $NAME only as a whole word.
+func (c *command) references() (bySystemd, byProgram []string) {
+	expands := !c.has(":")
+	for _, w := range c.arguments() {
+		if name, found := strings.CutPrefix(w.text, "$"); found && expands && isName(name) {
+			bySystemd = append(bySystemd, name)
+			continue
+		}
+		for _, rest, found := strings.Cut(w.text, "$"); found; _, rest, found = strings.Cut(rest, "$") {
+			var escaped, braced bool
+			if expands {
+				rest, escaped = strings.CutPrefix(rest, "$")
+			}
+			rest, braced = strings.CutPrefix(rest, "{")
+			after := strings.TrimLeft(rest, nameLetters+"0123456789")
+			switch name := strings.TrimSuffix(rest, after); {
+			case !isName(name):
+			case expands && !escaped && braced && strings.HasPrefix(after, "}"):
+				bySystemd = append(bySystemd, name)
+			default:
+				byProgram = append(byProgram, name)
+			}
+		}
+	}
+	return bySystemd, byProgram
+}
+
 // behind returns the command as an Exec line that starts file through `hermex run` with these flags.
 func (c *command) behind(launcher string, flags []string, file string) (string, error) {
 	line := []string{quote(strings.ReplaceAll(c.prefix, "@", "") + escapeSpecifiers(launcher)), "run"}

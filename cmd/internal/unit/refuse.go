@@ -65,7 +65,7 @@ func (d *draft) checkRoom(launcher, manifest string) error {
 		return cli.Errorf("add it to ExecPaths= in a drop-in", "NoExecPaths= forbids the service to start %s", cli.Printable(launcher))
 	}
 	for _, file := range []string{launcher, manifest} {
-		const hint = "keep hermex in /usr/local/bin and the manifest in /etc/hermex, or add the file to BindReadOnlyPaths="
+		const hint = "keep hermex below /usr and the manifest in /etc/hermex, or add the file to BindReadOnlyPaths="
 		switch key := d.hides(file); key {
 		case "":
 		case "PrivateTmp", "DynamicUser": // whoever tries hermex from a temporary folder wants to see the drop-in

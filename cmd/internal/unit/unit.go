@@ -143,7 +143,10 @@ func (d *draft) auditOwn(c *command) error {
 }
 
 func (d *draft) checkWrapped() error {
-	const hint = "on NixOS, systemd.services.<name>.hermex.profile wraps every line of a service"
+	hint := "leave out --wrapped-only to wrap every line"
+	if isFromNix(d.Launcher) {
+		hint = "on NixOS, systemd.services.<name>.hermex.profile wraps every line of a service"
+	}
 	for i := range d.commands {
 		switch c := &d.commands[i]; {
 		case c.startsHermex(d.Launcher):
@@ -159,14 +162,22 @@ func (d *draft) checkWrapped() error {
 	return nil
 }
 
+// isFromNix knows a store path by its hash, since the store can be anywhere.
+func isFromNix(file string) bool {
+	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return strings.Index(name, "-") == 32 })
+}
+
 func (d *draft) warnOfSetUp(given *profile) {
 	for _, file := range d.earlier {
 		if filepath.Base(file) != DropInName {
 			d.warn("take it out of there, and save the new one as "+DropInName, "%s holds an earlier drop-in of hermex", cli.Printable(file))
 		}
 	}
-	if d.switchesUser() && (closedToOthers(d.Launcher, 0o001) || closedToOthers(given.file, 0o004)) {
-		d.warn("keep hermex in /usr/local/bin and the manifest in /etc/hermex, open to all", "the service's user may have no access to %s or to the manifest", cli.Printable(d.Launcher))
+	if d.switchesUser() && closedToOthers(d.Launcher, 0o001) {
+		d.warn("let that user run it and enter the folders above it, or name another hermex with --launcher", "the service's user may be unable to run %s", cli.Printable(d.Launcher))
+	}
+	if d.switchesUser() && closedToOthers(given.file, 0o004) {
+		d.warn("let that user read it and enter the folders above it", "the service's user may be unable to read the manifest %s", cli.Printable(given.file))
 	}
 	for _, key := range []string{"AppArmorProfile", "SELinuxContext", "SmackProcessLabel"} {
 		if d.has(key) {

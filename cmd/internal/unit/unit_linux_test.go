@@ -200,3 +200,30 @@ func TestWrappedOnly(t *testing.T) {
 		}
 	}
 }
+
+func TestAVariableOnTheWrongSideOfHermex(t *testing.T) {
+	const left, empty = "leaves $DB to its program", "has systemd fill in "
+	for line, want := range map[string]string{
+		`/bin/sh -c 'echo $DB'`:      left,
+		`/bin/sh -c 'echo $$DB'`:     left,
+		`/bin/sh -c 'echo $${DB}'`:   left,
+		`/bin/sh -c 'echo ${DB:-x}'`: left,
+		`:/bin/sh -c 'echo ${DB}'`:   left,
+		`/bin/sh --token=${TOKEN}`:   empty + "TOKEN",
+		`/bin/sh $TOKEN`:             empty + "TOKEN",
+		`/bin/sh ${MODE}`:            empty + "MODE",
+
+		`/bin/sh $DB "$DB" x${DB} ${BOTH} ${PATH} ${MAINPID} $ $$ ${`: "",
+		`/bin/sh -c 'echo $KEPT $DB2 $TOKEN $${TOKEN}'`:               "",
+		`:/bin/sh ${TOKEN}`: "",
+	} {
+		_, got := wrap(t, "a", map[string]string{
+			"a.service": quiet + "Environment=DB=canary KEPT=1 BOTH=1\nExecStart=" + line,
+			"m.toml":    "profiles.default = { allow = ['KEPT'], set = { MODE = 'canary', BOTH = 2 }, secrets.TOKEN.file = '/absent' }",
+		}, Options{})
+		got, dropped := strings.CutPrefix(got, "profile default drops these variables of a.service: DB\n")
+		if !dropped || !strings.Contains(got, want) || (got == "") != (want == "") || strings.Contains(got, "canary") {
+			t.Errorf("%s: %s", line, got)
+		}
+	}
+}

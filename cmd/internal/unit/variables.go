@@ -106,9 +106,10 @@ func environmentValue(text string) (value, rest string) {
 	return strings.TrimSpace(read.String()), ""
 }
 
+const nameLetters = "_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+
 func isName(name string) bool {
-	const letters = "_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	return name != "" && strings.Contains(letters, name[:1]) && strings.Trim(name, letters+"0123456789") == ""
+	return name != "" && strings.Contains(nameLetters, name[:1]) && strings.Trim(name, nameLetters+"0123456789") == ""
 }
 
 // drops returns those of the variables that a child under the profile would not get, in order.
@@ -138,10 +139,34 @@ func (p *profile) missing(names ...string) []string {
 
 func (d *draft) warnOfDropped(p *profile) {
 	if names := p.drops(d.variables); len(names) > 0 {
-		d.warn("allow those that its programs read; a $NAME in an Exec line works without that",
+		d.warn("allow those that its programs read; systemd still fills in ${NAME} in an Exec line",
 			"profile %s drops these variables of %s: %s", p.name, cli.Printable(d.names[0]), cli.Printable(strings.Join(names, " ")))
 	}
 	if value, set := d.variables["LC_ALL"]; set && p.Locale != policy.Inherit && p.Locale != value && value != "C" {
 		d.warn("choose it with the profile's locale", "profile %s replaces the LC_ALL of %s", p.name, cli.Printable(d.names[0]))
 	}
+}
+
+// warnOfReferences finds the variables of a command that are looked up on the side of hermex that lacks them.
+func (d *draft) warnOfReferences(c *command, p *profile) {
+	bySystemd, byProgram := c.references()
+	for _, name := range p.drops(d.variables) {
+		if slices.Contains(byProgram, name) {
+			d.warn("allow it, or a shell finds it empty", "%v leaves $%s to its program, and profile %s drops that variable", c.setting, name, p.name)
+		}
+	}
+	for _, name := range bySystemd {
+		if _, inUnit := d.variables[name]; !inUnit && name != "PATH" && p.gives(name) {
+			d.warn("let the program read the variable itself; in a shell's script, write $$"+name,
+				"%v has systemd fill in %s, which only profile %s gives, so it is empty there", c.setting, name, p.name)
+		}
+	}
+}
+
+// gives reports whether the profile has a value of its own for a variable.
+func (p *profile) gives(name string) bool {
+	_, secret := p.Secrets[name]
+	return secret || slices.ContainsFunc(policy.Decide(&p.Profile.Profile, policy.Input{}).Decisions, func(d policy.Decision) bool {
+		return d.Name == name && d.Action == policy.Set
+	})
 }
