@@ -89,7 +89,7 @@ func write(t testing.TB, path, content string) string {
 func build(t *testing.T, pkg string, flags ...string) string {
 	t.Helper()
 	out := filepath.Join(t.TempDir(), "program")
-	cmd := exec.Command(need(t, "go"), slices.Concat([]string{"build", "-o", out}, flags, []string{pkg})...)
+	cmd := exec.Command(need(t, "go"), slices.Concat([]string{"build", "-ldflags=-w", "-o", out}, flags, []string{pkg})...)
 	cmd.Env = hostEnviron
 	if slices.Contains(flags, "-tags=embedded") { // those files import C
 		cmd.Env = append(slices.Clip(hostEnviron), "CGO_ENABLED=1")

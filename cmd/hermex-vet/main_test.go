@@ -24,7 +24,7 @@ func TestBinary(t *testing.T) {
 
 	// Windows needs the suffix, and the other systems ignore it.
 	bin := filepath.Join(t.TempDir(), "hermex-vet.exe")
-	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", bin, ".").CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-w", "-o", bin, ".").CombinedOutput(); err != nil {
 		t.Fatalf("go build: %v\n%s", err, out)
 	}
 

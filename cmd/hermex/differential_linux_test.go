@@ -27,7 +27,7 @@ var (
 )
 
 // until waits for a file, for ten seconds at most.
-const until = `until_() { for i in $(seq 1000); do test -e "$1" && return; sleep 0.01; done; false; }; `
+const until = `until_() { for i in $(seq 200); do test -e "$1" && return; sleep 0.05; done; false; }; `
 
 var scenarios = []scenario{
 	{
@@ -162,8 +162,15 @@ func TestScriptsBehaveAsWithoutHermex(t *testing.T) {
 				t.Errorf("%s, without hermex: %q", s.name, output)
 			}
 			for _, name := range everyWay {
-				if got := s.result(t, ways[name]); (got != bare) != slices.Contains(other, name) {
-					t.Errorf("%s, %s:\n got %.200q\nbare %.200q", s.name, name, got, bare)
+				compare := func() {
+					if got := s.result(t, ways[name]); (got != bare) != slices.Contains(other, name) {
+						t.Errorf("%s, %s:\n got %.200q\nbare %.200q", s.name, name, got, bare)
+					}
+				}
+				if slices.Contains(other, name) { // a difference often shows as a wait that runs out
+					group.Go(compare)
+				} else {
+					compare()
 				}
 			}
 		})

@@ -20,8 +20,9 @@ var (
 
 // TestDocs runs the examples of each page in order, in a folder of the page's own, and follows its links.
 func TestDocs(t *testing.T) {
+	t.Parallel()
 	pages, _ := filepath.Glob("../../docs/*.md")
-	if err := testkit.Go("build", "-o", bin, "../hermex-mcp", "../hermex-proxy"); err != nil {
+	if err := buildOthers(); err != nil {
 		t.Fatal(err)
 	}
 	for _, page := range append(pages, "../../README.md") {

@@ -3,12 +3,15 @@ package main
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 
@@ -25,6 +28,8 @@ func TestMain(m *testing.M) {
 		childMain(os.Args[1], os.Args[2:])
 		return
 	}
+	// Many of these tests wait for a time-out. The command line overrides this.
+	_ = flag.Set("test.parallel", strconv.Itoa(max(5, runtime.NumCPU())))
 	var err error
 	if bin, err = testkit.Build(false, "."); err == nil {
 		err = copySelf(filepath.Join(bin, "child"))
@@ -38,6 +43,9 @@ func TestMain(m *testing.M) {
 	_ = os.RemoveAll(bin)
 	os.Exit(status)
 }
+
+// buildOthers puts the other programs in bin, for the few tests that need them.
+var buildOthers = sync.OnceValue(func() error { return testkit.Go("build", "-o", bin, "../hermex-mcp", "../hermex-proxy") })
 
 func copySelf(to string) error {
 	self, err := os.ReadFile("/proc/self/exe")
@@ -158,6 +166,7 @@ func TestScripts(t *testing.T) {
 }
 
 func TestWhichManifestIsInForce(t *testing.T) {
+	t.Parallel()
 	dir, err := testkit.Build(true, ".")
 	defer os.RemoveAll(dir)
 	if err != nil {

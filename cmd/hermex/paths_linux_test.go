@@ -128,6 +128,7 @@ func TestAProfileOfYourOwnCalledSealed(t *testing.T) {
 }
 
 func TestWhereNamespacesAreForbidden(t *testing.T) {
+	t.Parallel()
 	needNamespaces(t)
 	testkit.Need(t, "unshare")
 	testkit.Need(t, "setpriv")

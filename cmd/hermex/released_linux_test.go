@@ -228,6 +228,7 @@ func (c storedCase) run(t *testing.T, test func(t *testing.T, f storedFolder)) {
 }
 
 func TestReleasedManifests(t *testing.T) {
+	t.Parallel()
 	for _, c := range storedCases {
 		c.run(t, func(t *testing.T, f storedFolder) {
 			f.wantChild(t, c, slices.Concat([]string{"hermex", "run"}, c.flags(), []string{"sh", "-c"})...)
@@ -260,7 +261,8 @@ func buildRelease(t *testing.T, commit string) string {
 		t.Fatal(err)
 	}
 	// With -C in front, testkit leaves out the race detector, which has nothing to find in a release.
-	if err := testkit.Go("-C", dir+"/source", "build", "-o", dir+"/hermex", "./cmd/hermex"); err != nil {
+	// With -trimpath, the build cache serves it although its folder is new.
+	if err := testkit.Go("-C", dir+"/source", "build", "-trimpath", "-ldflags=-w", "-o", dir+"/hermex", "./cmd/hermex"); err != nil {
 		t.Fatal(err)
 	}
 	return dir + "/hermex"
@@ -268,6 +270,7 @@ func buildRelease(t *testing.T, commit string) string {
 
 // TestReleasedWrappers has each release write the wrappers, so that they are exactly what its users have.
 func TestReleasedWrappers(t *testing.T) {
+	t.Parallel()
 	for release, commit := range strings.Fields(readReleased(t, "commits")) {
 		t.Run(commit[:7], func(t *testing.T) {
 			released := buildRelease(t, commit)
@@ -316,7 +319,8 @@ func TestReleasedWrappers(t *testing.T) {
 
 // TestReleasedFlags gives --help with each flag, so that the flag is parsed and nothing else happens.
 func TestReleasedFlags(t *testing.T) {
-	if err := testkit.Go("build", "-o", bin, "../hermex-mcp"); err != nil {
+	t.Parallel()
+	if err := buildOthers(); err != nil {
 		t.Fatal(err)
 	}
 	for line := range strings.Lines(readReleased(t, "flags.txt")) {

@@ -45,6 +45,12 @@ func work(t *testing.T, tools string, test func(s *site)) {
 	})
 }
 
+func (s *site) onceUnlessThorough() {
+	if strings.HasSuffix(s.Name(), "root") && !testkit.Thorough() {
+		s.Skip("this is slow, so it runs as root too only if CI is set, and without the race detector")
+	}
+}
+
 func TestNpmUnderSealed(t *testing.T) {
 	work(t, "npm node tar", func(s *site) {
 		archive := s.sh(`mkdir package; cd package; echo '{"name":"tiny","version":"1.0.0"}' >package.json; echo 'module.exports = "imported"' >index.js
@@ -85,6 +91,7 @@ func TestGoUnderSealed(t *testing.T) {
 		t.Fatal(err)
 	}
 	work(t, "go", func(s *site) {
+		s.onceUnlessThorough() // it compiles Go's runtime
 		url, _ := s.registry(map[string]string{
 			"/example.org/tiny/@v/v1.0.0.info": `{"Version":"v1.0.0"}`, "/example.org/tiny/@v/v1.0.0.mod": "module example.org/tiny\n",
 			"/example.org/tiny/@v/v1.0.0.zip": module.String(),
@@ -103,6 +110,7 @@ func TestPythonUnderSealed(t *testing.T) {
 		testkit.Lacks(t, "python3-venv")
 	}
 	work(t, "", func(s *site) {
+		s.onceUnlessThorough()
 		url, _ := s.registry(map[string]string{"/tiny-1.0-py3-none-any.whl": wheel(s.T)})
 		s.want("-p sealed", python+` -m venv v && v/bin/pip -q install --no-index `+url+`/tiny-1.0-py3-none-any.whl && v/bin/python -c 'import tiny'`, "imported")
 		s.want("-p sealed", `v/bin/python -c 'if 1:

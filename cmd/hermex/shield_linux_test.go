@@ -93,6 +93,7 @@ func wheel(t *testing.T) string {
 }
 
 func TestOrdinaryWorkBehindTheShield(t *testing.T) {
+	t.Parallel()
 	needLandlock(t)
 	// A version manager's python3 under a home folder is out of an ordinary user's reach.
 	python := "/usr/bin/python3"
@@ -107,6 +108,9 @@ func TestOrdinaryWorkBehindTheShield(t *testing.T) {
 	} {
 		t.Run(filepath.Base(work.tool), func(t *testing.T) {
 			t.Parallel()
+			if slow := work.tool == "go" || strings.Contains(work.script, "venv"); slow && !testkit.Thorough() {
+				t.Skip("the same work under sealed has the shield too, so this runs only if CI is set, and without the race detector")
+			}
 			tool := testkit.Need(t, work.tool)
 			eachUser(t, func(t *testing.T, dir string, as func(*exec.Cmd) *exec.Cmd) {
 				write(t, dir+"/tiny-1.0-py3-none-any.whl", wheel(t), 0o644)

@@ -22,7 +22,8 @@ func TestSignalsDuringTheStart(t *testing.T) {
 	if out, err := exec.Command(testkit.Need(t, "cc"), "-o", child, "testdata/signals.c").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	const workers, each = 4, 250
+	const workers = 4
+	each := map[bool]int{true: 250, false: 50}[testkit.Thorough()]
 	for worker := range workers {
 		t.Run(fmt.Sprint(worker), func(t *testing.T) {
 			t.Parallel()

@@ -13,6 +13,7 @@ import (
 
 // TestBothKindsOfWrapperAgree calls a script wrapper and a static one for each architecture in the same way.
 func TestBothKindsOfWrapperAgree(t *testing.T) {
+	t.Parallel()
 	dir := t.TempDir()
 	const show = `tr '\0' '|' </proc/$$/cmdline; echo; tr '\0' '|' </proc/$$/environ; echo; pwd; grep SigIgn /proc/$$/status; ls /proc/$$/fd; :`
 	for file, content := range map[string]string{"second/later": "#!/bin/sh\necho second", "first/orphan": "#!/no/such/sh", "first/text": "words"} {

@@ -8,6 +8,7 @@ import (
 
 // Each wrapper adds its own name to the arguments, so the output lists those that ran, the last one first.
 func TestWrappersOfOneToolReachTheProgram(t *testing.T) {
+	t.Parallel()
 	eachKind(t, func(t *testing.T, k wrapperKind) {
 		for _, other := range nativeKinds() {
 			for _, c := range []struct{ path, want string }{

@@ -87,6 +87,7 @@ func firstOfEachName(env []string) []string {
 }
 
 func TestBothKindsOfWrapperAgreeOnRandomInput(t *testing.T) {
+	t.Parallel()
 	dir, kinds := t.TempDir(), wrapperKinds()
 	for i, k := range kinds {
 		if k.emulator != "" {

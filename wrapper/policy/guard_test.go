@@ -171,7 +171,11 @@ func TestChecksAreLinear(t *testing.T) {
 	for _, unit := range []string{"a", " ", `"`, "=", "ab=", "ab= ", `ab="`, ": ", "--ab ", "://", "a://h:1/", "a://h?ab=1&", "@", "/:@", "Basic ", "sk-", "eyJ", "-O2 "} {
 		for _, end := range []string{"", "/@x"} {
 			small, large := fastest(unit, end, 4<<10), fastest(unit, end, 64<<10)
-			if large > 100*small && large > 50*time.Millisecond {
+			slow := func() bool { return large > 100*small && large > 50*time.Millisecond }
+			for again := 0; again < 10 && slow(); again++ { // a busy machine can hold up one measurement, and not ten in a row
+				large = min(large, fastest(unit, end, 64<<10))
+			}
+			if slow() {
 				t.Errorf("%q: %v for 4 KiB and %v for 64 KiB", unit, small, large)
 			}
 		}

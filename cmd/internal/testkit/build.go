@@ -24,7 +24,8 @@ func build(ldflags string, args []string) error {
 	if err := hideInherited(); err != nil {
 		return err
 	}
-	if Racing() {
+	// Without debugging information, a link takes half as long.
+	if ldflags += " -w"; Racing() {
 		return buildWithDetector(ldflags, args)
 	}
 	return goCommand("0", append([]string{"build", "-ldflags", ldflags}, args...))

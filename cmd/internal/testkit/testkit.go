@@ -29,6 +29,9 @@ func Lacks(t interface {
 	t.Skip("this machine lacks " + what)
 }
 
+// Thorough reports whether a long test is to run at its full size, which it does once in CI.
+func Thorough() bool { return os.Getenv("CI") != "" && !Racing() }
+
 // Find returns a tool's file, or "".
 func Find(tool string) string {
 	w, _ := wrapper.Open(wrapper.Options{Environ: []string{"PATH=" + Path}}) // strict always opens
