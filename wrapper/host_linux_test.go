@@ -134,6 +134,9 @@ func TestInAHostProgram(t *testing.T) {
 // Started again, a C program would run its own main, and without /proc no program can find itself.
 func TestWithoutAKeeperTheProcessGroupEnds(t *testing.T) {
 	embed := func(t *testing.T, mode string) []string {
+		if !inCI {
+			t.Skip("linking Go into a C program is slow, so this runs only if CI is set")
+		}
 		gcc := need(t, "gcc")
 		library := build(t, "./testdata/host", "-tags=embedded", "-buildmode="+mode)
 		source := write(t, library+"-main.c", "void HostMain(void); int main(void) { HostMain(); }")

@@ -216,7 +216,7 @@ func TestJobsEndWithTheServer(t *testing.T) {
 	}
 }
 
-func TestFiveHundredJobsLeaveNothingBehind(t *testing.T) {
+func TestHundredsOfJobsLeaveNothingBehind(t *testing.T) {
 	t.Parallel()
 	s := startWithJobs(t, "--max-output", "16384", "--max-jobs", "25")
 	round := func(jobs int) {
@@ -242,11 +242,12 @@ func TestFiveHundredJobsLeaveNothingBehind(t *testing.T) {
 	}
 	round(50)
 	descriptors, memory := s.descriptors(), kilobytes(s.pid, "RssAnon")
-	round(450)
+	more := map[bool]int{true: 450, false: 100}[testkit.Thorough()]
+	round(more)
 	var list listing
 	testkit.Eventually(t, "old jobs are forgotten", func() bool { s.call("job_list", nil, &list); return len(list.Jobs) == keptJobs })
 	after := kilobytes(s.pid, "RssAnon")
-	t.Logf("after 50 and 500 jobs: %d and %d descriptors, %d and %d KiB", descriptors, s.descriptors(), memory, after)
+	t.Logf("after 50 and %d jobs: %d and %d descriptors, %d and %d KiB", 50+more, descriptors, s.descriptors(), memory, after)
 	if s.descriptors() != descriptors || s.children() != "" || after > 2*memory {
 		t.Errorf("the processes %q are left, or the figures above have grown", s.children())
 	}

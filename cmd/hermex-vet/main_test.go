@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
 var finding = regexp.MustCompile(`(?m)(\w+\.go:\d+):\d+: (.*?);`)
@@ -54,6 +56,9 @@ func TestBinary(t *testing.T) {
 	for _, driver := range drivers {
 		for _, tc := range cases {
 			t.Run(driver.name+"/"+tc.name, func(t *testing.T) {
+				if driver.name == "alone" && tc.name != "forgot" && !testkit.Thorough() {
+					t.Skip("alone it analyses every dependency each time, so this runs only if CI is set, and without the race detector")
+				}
 				cmd := exec.CommandContext(t.Context(), driver.command[0], slices.Concat(driver.command[1:], tc.args)...)
 				out, err := cmd.CombinedOutput()
 				var got []string

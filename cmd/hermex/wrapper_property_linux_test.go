@@ -89,6 +89,9 @@ func firstOfEachName(env []string) []string {
 func TestBothKindsOfWrapperAgreeOnRandomInput(t *testing.T) {
 	t.Parallel()
 	dir, kinds := t.TempDir(), wrapperKinds()
+	if !testkit.Thorough() { // the other architecture still meets the fixed cases
+		kinds = slices.DeleteFunc(kinds, func(k wrapperKind) bool { return k.emulator != "" })
+	}
 	for i, k := range kinds {
 		if k.emulator != "" {
 			kinds[i].emulator = testkit.Need(t, k.emulator)
