@@ -96,6 +96,9 @@ func BenchmarkStart(b *testing.B) {
 // race starts every contender once a round, in shuffled order. It prints the ratios of their medians to those of the first few.
 func race(b *testing.B, all []*contender, yardsticks int, attr *os.ProcAttr) {
 	gnuTime := testkit.Need(b, "time")
+	for _, c := range all {
+		c.times, c.faults = nil, 0
+	}
 	shuffle := rand.New(rand.NewPCG(1, 1))
 	for b.Loop() {
 		for _, i := range shuffle.Perm(len(all)) {
@@ -121,7 +124,7 @@ func race(b *testing.B, all []*contender, yardsticks int, attr *os.ProcAttr) {
 	for _, c := range all {
 		// A child of this process would report this process's peak as its own.
 		measure := exec.Command(gnuTime, append([]string{"-f", "%M"}, c.argv...)...)
-		measure.Env, measure.Dir = attr.Env, attr.Dir
+		measure.Env, measure.Dir, measure.SysProcAttr = attr.Env, attr.Dir, attr.Sys
 		kib, err := strconv.ParseFloat(strings.TrimSpace(outcomeOf(measure).stderr), 64)
 		if err != nil {
 			b.Fatal(err)

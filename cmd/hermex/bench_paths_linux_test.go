@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
@@ -35,7 +36,7 @@ func benchSite(b *testing.B) (home string, keys []string, attr *os.ProcAttr) {
 	return home, keys, attr
 }
 
-// BenchmarkPaths starts true(1) with keys hidden, as the user who runs it.
+// BenchmarkPaths starts true(1) with keys hidden, as root and as an ordinary user, who also needs a user namespace.
 func BenchmarkPaths(b *testing.B) {
 	home, keys, attr := benchSite(b)
 	target, hermex := testkit.Need(b, "true"), []string{filepath.Join(bin, "hermex"), "run"}
@@ -57,7 +58,17 @@ func BenchmarkPaths(b *testing.B) {
 		}
 		all = append(all, &contender{name: "sandbox-runtime", argv: []string{*sandboxRuntime, target}})
 	}
-	race(b, all, 2, attr)
+	b.Run("yourself", func(b *testing.B) { race(b, all, 2, attr) })
+	b.Run("nobody", func(b *testing.B) {
+		if os.Getuid() != 0 {
+			b.Skip("changing the user needs root")
+		}
+		if err := command("sh", "-ec", `chown -R 65534:65534 "$0"; chmod 755 "$0/.."`, home).Run(); err != nil {
+			b.Fatal(err)
+		}
+		attr.Sys = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+		race(b, all, 2, attr)
+	})
 }
 
 // BenchmarkLargeWorkspace has 100,000 files in 11,110 folders, none of which sealed passes over.
