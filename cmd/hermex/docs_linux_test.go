@@ -131,6 +131,9 @@ func startServers(t *testing.T, dir, block string) {
 
 // runProgram expects the output that stands in the comment after the program's Print.
 func runProgram(t *testing.T, dir, block string) {
+	if !strings.Contains(t.Name(), "README") && !testkit.Thorough() {
+		t.Skip("linking each example is slow, so this runs only if CI is set, and without the race detector")
+	}
 	want := regexp.MustCompile(`fmt\.Print.*\) // (.*)`).FindStringSubmatch(block)
 	if strings.Contains(block, "\nfunc Test") {
 		if err := testkit.Go("test", write(t, dir+"/example_test.go", block, 0o644)); err != nil {
