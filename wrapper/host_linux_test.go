@@ -134,8 +134,8 @@ func TestInAHostProgram(t *testing.T) {
 // Started again, a C program would run its own main, and without /proc no program can find itself.
 func TestWithoutAKeeperTheProcessGroupEnds(t *testing.T) {
 	embed := func(t *testing.T, mode string) []string {
-		if !inCI {
-			t.Skip("linking Go into a C program is slow, so this runs only if CI is set")
+		if !thorough() {
+			t.Skip("linking Go into a C program is slow, so this runs only if CI is set, and without the race detector")
 		}
 		gcc := need(t, "gcc")
 		library := build(t, "./testdata/host", "-tags=embedded", "-buildmode="+mode)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,12 @@ func TestMain(m *testing.M) {
 	}
 	descriptors.NewSweep().CloseOnExec(nil) // what the go command inherited
 	os.Exit(m.Run())
+}
+
+// thorough reports whether a long test is to run at its full size, which it does once in CI.
+func thorough() bool {
+	info, _ := debug.ReadBuildInfo()
+	return inCI && !slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // lacks skips on a user's machine and fails under CI.

@@ -11,7 +11,7 @@ import (
 
 // Unlike the rest of /dev, this folder holds ordinary files, which a child could change.
 func TestAManifestInSharedMemoryIsReadOnly(t *testing.T) {
-	dir, err := os.MkdirTemp("/dev/shm", "hermex-test-")
+	dir, err := os.MkdirTemp("/dev/shm", "hermex-test-") //nolint:usetesting // it has to lie there
 	if err != nil {
 		lacks(t, "a writable /dev/shm")
 	}

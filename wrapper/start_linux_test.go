@@ -318,7 +318,7 @@ func leavesNothingBehind(t *testing.T, launches int64, launch func(w *wrapper.Wr
 }
 
 func TestManyStartsWithRandomStopsLeaveNothingBehind(t *testing.T) {
-	leavesNothingBehind(t, map[bool]int64{true: 2000, false: 300}[inCI], func(w *wrapper.Wrapper, i int64) {
+	leavesNothingBehind(t, map[bool]int64{true: 2000, false: 300}[thorough()], func(w *wrapper.Wrapper, i int64) {
 		random := rand.New(rand.NewPCG(1, uint64(i)))
 		req := wrapper.Request{Sh: `: >"$HOME/f"; (setsid sleep 999 &); cat`, Secret: wrapper.NewSecret([]byte("canary")), TTY: i%4 == 0}
 		ending := i % 3 // by itself, by Stop, or by a time-out

@@ -101,8 +101,8 @@ func TestTheTypeScriptSDKDoesADaysWork(t *testing.T) {
 }
 
 func TestTheTypeScriptSDKGetsOutputAtTheTimeOut(t *testing.T) {
-	if os.Getenv("CI") == "" {
-		t.Skip("this takes 50 s, so it runs only if CI is set")
+	if !testkit.Thorough() {
+		t.Skip("this takes 50 s, so it runs only if CI is set, and without the race detector")
 	}
 	t.Parallel()
 	documentedDesk(t).client("timeout")

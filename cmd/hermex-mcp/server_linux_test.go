@@ -337,7 +337,7 @@ func TestManyCallsAreBoundedAndLeaveNothingBehind(t *testing.T) {
 	fds := s.descriptors()
 
 	calls := make(chan int, 200)
-	if os.Getenv("CI") != "" {
+	if testkit.Thorough() {
 		calls = make(chan int, 1000)
 	}
 	for i := range cap(calls) {

@@ -42,6 +42,9 @@ type Rule struct {
 // Check refuses a pattern that cannot mean what its author thinks.
 func Check(pattern string) error {
 	parts := strings.Split(path.Clean(pattern), "/")
+	_, braced, _ := strings.Cut(pattern, "{")
+	braced, _, closed := strings.Cut(braced, "}")
+	_, afterStar, _ := strings.Cut(pattern, "*")
 	switch {
 	case pattern == "":
 		return fault.New(`fill it in; "." is the workspace`, "is empty")
@@ -49,13 +52,13 @@ func Check(pattern string) error {
 		return fault.New("write the full path; ~ is only the caller's own home", "%q names another user's home", pattern)
 	case pattern[0] == '$' || strings.Contains(pattern, "${"):
 		return fault.New("write the path itself, with ~ for the home", "%q holds a variable, which is not expanded", pattern)
-	case strings.Contains(pattern, "{") && strings.Contains(pattern[strings.Index(pattern, "{"):], ",") && strings.Contains(pattern, "}"):
+	case closed && strings.Contains(braced, ","):
 		return fault.New("give each path on its own; write * for a brace that is part of a name", "%q has a list in braces, which is not expanded", pattern)
 	case pattern[0] == '!':
 		return fault.New("give the exception to read_only or writable; write ./! for a name that starts so", "%q is a negation", pattern)
 	case slices.ContainsFunc(parts, func(part string) bool { return part != "**" && strings.Contains(part, "**") }):
 		return fault.New("write **/*.pem for such files at any depth", "%q has ** inside a name", pattern)
-	case strings.Contains(pattern, "*") && slices.Contains(strings.Split(pattern[strings.Index(pattern, "*"):], "/"), ".."):
+	case slices.Contains(strings.Split(afterStar, "/")[1:], ".."):
 		return fault.New("write the path without it", "%q has .. after a wildcard", pattern)
 	}
 	return nil

@@ -34,7 +34,7 @@ func Survey(site Site) (View, error) {
 	s := &survey{Site: site, resolver: resolver{}, changeable: map[string]bool{}, repositories: map[string]*repository{}, rules: rank(site.Rules)}
 	workspace := s.resolve(s.Workspace)
 	if s.Workspace = workspace.real; slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Pattern[0] != '/' && r.Pattern[0] != '~' }) {
-		s.anchors = append(workspace.links, workspace.real)
+		s.anchors = slices.Concat(workspace.links, []string{workspace.real})
 	}
 	for _, written := range site.Homes {
 		if home := s.resolve(written); !slices.Contains(s.homes, home.real) {
