@@ -53,6 +53,7 @@ func (s *site) onceUnlessThorough() {
 
 func TestNpmUnderSealed(t *testing.T) {
 	work(t, "npm node tar", func(s *site) {
+		s.onceUnlessThorough()
 		archive := s.sh(`mkdir package; cd package; echo '{"name":"tiny","version":"1.0.0"}' >package.json; echo 'module.exports = "imported"' >index.js
 			: >.env; cd ..; tar cz package; rm -r package`)
 		url, requests := s.registry(map[string]string{
@@ -110,9 +111,12 @@ func TestPythonUnderSealed(t *testing.T) {
 		testkit.Lacks(t, "python3-venv")
 	}
 	work(t, "", func(s *site) {
-		s.onceUnlessThorough()
-		url, _ := s.registry(map[string]string{"/tiny-1.0-py3-none-any.whl": wheel(s.T)})
-		s.want("-p sealed", python+` -m venv v && v/bin/pip -q install --no-index `+url+`/tiny-1.0-py3-none-any.whl && v/bin/python -c 'import tiny'`, "imported")
+		if testkit.Thorough() { // putting pip into a venv takes ten seconds
+			url, _ := s.registry(map[string]string{"/tiny-1.0-py3-none-any.whl": wheel(s.T)})
+			s.want("-p sealed", python+` -m venv v && v/bin/pip -q install --no-index `+url+`/tiny-1.0-py3-none-any.whl && v/bin/python -c 'import tiny'`, "imported")
+		} else {
+			s.want("-p sealed", python+` -m venv --without-pip v && echo made`, "made")
+		}
 		s.want("-p sealed", `v/bin/python -c 'if 1:
 			import http.server, threading, urllib.request
 			server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
