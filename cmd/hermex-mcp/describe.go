@@ -72,7 +72,7 @@ func (s *service) describeLeftovers() string {
 // describePaths names the paths that exist, those of the workspace and the operator's own first.
 func (s *service) describePaths() string {
 	rank := func(rule wrapper.PathRule) int {
-		return slices.Index([]bool{inside(s.dir, rule.Path), !rule.BuiltIn, inside(s.home, rule.Path), true}, true)
+		return slices.Index([]bool{cli.Within(s.dir, rule.Path), !rule.BuiltIn, cli.Within(s.home, rule.Path), true}, true)
 	}
 	byState := map[string][]string{}
 	for _, rule := range slices.SortedStableFunc(slices.Values(s.plan.Paths), func(a, b wrapper.PathRule) int { return rank(a) - rank(b) }) {
@@ -109,7 +109,7 @@ func (s *service) temporaryFolders() []string {
 	return slices.DeleteFunc([]string{"/tmp", "/var/tmp"}, func(folder string) bool {
 		nearest := wrapper.PathRule{State: "writable"}
 		for _, rule := range s.plan.Paths {
-			if rule.Exists && inside(rule.Path, folder) && len(rule.Path) > len(nearest.Path) {
+			if rule.Exists && cli.Within(rule.Path, folder) && len(rule.Path) > len(nearest.Path) {
 				nearest = rule
 			}
 		}
@@ -125,7 +125,7 @@ func (s *service) hiddenOnceMade() (example string) {
 		case rule.State != "hidden":
 		case rule.BuiltIn && strings.Contains(rule.Rule, "**/.env.*"):
 			return ".env.local"
-		case !rule.BuiltIn && !rule.Exists && example == "" && (!filepath.IsAbs(rule.Path) || inside(s.dir, rule.Path)):
+		case !rule.BuiltIn && !rule.Exists && example == "" && (!filepath.IsAbs(rule.Path) || cli.Within(s.dir, rule.Path)):
 			example = s.shortPath(rule.Path)
 		}
 	}
@@ -134,7 +134,7 @@ func (s *service) hiddenOnceMade() (example string) {
 
 func (s *service) shortPath(path string) string {
 	for _, base := range [][2]string{{s.dir, "."}, {s.home, "~"}} {
-		if inside(base[0], path) && filepath.Dir(base[0]) != base[0] {
+		if cli.Within(base[0], path) && filepath.Dir(base[0]) != base[0] {
 			return base[1] + path[len(base[0]):]
 		}
 	}

@@ -101,7 +101,7 @@ func (s *service) open() error {
 	s.maxTimeout = min(s.maxTimeout, cmp.Or(s.profile.Timeout, s.maxTimeout))
 	s.maxJobTime = min(s.maxJobTime, cmp.Or(s.profile.Timeout, s.maxJobTime))
 	if s.dir, err = realFolder(cmp.Or(s.profile.Dir, ".")); err != nil {
-		return cli.Errorf("give --dir a folder that exists", "cannot work there: %v", err)
+		return cli.Errorf("give --dir a folder that exists", "cannot use the workspace: %v", err)
 	}
 	if home, err := os.UserHomeDir(); err == nil {
 		s.home, _ = realFolder(home) // a home that is not there needs no warning

@@ -40,7 +40,7 @@ func startsAtHome(path string) bool {
 
 // tooWide objects to a workspace that holds everything only because the client started the server there.
 func (s *service) tooWide() *wrapper.Error {
-	if chosen := s.profile.Dir != "" && !s.dirFlag.relative; chosen || filepath.Dir(s.dir) != s.dir && !inside(s.dir, s.home) {
+	if chosen := s.profile.Dir != "" && !s.dirFlag.relative; chosen || filepath.Dir(s.dir) != s.dir && !cli.Within(s.dir, s.home) {
 		return nil
 	}
 	return cli.Errorf("the operator should give --dir the absolute path of a project",
@@ -54,16 +54,10 @@ func (s *service) workingDir(cwd string) (string, error) {
 	} else if !filepath.IsAbs(cwd) {
 		cwd = s.dir + string(filepath.Separator) + cwd
 	}
-	if dir, err := realFolder(cwd); err == nil && inside(s.dir, dir) {
+	if dir, err := realFolder(cwd); err == nil && cli.Within(s.dir, dir) {
 		return dir, nil
 	}
 	return "", cli.Errorf("leave cwd out, or name an existing folder there; links are resolved", "cwd is not a folder inside %s", s.dir)
-}
-
-// inside reports whether path is the folder or lies below it.
-func inside(folder, path string) bool {
-	below, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(below)
 }
 
 // realFolder returns the absolute path of a folder, with links resolved.

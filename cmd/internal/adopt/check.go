@@ -44,8 +44,7 @@ func (p *Plan) Check(ctx context.Context) error {
 	}
 	for _, a := range p.adoptees {
 		if err := p.try(ctx, a, trial); err != nil {
-			refusal := cli.AsError(err)
-			return cli.Errorf(refusal.Hint, "nothing was changed, because the server %s would not work: %s", a.Server, refusal.Message)
+			return cli.Because(err, "nothing was changed, because the server %s would not work", a.Server)
 		}
 	}
 	return nil

@@ -1,6 +1,10 @@
 package adopt
 
-import "path/filepath"
+import (
+	"path/filepath"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
 
 // keepCode shows a program that lies in a hidden folder, such as a client's own, along with its package.
 func (p *Plan) keepCode(a *adoptee, file string) {
@@ -11,11 +15,11 @@ func (p *Plan) keepCode(a *adoptee, file string) {
 		}
 	}
 	hider := p.hiderOf(file)
-	if hider == "" || within(resolve(p.store.root()), resolve(file)) {
+	if hider == "" || cli.Within(resolve(p.store.root()), resolve(file)) {
 		return
 	}
 	shown := resolve(file)
-	for folder, nearest := filepath.Dir(shown), true; folder != hider && within(hider, folder); folder, nearest = filepath.Dir(folder), false {
+	for folder, nearest := filepath.Dir(shown), true; folder != hider && cli.Within(hider, folder); folder, nearest = filepath.Dir(folder), false {
 		if nearest || isPackage(folder) {
 			shown = folder
 		}
@@ -31,7 +35,7 @@ func isPackage(folder string) bool {
 
 // keepPackage reports whether a folder is a package. If so, its .env is taken for the server's own keys.
 func (p *Plan) keepPackage(a *adoptee, folder string) bool {
-	if !isPackage(folder) || within(folder, p.store.home) {
+	if !isPackage(folder) || cli.Within(folder, p.store.home) {
 		return false
 	}
 	// The .env of the project that the client has open belongs to no server.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -134,7 +135,7 @@ func (p *Plan) holdsKeys(name, path string) bool {
 	switch {
 	case placeholder.MatchString(path) || !exists(folder) || folder == filepath.Dir(folder):
 		return false
-	case within(path, p.store.home) || within(path, p.store.project()): // the others need that too
+	case cli.Within(path, p.store.home) || cli.Within(path, p.store.project()): // the others need that too
 		return false
 	}
 	return keyPlace.MatchString(name) || strings.HasPrefix(filepath.Base(path), ".env")
@@ -144,11 +145,11 @@ func (p *Plan) holdsKeys(name, path string) bool {
 func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 	folder, home := filepath.Dir(path), resolve(p.store.home)
 	switch resolved := resolve(path); {
-	case within(resolve(p.store.root()), resolved) || within(resolve(p.store.caches()), resolved) || resolved == p.store.config:
+	case cli.Within(resolve(p.store.root()), resolved) || cli.Within(resolve(p.store.caches()), resolved) || resolved == p.store.config:
 		a.note("%s names a place that holds every server's keys or code, which stays hidden", about)
 		return ""
 	case isFolder(path):
-		if within(resolved, home) {
+		if cli.Within(resolved, home) {
 			a.note("%s names the whole home, where it can change programs that later run with your keys; the usual key files stay hidden", about)
 			a.keys.extend("writable", p.store.home) // sealed's rule for it would beat one for a folder above
 		}
@@ -167,7 +168,7 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 		}
 		a.loneFiles = append(a.loneFiles, setting{about, path})
 		return path
-	case !exists(folder) && !within(p.store.home, path), folder == filepath.Dir(folder):
+	case !exists(folder) && !cli.Within(p.store.home, path), folder == filepath.Dir(folder):
 		return "" // it is some other kind of name, such as the path of a URL
 	case filepath.Ext(path) != "" && exists(folder) && !p.isShared(folder):
 		return folder
@@ -179,7 +180,7 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 // hiderOf returns the hidden path that a path is or lies in, or "".
 func (p *Plan) hiderOf(path string) string {
 	path = resolve(path)
-	if i := slices.IndexFunc(p.hidden, func(hidden string) bool { return within(hidden, path) }); i >= 0 {
+	if i := slices.IndexFunc(p.hidden, func(hidden string) bool { return cli.Within(hidden, path) }); i >= 0 {
 		return p.hidden[i]
 	}
 	return ""

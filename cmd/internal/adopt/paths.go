@@ -5,11 +5,6 @@ import (
 	"path/filepath"
 )
 
-func within(folder, path string) bool {
-	below, err := filepath.Rel(folder, path)
-	return err == nil && filepath.IsLocal(below)
-}
-
 // resolve follows links as far as the path exists.
 func resolve(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) {

@@ -122,9 +122,9 @@ func Prepare(options Options) (*Plan, error) {
 	p.hidden = hiddenBySealed()
 	for _, e := range d.entries {
 		if err := p.take(e); err != nil {
-			refusal := cli.AsError(err)
-			return nil, cli.Errorf(fmt.Sprintf("%s; or leave that server as it is, with --skip %q", refusal.Hint, e.name),
-				"%s is left alone, because of its server %s: %s", cli.Printable(options.Config), e, refusal.Message)
+			refusal := cli.Because(err, "%s is left alone, because of its server %s", cli.Printable(options.Config), e)
+			refusal.Hint += fmt.Sprintf("; or leave that server as it is, with --skip %q", e.name)
+			return nil, refusal
 		}
 	}
 	if p.hermex == "" && slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.fresh }) {

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
 // Many servers save a file by renaming a new one over it, and a database makes a journal beside
@@ -18,8 +20,8 @@ const (
 // isShared reports whether a folder is one in which a new file can run later, or is hidden.
 func (p *Plan) isShared(folder string) bool {
 	folder, home := resolve(folder), resolve(p.store.home)
-	above := func(name string) bool { return within(folder, resolve(filepath.Join(home, name))) }
-	return p.hiderOf(folder) != "" || filepath.Base(folder) == "bin" || within(folder, home) ||
+	above := func(name string) bool { return cli.Within(folder, resolve(filepath.Join(home, name))) }
+	return p.hiderOf(folder) != "" || filepath.Base(folder) == "bin" || cli.Within(folder, home) ||
 		slices.ContainsFunc([]string{".cache", ".config/autostart", ".config/systemd/user", ".local/share/applications", ".local/state"}, above)
 }
 
@@ -33,13 +35,13 @@ func (p *Plan) hasOwnFolder(file string) bool {
 	})
 }
 
-func (p *Plan) inHome(path string) bool { return within(resolve(p.store.home), resolve(path)) }
+func (p *Plan) inHome(path string) bool { return cli.Within(resolve(p.store.home), resolve(path)) }
 
 // cannotSaveIn reports whether sealed keeps a folder read-only, in the home and outside the server's project.
 func (p *Plan) cannotSaveIn(a *adoptee, folder string) bool {
 	cwd, _ := a.text("cwd")
 	works := func(dir string) bool {
-		return within(resolve(dir), resolve(folder)) && !within(resolve(dir), resolve(p.store.home))
+		return cli.Within(resolve(dir), resolve(folder)) && !cli.Within(resolve(dir), resolve(p.store.home))
 	}
 	return p.inHome(folder) && !a.mayWrite(folder) && !slices.ContainsFunc([]string{p.expandAll(cwd), a.project, p.store.project()}, works)
 }

@@ -1,6 +1,10 @@
 package adopt
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
 
 // separate keeps each sealed server away from what could give it another's key, now or at that one's next start.
 func (p *Plan) separate() {
@@ -42,7 +46,7 @@ func (a *adoptee) hasKeys() bool {
 func (a *adoptee) mayWrite(path string) bool {
 	longest := func(key string) (n int) {
 		for _, folder := range a.keys.list(key) {
-			if within(resolve(folder), resolve(path)) {
+			if cli.Within(resolve(folder), resolve(path)) {
 				n = max(n, len(resolve(folder)))
 			}
 		}

@@ -44,8 +44,7 @@ func (s *store) readConfig() ([]byte, *document, error) {
 	}
 	d, err := parse(data)
 	if err != nil {
-		refusal := cli.AsError(err)
-		return nil, nil, cli.Errorf(refusal.Hint, "%s is left alone: %s", cli.Printable(s.named), refusal.Message)
+		return nil, nil, cli.Because(err, "%s is left alone", cli.Printable(s.named))
 	}
 	return data, d, nil
 }

@@ -98,7 +98,7 @@ func (s *store) release() (changes []change, said []string, err error) {
 				err = s.releaseServer(server, profiles.find(server.profile()), keys)
 			}
 			if err != nil {
-				return nil, nil, cli.Errorf(cli.AsError(err).Hint, "nothing was changed, because of the server %s: %s", e, cli.AsError(err).Message)
+				return nil, nil, cli.Because(err, "nothing was changed, because of the server %s", e)
 			}
 			for _, name := range added.Members {
 				server.removeIfEmpty(name)
@@ -135,7 +135,7 @@ func (s *store) releaseServer(server *server, profile table, keys map[string][]b
 	secrets := profile.peek("secrets")
 	for _, name := range slices.Sorted(maps.Keys(secrets)) {
 		path, _ := secrets.peek(name)["file"].(string)
-		if !within(s.dir(), path) || secrets.peek(name)["as"] != nil {
+		if !cli.Within(s.dir(), path) || secrets.peek(name)["as"] != nil {
 			return cli.Errorf("take it out of the profile, and give it to the server yourself", "its secret %s is not one that adopt has moved", cli.Word(name))
 		}
 		content, err := readFile(path)

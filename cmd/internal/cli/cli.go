@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -46,6 +47,12 @@ func AsError(err error) *wrapper.Error {
 	return Errorf("", "%v", err)
 }
 
+// Because returns what went wrong, followed by err as its cause, with err's fix and status 125.
+func Because(err error, format string, args ...any) *wrapper.Error {
+	cause := AsError(err)
+	return Errorf(cause.Hint, "%s: %s", fmt.Sprintf(format, args...), cause.Message)
+}
+
 // Report prints an error and returns the status to exit with.
 func Report(w io.Writer, err error) int {
 	switch {
@@ -79,6 +86,12 @@ func Printable(text string) string {
 		return quoted
 	}
 	return text
+}
+
+// Within reports whether path is the folder or lies below it. It follows no links.
+func Within(folder, path string) bool {
+	below, err := filepath.Rel(folder, path)
+	return err == nil && filepath.IsLocal(below)
 }
 
 // ManifestPath returns the manifest in force: the flag's, the system's, the packaged one, or "".
