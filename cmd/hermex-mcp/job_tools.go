@@ -73,7 +73,11 @@ func (s *service) readJob(ctx context.Context, in *readInput, p *progress) (*out
 	}
 	p.show(j.streams.status)
 	j.await(ctx, wait, in.Until, in.UntilExit)
+	seen, _ := j.streams.look(in.Until)
 	out, err := s.report(ctx, j)
+	if err == nil && in.Until != "" && !seen && *out.Running {
+		out.warn("the wait ended before the output held the text in until")
+	}
 	if err == nil && in.WaitSeconds != nil && *out.Running {
 		out.warnIfLowered("wait_seconds", *in.WaitSeconds, s.longestWait(), "call job_read again to wait longer")
 	}

@@ -56,9 +56,12 @@ func TestAJobIsReadWrittenListedAndStopped(t *testing.T) {
 	if out := s.must("job_read", object{"job": job, "wait_seconds": 0.05}); out.Stdout+out.Stderr != "" || !*out.Running {
 		t.Errorf("nothing is new, but: %+v", out)
 	}
+	if out := s.must("job_read", object{"job": job, "until": "got", "wait_seconds": 0.05}); !strings.Contains(out.Warning, "wait ended before") {
+		t.Errorf("%+v", out)
+	}
 	s.must("job_write", object{"job": job, "text": "a\n"})
 	s.must("job_write", object{"job": job, "text": "b\n", "eof": true})
-	if out := s.must("job_read", object{"job": job, "until": "end"}); out.Stdout != "got a\ngot b\nend\n" {
+	if out := s.must("job_read", object{"job": job, "until": "end"}); out.Stdout != "got a\ngot b\nend\n" || out.Warning != "" {
 		t.Errorf("%+v", out)
 	}
 	if refusal := s.call("job_write", object{"job": job, "text": "c"}, nil); !strings.Contains(refusal, "input is closed") {
