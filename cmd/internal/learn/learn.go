@@ -182,7 +182,7 @@ func (s *Search) try(ctx context.Context, grants []grant) (bool, error) {
 	case s.SameOutput && *s.reference != sum:
 		outcome = "fails: its output differs"
 	}
-	s.say("run %d, with %d added: %s", s.runs, len(grants), outcome)
+	s.say("run %d, with %d of the candidates: %s", s.runs, len(grants), outcome)
 	return outcome == "works", nil
 }
 

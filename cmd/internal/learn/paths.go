@@ -10,11 +10,11 @@ import (
 )
 
 // pathCandidates lists what could be made writable, and what could be shown. The deepest paths come
-// first, so that they are preferred. A path without a hint, such as a secret's source, cannot be changed.
+// first, so that they are preferred. A path without a hint cannot be changed, and no secret's source is offered.
 func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
 	for _, p := range slices.Backward(e.Paths) {
 		switch {
-		case !p.Exists || p.Hint == "":
+		case !p.Exists || p.Hint == "" || strings.HasPrefix(p.Rule, "the source of "):
 		case p.State == "read-only":
 			writable = append(writable, grant{"writable", withTilde(p.Path)})
 		case p.State == "hidden":
@@ -28,7 +28,7 @@ func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
 func (s *Search) choosePaths(e *wrapper.Explanation) (offered, held []grant) {
 	writable, hidden := pathCandidates(e)
 	if len(writable) > 0 {
-		s.say("warning: the command may get to write to what is read-only: %s", names(writable))
+		s.say("warning: some runs let the command write to these read-only paths: %s", names(writable))
 	}
 	if !s.Unhide || len(hidden) == 0 {
 		return writable, hidden
