@@ -86,11 +86,18 @@ func warnOfOwnSealed(m *manifest.Manifest) []*Error {
 	return []*Error{{Message: "it takes the place of the built-in profile, and so hides none of that one's paths", Hint: `add use = ["sealed"] to it, or rename it`}}
 }
 
+// isSpare reports whether a missing folder is one of a package's bin and sbin, which Nix both lists since it
+// cannot look before the build. If both are missing, sbin is the spare one.
+func isSpare(dir string, path []string) bool {
+	bin, sbin := filepath.Join(filepath.Dir(dir), "bin"), filepath.Join(filepath.Dir(dir), "sbin")
+	_, err := os.Stat(sbin)
+	return slices.Contains(path, bin) && slices.Contains(path, sbin) && (dir == sbin || dir == bin && err == nil)
+}
+
 func (p *plan) warnOfPrograms(search *lookup.Search) {
 	for _, dir := range p.profile.Path {
 		switch info, err := os.Stat(dir); {
-		case err != nil && filepath.Base(dir) == "sbin" && slices.Contains(p.profile.Path, filepath.Join(filepath.Dir(dir), "bin")):
-			// Nix lists both for every package, since it cannot look before the build.
+		case err != nil && isSpare(dir, p.profile.Path):
 		case err != nil || !info.IsDir():
 			p.warn("take it out, unless it appears later", "path: %q is not a folder on this machine", dir)
 		case runtime.GOOS != "windows" && info.Mode().Perm()&0o002 != 0:

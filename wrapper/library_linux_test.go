@@ -123,6 +123,7 @@ func TestWithAndNaturalTypes(t *testing.T) {
 	for want, bad := range map[string]keys{
 		`did you mean "timeout"`: {"timeuot": 1}, "not a duration": {"timeout": int64(time.Hour)}, "must be a list": {"allow": []byte("HOME")},
 		"must be a string": {"set": map[string]any{"A": struct{ text string }{"canary"}}}, "must be a table": {"set": nil},
+		`secrets: "A": file: is not an absolute path`: {"secrets": keys{"A": keys{"file": "token"}}},
 	} {
 		_, err := base.With(bad)
 		wantError(t, err, 125, want)

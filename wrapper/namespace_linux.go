@@ -10,6 +10,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/filter"
 	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/shield"
 )
 
 var namespacesWork atomic.Bool
@@ -45,8 +46,11 @@ func noNamespace(user bool, err error) *fault.Error {
 		return fault.New("as root, run sysctl kernel.unprivileged_userns_clone=1", cannot+"this host forbids user namespaces").Because(err)
 	case user && sysctl("user/max_user_namespaces") == "0":
 		return fault.New("as root, run sysctl user.max_user_namespaces=10000; on NixOS, set security.allowUserNamespaces", cannot+"this host forbids user namespaces").Because(err)
+	case user && os.Geteuid() == 0 && !shield.MayMapRoot():
+		return fault.New("give hermex CAP_SYS_ADMIN, as in a unit's CapabilityBoundingSet=, or run it as another user",
+			cannot+"root has neither CAP_SYS_ADMIN nor CAP_SETFCAP, and needs one of them for a namespace").Because(err)
 	case filter.Active():
-		return fault.New("a unit needs RestrictNamespaces=no and SystemCallFilter=@mount, and a container a seccomp profile that allows user namespaces; "+
+		return fault.New("a unit needs RestrictNamespaces=user mnt and @mount in its SystemCallFilter=, and a container a seccomp profile that allows user namespaces; "+
 			"inside a launch that hides paths, no other can", cannot+"a system call filter forbids namespaces or mounts").Because(err)
 	case err == nil:
 		return fault.New("`hermex explain` with the same flags gives the cause", cannot+"this host refuses the namespace")

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/child"
@@ -197,15 +198,18 @@ func (p *plan) chooseShield() error {
 	default:
 		p.Shield, p.noShield = shield.Probe()
 	}
+	fix := "use Linux 5.19 or later with Landlock enabled"
+	if strings.Contains(p.noShield, "forbids capset") {
+		fix = "let the filter allow it, as with SystemCallFilter=capset in a unit"
+	}
 	switch {
 	case p.Shield > 0:
 	case hasHosts(p.profile):
-		return fault.New("use Linux 5.19 or later with Landlock enabled", "a secret with hosts needs the shield, but %s", p.noShield)
+		return fault.New(fix, "a secret with hosts needs the shield, but %s", p.noShield)
 	case p.hasPaths():
-		return fault.New("use Linux 5.19 or later with Landlock enabled", "hidden and read-only paths need the shield, but %s", p.noShield)
+		return fault.New(fix, "hidden and read-only paths need the shield, but %s", p.noShield)
 	case required:
-		return fault.New("use Linux 5.19 or later with Landlock enabled, or settle for shield auto",
-			"the shield is required, but %s", p.noShield)
+		return fault.New(fix+", or settle for shield auto", "the shield is required, but %s", p.noShield)
 	}
 	return nil
 }

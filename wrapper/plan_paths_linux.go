@@ -173,7 +173,8 @@ func showsBelow(view paths.View, folder string) bool {
 
 func (p *plan) warnOfView() {
 	if _, some := shield.Capable(); some && p.View.NeedsOneThread() {
-		p.warn("give hermex CAP_SYS_ADMIN too, which the child never gets", "the child's capabilities count only inside the user namespace in which its paths are hidden")
+		p.warn("give hermex CAP_SYS_ADMIN too, as with AmbientCapabilities=, and add --shield required, which keeps it from the child",
+			"the child's capabilities count only inside the user namespace in which its paths and the files of its secrets are hidden")
 	}
 	if p.profile.Name == "sealed" && !p.Sealed {
 		p.warn(`add use = ["sealed"] to it, or rename it`, "the manifest's profile sealed takes the place of the built-in one, whose paths are not hidden")

@@ -2,7 +2,9 @@ package wrapper
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -246,5 +248,9 @@ func (p *plan) inspect(path string) (origin, error) {
 }
 
 func unreadableSource(err error) error {
-	return fault.New("name a file that hermex's user can read", "cannot read it: %v", fault.Cause(err))
+	hint := "name a file that hermex's user can read"
+	if errors.Is(err, fs.ErrNotExist) {
+		hint = "create it, or correct its path"
+	}
+	return fault.New(hint, "cannot read it: %v", fault.Cause(err))
 }

@@ -141,7 +141,8 @@ func TestWhereNamespacesAreForbidden(t *testing.T) {
 		"user.max_user_namespaces":           forbidden(":"),
 		"AppArmor profile":                   forbidden("echo 1 >apparmor_restrict_unprivileged_userns"),
 		"kernel.unprivileged_userns_clone=1": forbidden("echo 0 >unprivileged_userns_clone"),
-		"SystemCallFilter=@mount":            {"child", "forbid", "mount"},
+		"@mount in its SystemCallFilter=":    {"child", "forbid", "mount"},
+		"nor CAP_SETFCAP":                    {"unshare", "-Ur", "setpriv", "--bounding-set=-sys_admin,-setfcap"},
 		"inside a launch that hides paths":   {"hermex", "run", "--hide", "/nowhere"},
 	} {
 		for _, args := range []string{"run --hide /tmp echo ran", "run --hide /tmp --timeout 1m echo ran", "explain --hide /tmp", "doctor --hide /nowhere"} {
@@ -229,6 +230,10 @@ func TestLearnFindsAPath(t *testing.T) {
 		}
 		if o := learn("--unhide --secret A=file:key", `grep -q canary key`); o.status != 1 {
 			s.Errorf("a secret's source was shown: %+v", o)
+		}
+		s.sh(`echo canary >~/.netrc; printf '[profiles.other.secrets]\nA.file = "%s/key"\nB.file = "~/.netrc"\nC.file = "~/.aws/credentials"' "$PWD" >m.toml`)
+		if o := learn("--unhide -m m.toml", `grep -qs canary key ~/.netrc ~/.aws/credentials`); o.status != 1 {
+			s.Errorf("the source of another profile's secret was shown: %+v", o)
 		}
 	})
 }

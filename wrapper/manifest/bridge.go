@@ -18,7 +18,7 @@ func init() {
 	bridge.SecretFiles = func(manifest any) iter.Seq2[string, string] { return manifest.(*Manifest).secretFiles }
 	bridge.Extend = func(manifest, profile any, keys map[string]any) (any, error) {
 		p := profile.(*Profile)
-		return manifest.(*Manifest).build(p.Name, p.merged, nil, keys)
+		return manifest.(*Manifest).build(p.Name, p.merged, nil, &layer{flags: true, inCode: true}, keys)
 	}
 	bridge.Outlines = func(manifest any) iter.Seq[any] {
 		return func(yield func(any) bool) {

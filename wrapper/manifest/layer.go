@@ -13,6 +13,7 @@ type layer struct {
 	name    string // empty for the flags and for the top level
 	builtIn bool
 	flags   bool
+	inCode  bool // the flags are the keys of Wrapper.With, and errors spell them so
 	use     []string
 	values  map[string]any // by key, as its field reads it; "use" has the built-in profiles that are part of the layer
 }
@@ -28,7 +29,7 @@ func (l *layer) source() string {
 // locate names a key as its author wrote it.
 func (l *layer) locate(key string) string {
 	switch {
-	case l.flags:
+	case l.flags && !l.inCode:
 		return "--" + table[row(key)].flagName()
 	case l.name == "":
 		return key

@@ -39,8 +39,11 @@ type Manifest struct {
 func Load(file string) (*Manifest, error) {
 	data, err := readAtMost(file, maxSize+1)
 	if err != nil {
-		return nil, fault.Public(fault.New("name a readable file; `hermex init` writes a first manifest",
-			"cannot read the manifest %s: %v", file, fault.Cause(err)))
+		hint := "name a readable file; `hermex init` writes a first manifest"
+		if os.IsPermission(err) {
+			hint = "let this user read it, and enter the folders above it"
+		}
+		return nil, fault.Public(fault.New(hint, "cannot read the manifest %s: %v", file, fault.Cause(err)))
 	}
 	if text, ok := stub.Manifest(data); ok {
 		data = text

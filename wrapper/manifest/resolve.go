@@ -18,18 +18,17 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 	if len(names) == 0 && m.profiles["default"] != nil {
 		name, names = "default", []string{"default"}
 	}
-	p, err := m.build(name, &m.top, names, flags)
+	p, err := m.build(name, &m.top, names, &layer{flags: true}, flags)
 	return p, fault.Public(err)
 }
 
-// build applies profiles, then flags, on top of a base.
-func (m *Manifest) build(name string, base *layer, names []string, flags map[string]any) (*Profile, error) {
+// build applies profiles, then flags, on top of a base. The flags are read into last.
+func (m *Manifest) build(name string, base *layer, names []string, last *layer, flags map[string]any) (*Profile, error) {
 	hosts, binds := flags[secretHosts]
 	if binds {
 		flags = maps.Clone(flags)
 		delete(flags, secretHosts)
 	}
-	last := &layer{flags: true}
 	if err := last.decode(flags); err != nil {
 		return nil, err
 	}

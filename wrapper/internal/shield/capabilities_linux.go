@@ -82,3 +82,11 @@ func Capable() (mounts, some bool) {
 	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
 	return sets[0].effective&(1<<sysAdmin) != 0, sets[0].effective|sets[1].effective != 0
 }
+
+// MayMapRoot reports whether this process has CAP_SETFCAP, without which root has no ID in a new user namespace.
+func MayMapRoot() bool {
+	const setFCap = 31
+	var sets capabilitySets
+	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
+	return sets[0].effective&(1<<setFCap) != 0
+}
