@@ -20,7 +20,8 @@ func unitCommand() *cobra.Command {
 		Long: `Print a drop-in that starts every Exec line of a service through hermex run,
 with the flags given here. It changes nothing: save it as ` + unit.DropInName + ` in the
 service's drop-in folder, and run systemctl daemon-reload. A later run ignores
-that drop-in, so run it again when the unit or the profile changes.
+that drop-in. Run it again when the unit changes, or when the profile gains a
+file to load, a rule for paths or a key for which hermex stays.
 
 UNIT is an installed service or template, read with its drop-ins. An argument
 with a slash is a FILE. Standard error names the unit's variables that the

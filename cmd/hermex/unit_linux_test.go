@@ -48,7 +48,7 @@ func TestTheManualsUnitsCanBeWrapped(t *testing.T) {
 	write(t, dir+"/restic", "", 0o755)
 	write(t, dir+"/btrfs", "", 0o755)
 	for args, want := range map[string]string{
-		"-p backup backup": `(?s)--via-credentials --exec-as restic -- \S+/restic backup /srv\n.*:/etc/backup/aws\n.*:/etc/backup/restic\n`,
+		"-p backup backup": `(?s)--via-credentials --exec-as restic -- \S+/restic backup /srv\n.*:/etc/backup/aws\n.*:/etc/backup/aws-id\n.*:/etc/backup/restic\n`,
 		"scrub@":           `/btrfs scrub start -B %f\n`,
 	} {
 		line := "unit -m " + dir + "/manifest.toml --unit-path " + dir + " --search-path " + dir + " " + args

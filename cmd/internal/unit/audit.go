@@ -39,24 +39,6 @@ func (d *draft) audit(c *command, p *profile) error {
 	return nil
 }
 
-// auditSandbox looks for hardening that forbids what the profile asks for. The prefix + lifts it.
-func (d *draft) auditSandbox(c *command, p *profile) error {
-	filter, restricted := d.words("SystemCallFilter"), strings.ToLower(d.value("RestrictNamespaces"))
-	switch hasPaths := cli.HasPaths(p.Profile); {
-	case c.has("+"):
-	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, restricted):
-		return cli.Errorf("set RestrictNamespaces=mnt user in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
-			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
-	case hasPaths && len(filter) > 0:
-		d.warn("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
-	case p.Redact && slices.ContainsFunc(d.list("SystemCallFilter"), func(line setting) bool {
-		return strings.HasPrefix(line.value, "~") && slices.Contains(strings.Fields(line.value[1:]), "@ipc")
-	}):
-		d.warn("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
-	}
-	return nil
-}
-
 func (d *draft) auditCredentials(c *command, p *profile) {
 	if p.viaCredentials {
 		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
@@ -69,7 +51,7 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 			matches, _ := path.Match(pattern, name)
 			return matches || strings.HasPrefix(name, pattern+"_") // a folder's files are loaded as NAME_FILE
 		}) {
-			d.warn("add LoadCredential= in a drop-in", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
+			d.warn("give the service a LoadCredential= of that name", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
 		}
 	}
 	files := slices.Clone(p.EnvFile)

@@ -33,13 +33,19 @@ func (d *draft) offered() []string {
 	return names
 }
 
-// told returns the variables in which systemd tells a step what the unit has declared, or what has happened to it.
-func (s *service) told(step string) (names []string) {
+// folders returns the variables in which systemd names the folders that it makes for the service.
+func (s *service) folders() (names []string) {
 	for _, kind := range []string{"Runtime", "State", "Cache", "Logs", "Configuration"} {
 		if s.value(kind+"Directory") != "" {
 			names = append(names, strings.ToUpper(kind)+"_DIRECTORY")
 		}
 	}
+	return names
+}
+
+// told returns the variables in which systemd tells a step what the unit has declared, or what has happened to it.
+func (s *service) told(step string) []string {
+	names := s.folders()
 	if len(s.credentials()) > 0 {
 		names = append(names, "CREDENTIALS_DIRECTORY")
 	}
@@ -97,6 +103,9 @@ func (d *draft) flagsFor(step string, given *profile) []string {
 	}
 	if step == "ExecStart" && d.value("Type") == "forking" && given.Leftovers == "" {
 		flags = append(flags, "--leftovers", "keep")
+	}
+	if d.lendsSysAdmin(given) && !slices.Contains(flags, "--shield") {
+		flags = append(flags, "--shield", "required")
 	}
 	// A user's manager can read no more than the service can.
 	loads := !d.user && len(cli.LoadableFiles(given.Profile)) > 0

@@ -14,9 +14,10 @@ import (
 // A profile is what some flags of `hermex run` come to.
 type profile struct {
 	*manifest.Profile
-	name    string // without the built-in profile that a drop-in adds
-	file    string // the manifest
-	unnamed bool   // no flag names a profile
+	name    string   // without the built-in profile that a drop-in adds
+	file    string   // the manifest
+	unnamed bool     // no flag names a profile
+	others  []string // the manifest's own profiles
 
 	viaCredentials, optionalCredentials bool
 }
@@ -44,7 +45,7 @@ func resolve(args []string) (*profile, error) {
 		return nil, err
 	}
 	name := strings.TrimSuffix(resolved.Name, "+systemd")
-	return &profile{resolved, name, options.Manifest.File, len(options.Profiles) == 0, set.Changed(cli.ViaCredentials), set.Changed(cli.OptionalCredentials)}, nil
+	return &profile{resolved, name, options.Manifest.File, len(options.Profiles) == 0, options.Manifest.Names(), set.Changed(cli.ViaCredentials), set.Changed(cli.OptionalCredentials)}, nil
 }
 
 // ownProfile resolves a command that starts hermex itself. It is nil where that depends on a specifier, a variable or a wrapper.
@@ -66,7 +67,7 @@ func ownProfile(c *command) (*profile, error) {
 	}
 	p, err := resolve(args)
 	if err != nil {
-		return nil, cli.Errorf(cli.AsError(err).Hint, "%v: %s", c.setting, cli.AsError(err).Message)
+		return nil, cli.Because(err, "%v", c.setting)
 	}
 	return p, nil
 }

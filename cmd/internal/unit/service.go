@@ -82,7 +82,7 @@ func (s *service) read(own, file string) error {
 		}
 	}
 	if len(s.commands) == 0 {
-		return cli.Errorf("name a service that has an ExecStart= under [Service]", "%s starts no program", cli.Printable(file))
+		return cli.Errorf("check its name; a service has an ExecStart= under [Service]", "%s starts no program", cli.Printable(file))
 	}
 	return nil
 }

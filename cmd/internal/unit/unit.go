@@ -69,7 +69,7 @@ func DropIn(argument string, o Options) (text string, warnings []*wrapper.Error,
 		err = d.wrapAll()
 	}
 	if err != nil {
-		return "", nil, cli.Errorf(cli.AsError(err).Hint, "cannot wrap %s: %s", cli.Printable(d.names[0]), cli.AsError(err).Message)
+		return "", nil, cli.Because(err, "cannot wrap %s", cli.Printable(d.names[0]))
 	}
 	d.loadCredentials()
 	return d.render(), d.warnings, nil
@@ -178,6 +178,9 @@ func (d *draft) warnOfSetUp(given *profile) {
 	}
 	if d.switchesUser() && closedToOthers(given.file, 0o004) {
 		d.warn("let that user read it and enter the folders above it", "the service's user may be unable to read the manifest %s", cli.Printable(given.file))
+	}
+	if given.unnamed && given.name == "strict" && len(given.others) > 0 {
+		d.warn("choose one with -p, or say -p strict", "no profile is named, so the service gets none of the manifest's: %s", cli.Printable(strings.Join(given.others, " ")))
 	}
 	for _, key := range []string{"AppArmorProfile", "SELinuxContext", "SmackProcessLabel"} {
 		if d.has(key) {

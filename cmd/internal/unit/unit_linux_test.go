@@ -177,6 +177,20 @@ func TestDroppedVariablesAreNamed(t *testing.T) {
 	}
 }
 
+func TestWhatIsNoSurpriseIsNotNamed(t *testing.T) {
+	const dropped = "profile default drops these variables of a.service: "
+	for manifest, want := range map[string]string{
+		"profiles.default = {}":          dropped + "A SSL_CERT_FILE\n",
+		"profiles.default.deny = ['A*']": dropped + "SSL_CERT_FILE\n",
+		"profiles.default.secrets.T = { file = '/key', hosts = ['example.org'] }": dropped + "A\n",
+		"profiles.web = {}": "no profile is named, so the service gets none of the manifest's: web\nprofile strict drops these variables of a.service: A SSL_CERT_FILE\n",
+	} {
+		if _, got := wrap(t, "a", map[string]string{"a.service": quiet + "Environment=A=1 SSL_CERT_FILE=/ca\nExecStart=/bin/sh", "m.toml": manifest}, Options{}); got != want {
+			t.Errorf("%s: %s", manifest, got)
+		}
+	}
+}
+
 func TestAUsersBusServiceFindsItsBus(t *testing.T) {
 	got, _ := wrap(t, "a", map[string]string{"a.service": quiet + "BusName=org.example.A\nExecStart=/a"}, Options{User: true})
 	if got != "ExecStart=H --allow DBUS_SESSION_BUS_ADDRESS --allow XDG_RUNTIME_DIR -- /a" {
@@ -190,6 +204,7 @@ func TestWrappedOnly(t *testing.T) {
 		fmt.Sprintf(run, "--via-credentials --secret A=file:/k"): "LoadCredential=" + cli.CredentialFor("/k") + ":/k",
 		fmt.Sprintf(run, "") + "ExecStartPre=/b":                 "ExecStartPre= of a.service runs without hermex",
 		fmt.Sprintf(run, "") + "ExecStart=/b":                    "refused: cannot wrap a.service: ExecStart= (a.service:4) would run without hermex",
+		fmt.Sprintf(run, "") + "StateDirectory=a":                "profile strict drops these variables of a.service: STATE_DIRECTORY",
 		fmt.Sprintf(run, "") + "Type=notify":                     "refused: cannot wrap a.service: Type=notify needs NOTIFY_SOCKET",
 		fmt.Sprintf(run, "") + "Sockets=a.socket":                "socket activation needs LISTEN_FDS and LISTEN_PID",
 		fmt.Sprintf(run, "--inhibit slep"):                       "refused: cannot wrap a.service: ExecStart= (a.service:3): --inhibit",

@@ -137,9 +137,17 @@ func (p *profile) missing(names ...string) []string {
 	return p.drops(variables)
 }
 
+// accountsFor reports whether a dropped variable is no surprise: the profile denies it, or its proxy reads it.
+func (p *profile) accountsFor(name string) bool {
+	decisions := policy.Decide(&p.Profile.Profile, policy.Input{Environ: []string{name + "=1"}}).Decisions
+	return cli.HasHosts(p.Profile) && (name == "SSL_CERT_FILE" || name == "SSL_CERT_DIR") ||
+		slices.ContainsFunc(decisions, func(d policy.Decision) bool { return d.Name == name && strings.HasPrefix(d.Rule, "deny ") })
+}
+
 func (d *draft) warnOfDropped(p *profile) {
-	if names := p.drops(d.variables); len(names) > 0 {
-		d.warn("allow those that its programs read; systemd still fills in ${NAME} in an Exec line",
+	names := slices.Concat(p.drops(d.variables), p.missing(d.folders()...))
+	if names = slices.DeleteFunc(names, p.accountsFor); len(names) > 0 {
+		d.warn("allow those that its programs read, and deny the others to end this warning",
 			"profile %s drops these variables of %s: %s", p.name, cli.Printable(d.names[0]), cli.Printable(strings.Join(names, " ")))
 	}
 	if value, set := d.variables["LC_ALL"]; set && p.Locale != policy.Inherit && p.Locale != value && value != "C" {

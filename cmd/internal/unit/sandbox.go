@@ -1,0 +1,99 @@
+package unit
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// auditSandbox looks for hardening that forbids what the profile asks for. The prefix + lifts most of it.
+func (d *draft) auditSandbox(c *command, p *profile) error {
+	covers := func(key string, names ...string) bool {
+		return slices.ContainsFunc(d.words(key), func(word string) bool {
+			return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(word, name) })
+		})
+	}
+	loopback := []string{"any", "localhost", "0.0.0.0/0", "127."}
+	if cli.HasHosts(p.Profile) && covers("IPAddressDeny", loopback...) && !covers("IPAddressAllow", loopback...) {
+		d.warn("add IPAddressAllow=localhost, and the addresses of the secret's hosts", "IPAddressDeny= keeps the service from the proxy of profile %s, so its requests hang", p.name)
+	}
+	if cli.HasHosts(p.Profile) && d.value("RestrictAddressFamilies") != "" && !d.holds("RestrictAddressFamilies", "AF_INET") {
+		d.warn("let it allow AF_INET", "RestrictAddressFamilies= keeps the proxy of profile %s from listening, and nothing then starts", p.name)
+	}
+	if c.has("+") {
+		return nil
+	}
+	switch hasPaths := cli.HasPaths(p.Profile); {
+	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(d.value("RestrictNamespaces"))):
+		return cli.Errorf("set RestrictNamespaces=user mnt in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
+			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
+	case hasPaths && d.has("SystemCallFilter") && (d.lastSays("SystemCallFilter", "@mount") != added || d.lastSays("SystemCallFilter", "@sandbox") != added):
+		d.warn("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
+	case p.Redact && d.lastSays("SystemCallFilter", "@ipc") == removed && d.lastSays("SystemCallFilter", "pipe2") != added:
+		d.warn("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
+	}
+	return d.auditCapabilities(c, p)
+}
+
+const sysAdmin = "CAP_SYS_ADMIN"
+
+// auditCapabilities looks for those that a step would lose. Without CAP_SYS_ADMIN, hermex hides
+// paths in a user namespace, where no capability counts for the host's files or ports.
+func (d *draft) auditCapabilities(c *command, p *profile) error {
+	const instead = "; or use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
+	asRoot := !d.switchesUser() || c.has("!") && !c.has("!!")
+	// Unlike other lists, this one means something when it is empty.
+	bounded := !d.holds("CapabilityBoundingSet", sysAdmin) &&
+		slices.ContainsFunc(d.settings, func(s setting) bool { return s.section == "Service" && s.key == "CapabilityBoundingSet" })
+	noCapset := d.lastSays("SystemCallFilter", "capset") == removed ||
+		d.lastSays("SystemCallFilter", "capset") == unlisted && d.lastSays("SystemCallFilter", "@privileged") == removed
+	switch {
+	case d.user || !cli.HasPaths(p.Profile):
+	case !asRoot && d.has("AmbientCapabilities") && (bounded || !d.holds("AmbientCapabilities", sysAdmin)):
+		return cli.Errorf("add "+sysAdmin+" to it and to any CapabilityBoundingSet=, and hermex takes that one away before the program starts"+instead,
+			"AmbientCapabilities= would have no effect in the user namespace in which profile %s protects its paths and the files of its secrets", p.name)
+	case !asRoot && d.has("AmbientCapabilities") && noCapset:
+		d.warn("add SystemCallFilter=capset in a drop-in", "SystemCallFilter= forbids the call with which hermex takes %s away under profile %s, and nothing then starts", sysAdmin, p.name)
+	case asRoot && bounded && !d.holds("CapabilityBoundingSet", "CAP_SETFCAP"):
+		return cli.Errorf("add "+sysAdmin+" to it, and hermex takes that one away before the program starts"+instead,
+			"with this CapabilityBoundingSet=, root cannot make the namespace in which profile %s protects its paths and the files of its secrets", p.name)
+	case asRoot && bounded:
+		d.warn("add "+sysAdmin+" to it, and hermex takes that one away before the program starts"+instead,
+			"with this CapabilityBoundingSet=, profile %s protects its paths in a user namespace, where root's other capabilities have no effect", p.name)
+	}
+	return nil
+}
+
+// lendsSysAdmin reports whether the unit gives hermex that capability for a profile's paths. The
+// shield then has to stay up, or the program would get it once the profile loses its paths.
+func (d *draft) lendsSysAdmin(p *profile) bool {
+	return cli.HasPaths(p.Profile) && p.Shield != "off" && (d.holds("AmbientCapabilities", sysAdmin) || d.lastSays("CapabilityBoundingSet", sysAdmin) == added)
+}
+
+// A verdict is what the lines of a list say of an item. A line that starts with ~ takes its items away.
+type verdict int
+
+const (
+	unlisted verdict = iota
+	added
+	removed
+)
+
+func (s *service) lastSays(key, item string) (v verdict) {
+	for _, line := range s.list(key) {
+		items, inverted := strings.CutPrefix(line.value, "~")
+		if slices.ContainsFunc(strings.Fields(items), func(name string) bool { return strings.EqualFold(name, item) }) {
+			if v = added; inverted {
+				v = removed
+			}
+		}
+	}
+	return v
+}
+
+// holds reports whether a set, such as one of capabilities, has an item. It starts out full if its first line has a ~.
+func (s *service) holds(key, item string) bool {
+	v := s.lastSays(key, item)
+	return v == added || v == unlisted && len(s.list(key)) > 0 && strings.HasPrefix(s.list(key)[0].value, "~")
+}
