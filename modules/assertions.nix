@@ -4,9 +4,10 @@
   cfg,
   systemd,
   generated,
+  enableIsSet,
 }:
 let
-  inherit (import ./manifest.nix) needed;
+  inherit (import ./manifest.nix) needed reached;
 
   assertion = option: holds: problem: {
     assertion = holds;
@@ -37,7 +38,9 @@ let
   profileAssertion =
     option: name:
     assertion option (name == null || cfg.profiles ? ${name} || lib.elem name builtIn)
-      "\"${toString name}\" is neither in services.hermex.profiles nor built in.";
+      "\"${toString name}\" is neither in services.hermex.profiles nor built in. The profiles are: ${
+        toString (lib.unique (lib.attrNames cfg.profiles ++ builtIn))
+      }.";
   checkProfile = option: profileAssertion "services.hermex.${option}";
 
   secretChecks =
@@ -61,7 +64,7 @@ let
       (checkName "profiles" name)
       (check "profiles.${name}" (
         !lib.elem name reserved
-      ) "a built-in profile has this name; choose another, and put this one in its `use`.")
+      ) "this name is reserved for the built-in profile; choose another, and put this one in its `use`.")
       (check "profiles.${name}.use" (
         !lib.elem name profile.use || lib.elem name builtIn
       ) "a profile's own name means the built-in profile here, and there is none of that name.")
@@ -144,6 +147,27 @@ let
       "${option}.environment: its hermex profile drops ${toString names}. Put each name in the profile's allow to pass it, or in its deny to end this warning.";
   serviceWarnings = option: name: service: dropped "${option}.${name}" service.hermex.profile service;
 
+  warning = option: holds: text: lib.optional holds "services.hermex.${option}: ${text}";
+
+  unitWarnings =
+    name: unit:
+    let
+      sources = lib.concatMap (table: lib.attrValues table.secrets) (
+        lib.attrValues (reached cfg.profiles (lib.defaultTo "default" unit.profile))
+      );
+    in
+    dropped "services.hermex.units.${name}" unit.profile systemd.services.${name}
+    ++ unusedNamesake "units" name unit
+    ++ warning "units.${name}" (lib.hasSuffix ".service" name)
+      "this becomes ${name}.service. Leave the suffix out of the name."
+    ++ warning "units.${name}" (lib.hasInfix "@" name && lib.any (source: matches ".*%[iI].*" (toString source.file)) sources)
+      "a secret's file in its profile has %i, which systemd does not fill in there. For a secret per instance, use a credential, and load it with serviceConfig.LoadCredential.";
+
+  unusedNamesake =
+    kind: name: command:
+    warning "${kind}.${name}" (command.profile == null && name != "default" && cfg.profiles ? ${name})
+      "it names no profile, so it does not run under profiles.${name}. Set its profile.";
+
   forWrapped =
     f:
     checkEach (f "systemd.services") (wrapped systemd.services)
@@ -158,8 +182,11 @@ in
       ++ checkEach unitChecks cfg.units
     );
 
-  warnings = lib.optionals cfg.enable (
-    forWrapped serviceWarnings
-    ++ checkEach (name: unit: dropped "services.hermex.units.${name}" unit.profile systemd.services.${name}) cfg.units
-  );
+  warnings =
+    if cfg.enable then
+      forWrapped serviceWarnings ++ checkEach unitWarnings cfg.units ++ checkEach (unusedNamesake "wrappers") cfg.wrappers
+    else
+      lib.concatMap (
+        kind: warning kind (!enableIsSet && cfg.${kind} != { }) "this has no effect without services.hermex.enable = true."
+      ) [ "profiles" "units" "wrappers" ];
 }

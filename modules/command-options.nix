@@ -2,6 +2,7 @@
 { lib }:
 let
   inherit (lib) literalExpression mkOption types;
+  inherit (import ./types.nix { inherit lib; }) secretFile secretSource;
 
   # Not types.package, which would also take a string and make a derivation of it.
   derivation = lib.mkOptionType {
@@ -35,8 +36,7 @@ let
       description = "The name of the systemd credential.";
     };
     path = mkOption {
-      # Not types.path: a path literal would be copied into the store.
-      type = types.nullOr types.singleLineStr;
+      type = types.nullOr (secretFile types.singleLineStr);
       default = null;
       example = "/run/keys/pool";
       description = ''
@@ -97,7 +97,7 @@ in
       '';
     };
     stdinCredential = mkOption {
-      type = types.nullOr (types.submodule credentialOptions);
+      type = types.nullOr (secretSource ''{ name = "key"; path = "/run/keys/pool"; }'' credentialOptions);
       default = null;
       description = "A secret that `command` reads from its standard input, byte for byte.";
     };

@@ -1,6 +1,7 @@
 {
   config,
   lib,
+  options,
   pkgs,
   ...
 }:
@@ -112,6 +113,7 @@ in
         (import ./assertions.nix {
           inherit cfg generated lib;
           inherit (config) systemd;
+          enableIsSet = options.services.hermex.enable.highestPrio < (lib.mkOptionDefault null).priority;
         })
         assertions
         warnings

@@ -3,6 +3,7 @@
 { lib, ... }:
 let
   inherit (lib) mkOption types;
+  inherit (import ./types.nix { inherit lib; }) folder secretFile secretSource;
 
   list =
     type: example: description:
@@ -21,13 +22,13 @@ let
     };
   string = optional types.str;
   duration = optional (types.either types.str types.numbers.nonnegative);
+  file = secretFile types.str;
 
-  # No file here has types.path, since a path literal would be copied into the store.
   sourceOptions.options = {
-    file = string "/run/secrets/aws" "The file whose content is the secret.";
+    file = optional file "/run/secrets/aws" "The file whose content is the secret.";
     credential = string "restic-password" "The systemd credential that is the secret.";
     env = string "OTHER_NAME" "The caller's variable that is the secret.";
-    env_file = string "/run/secrets/tokens.env" "An env file that has a variable of the secret's name.";
+    env_file = optional file "/run/secrets/tokens.env" "An env file that has a variable of the secret's name.";
     command = optional (types.nonEmptyListOf types.str) [
       "gh"
       "auth"
@@ -59,7 +60,7 @@ in
     };
 
     use = strings [ "utf8" "tls" ] "Other profiles, applied first, in order.";
-    path = strings [ "/opt/vendor/bin" ] "Absolute folders to put on PATH.";
+    path = list folder [ "/opt/vendor/bin" ] "Absolute folders to put on PATH.";
     inherit_path = optional types.bool true "Whether the caller's PATH follows the profile's folders.";
     require = strings [ "btrfs" ] "Programs that must be on PATH, or the system does not build.";
     allow = strings [ "HOME" "RESTIC_*" ] "Names or patterns of variables taken from the caller.";
@@ -79,9 +80,9 @@ in
       example.TZ = "UTC";
       description = "Variables to set; a derivation means its path. They go into the world-readable Nix store: no secrets.";
     };
-    env_file = strings [ "/etc/backup.env" ] "Env files, read at each launch, whose variables are all set.";
+    env_file = list file [ "/etc/backup.env" ] "Env files, read at each launch, whose variables are all set.";
     secrets = mkOption {
-      type = types.attrsOf (types.submodule sourceOptions);
+      type = types.attrsOf (secretSource ''{ file = "/run/secrets/token"; }'' sourceOptions);
       default = { };
       example = {
         AWS_SECRET_ACCESS_KEY.file = "/run/secrets/aws";
@@ -115,7 +116,7 @@ in
       example = [ 7 ];
       description = "Descriptors to leave open, besides the standard three; `all` closes none.";
     };
-    stdin_file = string "/run/keys/pool" "A file to give the program as its standard input.";
+    stdin_file = optional file "/run/keys/pool" "A file to give the program as its standard input.";
     stdin_credential = string "pool-key" "A systemd credential to give as standard input.";
     timeout = duration "2h" "How long the program may run. A number means seconds.";
     kill_after = duration 10 "How long after SIGTERM a time-out sends SIGKILL. A number means seconds.";

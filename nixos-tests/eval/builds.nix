@@ -29,6 +29,8 @@ let
       systemd.services.job = { inherit serviceConfig; };
     };
 
+  tokenFile = builtins.toFile "token" "canary-token";
+
   # What the manual's examples take from sops-nix and from NixOS's own modules.
   others =
     { config, lib, ... }:
@@ -112,6 +114,13 @@ in
   missingUnitCommand = system { services.hermex.units.alert.command = [ "sed" ]; };
   missingProfileRequire = system { services.hermex.profiles.alerts.require = [ "sed" ]; };
   missingSource = system { services.hermex.profiles.alerts.secrets.TOKEN = { }; };
+
+  # What a plain submodule does with a path, and then the options that must not.
+  pathAsModule = system { services.hermex.profiles.a = tokenFile; };
+  pathAsSecret = system { services.hermex.profiles.a.secrets.A = tokenFile; };
+  pathAsCredential = unitWith { stdinCredential = tokenFile; } { } { };
+  pathLiteral = system { services.hermex.profiles.a.secrets.A.file = ./expect.nix; };
+  packageAsFolder = system { services.hermex.profiles.a.path = [ pkgs.jq ]; };
 
   secretCommand = system {
     services.hermex.profiles = {

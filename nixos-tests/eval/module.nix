@@ -106,6 +106,7 @@ let
   beside = module: settings: (evaluate { imports = [ module ]; services.hermex = settings // { enable = true; }; }).config;
   withStart = line: blamed (beside { systemd.services.job.serviceConfig.ExecStart = line; } { units.job = job; });
   warned = config: lib.filter (lib.hasInfix "hermex") config.warnings;
+  warnsOf = settings: case (map (text: lib.head (lib.splitString ":" text)) (warned (evaluate { services.hermex = settings; }).config));
   dropping = profile: warned (configure {
     profiles.default = profile;
     units.job = job // { environment.FOO = "canary"; };
@@ -202,6 +203,18 @@ import ./expect.nix {
   "a service's dropped variable" = case (map (lib.hasInfix "drops FOO.") (
     warned (beside { systemd.services.a = { hermex.profile = "agent"; environment = { FOO = "1"; TZ = "UTC"; }; }; } { })
   )) [ true ];
+
+  "units without enable" = warnsOf { units.job = job; } [ "services.hermex.units" ];
+  "units that are switched off" = warnsOf { enable = false; units.job = job; } [ ];
+  "a profile that its namesakes do not name" = warnsOf { enable = true; profiles.job = { }; units.job = job; wrappers.job = job; } [
+    "services.hermex.units.job"
+    "services.hermex.wrappers.job"
+  ];
+  "a unit that names another" = warnsOf { enable = true; profiles.job = { }; units.job = job // { profile = "strict"; }; } [ ];
+  "a unit's name with its suffix" = warnsOf { enable = true; units."job.service" = job; } [ "services.hermex.units.job.service" ];
+  "a specifier in a secret's file" = warnsOf { enable = true; profiles.default.secrets.A.file = "/keys/%i"; units."job@" = job; } [
+    "services.hermex.units.job@"
+  ];
 
   "no timer without startAt" = case ((configure { units.job = job; }).systemd.timers ? job) false;
 

@@ -1,5 +1,6 @@
 { config, pkgs, ... }:
 {
+  sops.secrets.aws-id = { };
   sops.secrets.aws = { };
   sops.secrets.restic = { };
 
@@ -9,7 +10,7 @@
       packages = [ pkgs.restic ];
       set.RESTIC_REPOSITORY = "s3:https://s3.example.org/backups";
       set.RESTIC_CACHE_DIR = "/var/cache/backup";
-      set.AWS_ACCESS_KEY_ID = "backup";
+      secrets.AWS_ACCESS_KEY_ID.file = config.sops.secrets.aws-id.path;
       secrets.AWS_SECRET_ACCESS_KEY.file = config.sops.secrets.aws.path;
       secrets.RESTIC_PASSWORD_FILE = { file = config.sops.secrets.restic.path; as = "file"; };
       redact = true;
