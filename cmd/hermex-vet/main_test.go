@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,6 +24,8 @@ func TestBinary(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+
+	t.Setenv("GOGC", strconv.Itoa(testkit.GCPercent))
 
 	// Windows needs the suffix, and the other systems ignore it.
 	bin := filepath.Join(t.TempDir(), "hermex-vet.exe")

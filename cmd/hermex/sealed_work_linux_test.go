@@ -92,16 +92,21 @@ func TestGoUnderSealed(t *testing.T) {
 		t.Fatal(err)
 	}
 	work(t, "go", func(s *site) {
-		s.onceUnlessThorough() // it compiles Go's runtime
 		url, _ := s.registry(map[string]string{
 			"/example.org/tiny/@v/v1.0.0.info": `{"Version":"v1.0.0"}`, "/example.org/tiny/@v/v1.0.0.mod": "module example.org/tiny\n",
 			"/example.org/tiny/@v/v1.0.0.zip": module.String(),
 		})
-		s.sh(`printf 'module m\ngo 1.21\nrequire example.org/tiny v1.0.0\n' >go.mod; echo 'package main; import "example.org/tiny"; func main() { print(tiny.Word) }' >m.go`)
+		s.sh(`printf 'module m\ngo 1.21\nrequire example.org/tiny v1.0.0\n' >go.mod; echo 'package m; import "example.org/tiny"; const Word = tiny.Word' >m.go`)
 		const flags = "-p sealed -p go --set GOSUMDB=off --set GOFLAGS=-modcacherw --set GOPROXY="
 		s.env = append(s.env, "GOMODCACHE="+s.home+"/go/pkg/mod") // profile go passes this, and the child could not write there
-		s.want(flags+url, `go mod tidy 2>/dev/null && go build && ./m 2>&1`, "imported")
-		s.want(flags+"off", `rm m; go build -v 2>&1 | grep -vx m; ./m 2>&1`, "imported") // nothing is fetched or compiled again
+		s.want(flags+url, `go mod tidy 2>/dev/null && go build -v 2>&1`, "example.org/tiny\nm")
+		s.want(flags+"off", `go build -v 2>&1 && echo built`, "built") // nothing is fetched or compiled again
+
+		if testkit.Thorough() { // a program needs Go's runtime, which takes ten seconds to compile
+			s.sh(`echo 'package main; import "example.org/tiny"; func main() { print(tiny.Word) }' >m.go`)
+			s.want(flags+"off", `go build && ./m 2>&1`, "imported")
+			s.want(flags+"off", `rm m; go build -v 2>&1 | grep -vx m; ./m 2>&1`, "imported")
+		}
 	})
 }
 

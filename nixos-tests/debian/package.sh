@@ -33,6 +33,7 @@ exits 0 as_alice env -i -C home/project "PATH=$PATH" "HOME=$state/home" sh -ec "
 same "its output" "$output" "$(grep -v '^\$ ' <<<"$example")"
 
 step "removing"
-dpkg --purge hermex
+exits 0 dpkg --purge hermex
+has "the warning" "$output" '/report\.service\.d/zz-hermex\.conf still names /usr/bin/hermex'
 lacks "AppArmor's profiles" "$(cat /sys/kernel/security/apparmor/profiles)" '^hermex '
 same "what is left" "$(find /etc/apparmor.d /usr/bin /usr/share -maxdepth 2 -name '*hermex*')" ""

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 )
 
 // BenchmarkDecide grows the variables, the rules, and both at once. Half of the rules are patterns.
@@ -45,4 +46,37 @@ func BenchmarkValue(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkGuards reports the worst growth in time for a value of 16 times the length. Quadratic work would give 256, and fails it.
+func BenchmarkGuards(b *testing.B) {
+	fastest := func(unit, end string, size int) time.Duration {
+		v := variable{"CFLAGS", strings.Repeat(unit, size/len(unit)) + end}
+		best := time.Hour
+		for range 5 {
+			start := time.Now()
+			holdsSecret(v.name, v.value)
+			secretName(v.value, "")
+			requested(rules("*"), v)
+			best = min(best, time.Since(start))
+		}
+		return best
+	}
+	var worst float64
+	for b.Loop() {
+		for _, unit := range []string{"a", " ", `"`, "=", "ab=", "ab= ", `ab="`, ": ", "--ab ", "://", "a://h:1/", "a://h?ab=1&", "@", "/:@", "Basic ", "sk-", "eyJ", "-O2 "} {
+			for _, end := range []string{"", "/@x"} {
+				small, large := fastest(unit, end, 4<<10), fastest(unit, end, 64<<10)
+				slow := func() bool { return large > 100*small && large > 50*time.Millisecond }
+				for again := 0; again < 10 && slow(); again++ { // a busy machine can hold up one measurement, and not ten in a row
+					large = min(large, fastest(unit, end, 64<<10))
+				}
+				if slow() {
+					b.Errorf("%q: %v for 4 KiB and %v for 64 KiB", unit, small, large)
+				}
+				worst = max(worst, float64(large)/float64(small))
+			}
+		}
+	}
+	b.ReportMetric(worst, "times-as-long")
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"pgregory.net/rapid"
 )
@@ -151,34 +150,6 @@ func countReads[T any](t *testing.T, reads *int, lists ...*lazy[T]) {
 		read := l.read
 		*l = lazy[T]{text: l.text, read: func(text string) T { *reads++; return read(text) }}
 		t.Cleanup(func() { l.read = read })
-	}
-}
-
-// Quadratic work on a value of 16 times the length would take 256 times as long.
-func TestChecksAreLinear(t *testing.T) {
-	fastest := func(unit, end string, size int) time.Duration {
-		v := variable{"CFLAGS", strings.Repeat(unit, size/len(unit)) + end}
-		best := time.Hour
-		for range 3 {
-			start := time.Now()
-			holdsSecret(v.name, v.value)
-			secretName(v.value, "")
-			requested(rules("*"), v)
-			best = min(best, time.Since(start))
-		}
-		return best
-	}
-	for _, unit := range []string{"a", " ", `"`, "=", "ab=", "ab= ", `ab="`, ": ", "--ab ", "://", "a://h:1/", "a://h?ab=1&", "@", "/:@", "Basic ", "sk-", "eyJ", "-O2 "} {
-		for _, end := range []string{"", "/@x"} {
-			small, large := fastest(unit, end, 4<<10), fastest(unit, end, 64<<10)
-			slow := func() bool { return large > 100*small && large > 50*time.Millisecond }
-			for again := 0; again < 10 && slow(); again++ { // a busy machine can hold up one measurement, and not ten in a row
-				large = min(large, fastest(unit, end, 64<<10))
-			}
-			if slow() {
-				t.Errorf("%q: %v for 4 KiB and %v for 64 KiB", unit, small, large)
-			}
-		}
 	}
 }
 

@@ -1,12 +1,19 @@
 package analyzer_test
 
 import (
+	"runtime/debug"
 	"testing"
 
 	"golang.org/x/tools/go/analysis/analysistest"
 
 	"github.com/hermex-dev/hermex/cmd/hermex-vet/analyzer"
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(testkit.GCPercent)
+	m.Run()
+}
 
 func TestAnalyzer(t *testing.T) {
 	// One run for all packages, because each run loads the standard library anew.

@@ -5,10 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper"
 )
+
+// GCPercent is the GOGC for Go's own tools, which keep nearly all that they allocate. It saves a quarter of their time.
+const GCPercent = 400
 
 // Go runs the go command in the package's folder, with this machine's settings for it and no cgo.
 // If the first argument is "build" and the test runs with -race, the program gets the race
@@ -48,7 +52,7 @@ func runGo(cgo string, args []string) (string, error) {
 	}
 	w, err := wrapper.Open(wrapper.Options{
 		Profiles: []string{"tls", "proxy", "tmp"},
-		Keys:     map[string]any{"allow": append(allow, "HOME"), "set": map[string]string{"CGO_ENABLED": cgo}},
+		Keys:     map[string]any{"allow": append(allow, "HOME"), "set": map[string]string{"CGO_ENABLED": cgo, "GOGC": strconv.Itoa(GCPercent)}},
 	})
 	if err != nil {
 		return "", err
