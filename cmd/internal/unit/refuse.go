@@ -91,13 +91,18 @@ func softLimit(value string) float64 {
 	return number
 }
 
+// bound returns the places at which a key such as BindPaths mounts something.
+func (s *service) bound(key string) (targets []string) {
+	for _, bind := range s.words(key) {
+		parts := strings.Split(bind, ":")
+		targets = append(targets, parts[min(1, len(parts)-1)])
+	}
+	return targets
+}
+
 // hides returns the key that takes a file out of the service's sight, or "".
 func (s *service) hides(file string) string {
-	var shown []string
-	for _, bind := range slices.Concat(s.words("BindPaths"), s.words("BindReadOnlyPaths")) {
-		parts := strings.Split(bind, ":")
-		shown = append(shown, parts[min(1, len(parts)-1)])
-	}
+	shown := slices.Concat(s.bound("BindPaths"), s.bound("BindReadOnlyPaths"))
 	if depth(s.words("InaccessiblePaths"), file) > 0 {
 		return "InaccessiblePaths"
 	}

@@ -24,6 +24,10 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	if c.has("+") {
 		return nil
 	}
+	if key := d.closesTemp(); key != "" && (cli.HasHosts(p.Profile) || p.Home != "") {
+		d.warn("add PrivateTmp=yes, or set TMPDIR in the unit to a folder that the service may write to",
+			"%s= leaves no temporary folder for the proxy or the scratch home of profile %s, and nothing then starts", key, p.name)
+	}
 	switch hasPaths := cli.HasPaths(p.Profile); {
 	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(d.value("RestrictNamespaces"))):
 		return cli.Errorf("set RestrictNamespaces=user mnt in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
@@ -34,6 +38,22 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 		d.warn("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
 	}
 	return d.auditCapabilities(c, p)
+}
+
+// closesTemp returns the key that keeps hermex from writing to /tmp, or "".
+func (d *draft) closesTemp() string {
+	_, elsewhere := d.variables["TMPDIR"]
+	open := depth(slices.Concat(d.words("ReadWritePaths"), d.words("TemporaryFileSystem"), d.bound("BindPaths")), "/tmp")
+	switch {
+	case elsewhere || d.has("PrivateTmp") || d.has("DynamicUser"):
+	case depth(d.words("InaccessiblePaths"), "/tmp") > 0:
+		return "InaccessiblePaths"
+	case depth(d.words("ReadOnlyPaths"), "/tmp") > open:
+		return "ReadOnlyPaths"
+	case d.value("ProtectSystem") == "strict" && open == 0:
+		return "ProtectSystem"
+	}
+	return ""
 }
 
 const sysAdmin = "CAP_SYS_ADMIN"

@@ -38,12 +38,21 @@ func TestHardeningThatAProfileClashesWith(t *testing.T) {
 		{"SystemCallFilter=@system-service @mount @sandbox\nSystemCallFilter=~@mount", hide, "SystemCallFilter= may forbid"},
 		{"SystemCallFilter=~@ipc", "redact = true", "SystemCallFilter=~@ipc forbids"},
 		{"SystemCallFilter=~@ipc\nSystemCallFilter=pipe2", "redact = true", ""},
+		{"ProtectSystem=strict", hide, ""},
+		{"ProtectSystem=full", hosts, ""},
+		{"ProtectSystem=strict", hosts, "ProtectSystem= leaves no"},
+		{"ProtectSystem=strict", "home = 'scratch'", "ProtectSystem= leaves no"},
+		{"ProtectSystem=strict\nReadWritePaths=-/tmp", hosts, ""},
+		{"ProtectSystem=strict\nBindPaths=/srv/temp:/tmp", hosts, ""},
+		{"ProtectSystem=strict\nEnvironment=TMPDIR=/run/a", "home = 'scratch'", ""},
+		{"ReadOnlyPaths=/\nReadWritePaths=/srv", hosts, "ReadOnlyPaths= leaves no"},
+		{"ReadOnlyPaths=/\nReadWritePaths=/tmp", hosts, ""},
 		{"IPAddressDeny=any", hide, ""},
 		{"IPAddressDeny=any", hosts, "IPAddressDeny= keeps"},
 		{"IPAddressDeny=any\nIPAddressAllow=localhost", hosts, ""},
 	} {
 		_, got := wrap(t, "a", map[string]string{
-			"a.service": quiet + c.unit + "\nExecStart=/bin/sh", "m.toml": "[profiles.default]\nallow = ['HOME', 'USER', 'LOGNAME']\n" + c.profile,
+			"a.service": quiet + c.unit + "\nExecStart=/bin/sh", "m.toml": "[profiles.default]\nallow = ['HOME', 'USER', 'LOGNAME', 'TMPDIR']\n" + c.profile,
 		}, Options{})
 		got = strings.TrimPrefix(got, "the service's user may be unable to read the manifest m.toml\n")
 		if !strings.HasPrefix(got, c.want) || (got == "") != (c.want == "") {
