@@ -248,8 +248,10 @@ in
 
     environment.systemPackages = [
       helpers
+      pkgs.curl
       pkgs.git
       pkgs.jq
+      pkgs.openssl
       pkgs.restic
       pkgs.socat
     ];

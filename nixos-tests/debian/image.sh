@@ -12,7 +12,7 @@ image=$cache/guest-$key
 packages=(
   systemd-sysv dbus dbus-user-session libpam-systemd polkitd udev kmod
   linux-image-amd64 initramfs-tools fdisk
-  apparmor cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool git jq nginx restic socat
+  apparmor cryptsetup-bin btrfs-progs nut-server nut-client smartmontools ethtool curl git jq nginx openssl restic socat
 )
 # These would only compete with the scenarios for an emulated processor.
 masked=(

@@ -167,6 +167,7 @@ let
       ]
     );
     cryptsetup = package "cryptsetup" "bin" [ "sbin/cryptsetup" ];
+    curl = package "curl" "bin" [ "bin/curl" ];
     ethtool = package "ethtool" "out" [ "sbin/ethtool" ];
     execline = runCommand "execline" { } "install -D /usr/lib/execline/bin/execlineb $out/bin/execlineb";
     git = package "git" "out" [ "bin/git" ];
@@ -177,6 +178,7 @@ let
       "lib/nut/dummy-ups"
       "lib/nut/upsd"
     ];
+    openssl = package "openssl" "bin" [ "bin/openssl" ];
     restic = package "restic" "out" [ "bin/restic" ];
     smartmontools = package "smartmontools" "out" [ "sbin/smartctl" ];
     socat = package "socat" "out" [ "bin/socat" ];
