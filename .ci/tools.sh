@@ -10,5 +10,14 @@ go_tool() {
   golangci-lint) package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
   nfpm) package=github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0 ;;
   esac
+  # conda-forge has the linters ready-built, which saves minutes on a machine with no build cache.
+  if [[ $1 == *lint ]] && command -v micromamba >/dev/null; then
+    local prefix=${folder%/*}/$1-${package##*@v}
+    if [ -x "$prefix/bin/$1" ] ||
+      micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$1=${package##*@v}" >&2; then
+      echo "$prefix/bin/$1"
+      return
+    fi
+  fi
   GOBIN=$folder go install "$package" && echo "$folder/$1"
 }
