@@ -15,9 +15,9 @@ import (
 
 // holdings are what a launch has acquired.
 type holdings struct {
-	secret  *Secret            // for standard input; the launch's own copy
-	given   bool               // it is this process's standard input by now
-	standIn *supervise.StandIn // this process's signals
+	secret  *Secret           // for standard input; the launch's own copy
+	given   bool              // it is this process's standard input by now
+	standIn *supervise.Deputy // this process's signals
 	undo    []func() error
 }
 

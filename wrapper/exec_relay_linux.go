@@ -8,14 +8,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
-	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
-	"github.com/hermex-dev/hermex/wrapper/internal/raw"
-	"github.com/hermex-dev/hermex/wrapper/internal/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/stub"
 )
 
@@ -43,7 +43,7 @@ func (p *plan) becomeByRelay() error {
 	}
 	notRunnable := fault.New("check the file and its interpreter, which may be hidden; with a timeout, hermex gives the cause", "cannot run %s", fault.Name(p.Path)).
 		WithStatus(fault.NotRunnable)
-	program, err := stub.Relay(runtime.GOARCH, p.Path, notRunnable, func(place func([]byte) uintptr) ([]stub.Syscall, int) {
+	program, err := stub.Trampoline(runtime.GOARCH, p.Path, notRunnable, func(place func([]byte) uintptr) ([]stub.Syscall, int) {
 		calls, slots := mounts.Compile(p.View, place)
 		return p.relayed(calls, ruleset), slots
 	})

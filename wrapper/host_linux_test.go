@@ -17,8 +17,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
-	"github.com/hermex-dev/hermex/wrapper/internal/keeper"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
 )
 
 // These tests need the library inside a program of its own.
@@ -187,7 +187,7 @@ func TestTheKeeperImportsOnlySyscall(t *testing.T) {
 		}
 		return slices.Sorted(strings.FieldsSeq(string(out)))
 	}
-	if got, want := list("./internal/keeper"), list("syscall"); !slices.Equal(got, want) {
+	if got, want := list("./internal/forked/keeper"), list("syscall"); !slices.Equal(got, want) {
 		t.Errorf("got %q\nwant %q", got, want)
 	}
 }

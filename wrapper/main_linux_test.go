@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
 )
 
 var (

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
 )
 
 var memoryFileAllowed = sync.OnceValue(func() bool { return filter.Allows(unix.SYS_MEMFD_CREATE) })

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/filter"
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
-	"github.com/hermex-dev/hermex/wrapper/internal/shield"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
 )
 
 var namespacesWork atomic.Bool

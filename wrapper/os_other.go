@@ -8,8 +8,8 @@ import (
 	"math"
 	"runtime"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/scratch"
-	"github.com/hermex-dev/hermex/wrapper/internal/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/signals"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"

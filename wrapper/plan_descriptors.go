@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
 	"github.com/hermex-dev/hermex/wrapper/internal/manager"
 	"github.com/hermex-dev/hermex/wrapper/internal/mention"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"

@@ -13,9 +13,9 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
-	"github.com/hermex-dev/hermex/wrapper/internal/shield"
 )
 
 // chooseView works out what the child sees of the files, and the mounts for that.

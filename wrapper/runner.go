@@ -88,7 +88,7 @@ func (l *Launch) job() (*supervise.Job, error) {
 	process, plan := l.process, l.process.plan
 	job := &supervise.Job{
 		Spec: plan.Spec, Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr, KillAfter: l.KillAfter,
-		Leftovers: plan.leftovers(), Group: plan.noKeeper() != "", StandIn: process.held.standIn, Terminal: plan.req.TTY,
+		Leftovers: plan.leftovers(), Group: plan.noKeeper() != "", Deputy: process.held.standIn, Terminal: plan.req.TTY,
 		Started: func(c *supervise.Child) {
 			process.child.Store(c)
 			process.markStarted()

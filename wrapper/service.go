@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/manager"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
 )
 

@@ -11,10 +11,10 @@ import (
 )
 
 // TestForkedCodeNeedsNoRuntime follows every call of the code that runs after a fork, as the
-// compiler really emits it. See package wrapper/internal/raw.
+// compiler really emits it. See package wrapper/internal/forked/raw.
 func TestForkedCodeNeedsNoRuntime(t *testing.T) {
 	t.Parallel()
-	const internal = "github.com/hermex-dev/hermex/wrapper/internal/"
+	const internal = "github.com/hermex-dev/hermex/wrapper/internal/forked/"
 	roots := []string{internal + "keeper.(*keeper).fork", internal + "mounts.(*Program).forkAndRun", internal + "filter.forkAndTry"}
 	// These are leaves in assembly, or report an index that is out of range.
 	harmless := regexp.MustCompile(`^(syscall\.RawSyscall6|runtime\.(duff|memmove|memclr|panic|goPanic))`)
@@ -34,7 +34,7 @@ func TestForkedCodeNeedsNoRuntime(t *testing.T) {
 			if o := outcomeOf(command(hermex, "run", "-p", "code", "--timeout", "1m", "--kill-after", "10ms", "--sh", "trap '' TERM; sleep 999 & exit 3")); o.status != 3 {
 				t.Errorf("%+v", o)
 			}
-			listing, err := testkit.GoOutput("tool", "objdump", "-s", regexp.QuoteMeta(internal)+"(child|descriptors|filter|keeper|mounts|raw|shield)[.]", hermex)
+			listing, err := testkit.GoOutput("tool", "objdump", "-s", regexp.QuoteMeta(internal), hermex)
 			if err != nil {
 				t.Fatal(err)
 			}

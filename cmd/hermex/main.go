@@ -21,8 +21,8 @@ func execute(args []string) error {
 	if len(args) > 1 && args[0] == "launch" && args[1] != "-h" && args[1] != "--help" {
 		return launch(args[1], args[2:])
 	}
-	if len(args) == 2 && args[0] == doctor.StageCommand {
-		return doctor.Stage(args[1])
+	if len(args) == 2 && args[0] == doctor.RoleCommand {
+		return doctor.Play(args[1])
 	}
 	if len(args) > 0 && args[0] == "run" {
 		flags := pflag.NewFlagSet("run", pflag.ContinueOnError)

@@ -54,7 +54,7 @@ func (f *Fake) listen() {
 	}()
 }
 
-// serve closes the connection once it has all the input, which tells the stand-in to exit.
+// serve closes the connection once it has all the input, which tells that process to exit.
 func (f *Fake) serve(conn net.Conn) {
 	defer conn.Close()
 	var launch Launch
@@ -83,7 +83,7 @@ func sameFolder(a, b string) bool {
 
 func init() {
 	if socket := os.Getenv(variable); socket != "" {
-		status, err := standIn(socket)
+		status, err := act(socket)
 		if err != nil {
 			fmt.Fprintln(os.Stderr, "wrappertest:", err)
 			status = 125
@@ -92,7 +92,7 @@ func init() {
 	}
 }
 
-func standIn(socket string) (status int, err error) {
+func act(socket string) (status int, err error) {
 	conn, err := net.Dial("unix", socket)
 	if err != nil {
 		return 0, err

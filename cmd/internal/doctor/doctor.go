@@ -128,7 +128,7 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	if err != nil {
 		return nil, err
 	}
-	req, err := x.request(parentStage)
+	req, err := x.request(parentRole)
 	if err != nil {
 		return nil, err
 	}

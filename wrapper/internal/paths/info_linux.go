@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
 // notice is the content of a hidden file that git is told about. Env files, shells and make take it for a comment.

@@ -5,7 +5,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
 // pins lists what a child could move so that the next launch finds nothing to protect: the

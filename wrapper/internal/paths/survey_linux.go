@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
 type survey struct {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
 // FuzzSurvey lets a link and a pattern be anything. Neither may show what another rule hides.

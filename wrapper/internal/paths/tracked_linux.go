@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
 )
 
 const largestRead = 256 << 20

@@ -2,7 +2,7 @@ package paths
 
 import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
 // A Site is all that a view is worked out from. Its paths are absolute.

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
 )
 
 // A group is a tree without a keeper: as much of it as the system's own kind of group holds.
@@ -29,7 +29,7 @@ func startGroup(ctx context.Context, job *Job, s *streams) (tree, error) {
 	if job.Started != nil {
 		job.Started(&Child{Pid: h.child.Pid, Signal: func(signal syscall.Signal) error { return h.child.Signal(signal) }})
 	}
-	go g.await(job.StandIn.signals())
+	go g.await(job.Deputy.signals())
 	return g, nil
 }
 

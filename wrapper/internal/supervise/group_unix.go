@@ -8,11 +8,11 @@ import (
 	"os/exec"
 	"syscall"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 )
 
-// A holder is a process group. A stand-in shares its own with the child, and so reaches the child alone.
+// A holder is a process group. A deputy shares its own with the child, and so reaches the child alone.
 type holder struct {
 	child *os.Process
 	own   bool
@@ -21,13 +21,13 @@ type holder struct {
 func startHeld(_ context.Context, job *Job, s *streams) (*holder, error) {
 	//hermex:allow the job is what the helper decided
 	cmd := &exec.Cmd{Path: job.Path, Args: job.Args, Env: job.Env, Dir: job.Dir}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: job.StandIn == nil}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: job.Deputy == nil}
 	s.attach(cmd)
 	CloseLeaks(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, &child.Failure{Step: child.Exec, Err: fault.Cause(err)}
 	}
-	return &holder{cmd.Process, job.StandIn == nil}, nil
+	return &holder{cmd.Process, job.Deputy == nil}, nil
 }
 
 // attach leaves a nil file out, since os/exec would not take it for the null device.

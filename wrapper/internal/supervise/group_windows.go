@@ -29,7 +29,7 @@ type holder struct {
 
 func startHeld(ctx context.Context, job *Job, s *streams) (*holder, error) {
 	limits := uint32(windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE)
-	if _, timed := ctx.Deadline(); job.StandIn != nil && job.Leftovers == "keep" && !timed {
+	if _, timed := ctx.Deadline(); job.Deputy != nil && job.Leftovers == "keep" && !timed {
 		// Nothing is going to end this tree, so a program that asks to leave the job need not fail.
 		limits |= windows.JOB_OBJECT_LIMIT_BREAKAWAY_OK
 	}

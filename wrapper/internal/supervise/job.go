@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 )
 
 // A Job is one supervised launch.
@@ -27,9 +27,9 @@ type Job struct {
 	// and can do nothing of the Spec but Path, Args, Env and Dir.
 	Group bool
 
-	// StandIn, from [Catch], makes this process take the child's place: they share a process
+	// Deputy, from [Catch], makes this process take the child's place: they share a process
 	// group, and the signals that arrive are passed on. With nil the child has a session of its own.
-	StandIn *StandIn
+	Deputy *Deputy
 
 	// The rest needs a keeper, but for Started.
 
@@ -94,12 +94,12 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 }
 
 // closeStreams waits until the output is written. A reader that takes no more must not keep a
-// stand-in alive where it would not have kept the child.
+// deputy alive where it would not have kept the child.
 func closeStreams(ctx context.Context, job *Job, s *streams, exit *Exit) error {
-	if job.StandIn == nil || len(s.drains) == 0 || exit == nil {
+	if job.Deputy == nil || len(s.drains) == 0 || exit == nil {
 		return s.close()
 	}
-	job.StandIn.stopRelaying()
+	job.Deputy.stopForwarding()
 	closed := make(chan error, 1)
 	go func() { closed <- s.close() }()
 	if exit.Signal == 0 {

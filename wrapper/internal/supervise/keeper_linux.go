@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
-	"github.com/hermex-dev/hermex/wrapper/internal/keeper"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
 )
 
 // A link is the supervisor's side of a running keeper.
@@ -37,7 +37,7 @@ func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 	l := &link{job: job, news: make(chan event, 2), done: make(chan struct{})}
 	launch := &keeper.Launch{Spec: job.Spec, Terminal: job.Terminal}
 	var err error
-	if job.StandIn != nil {
+	if job.Deputy != nil {
 		err = l.fork(launch, s)
 	} else {
 		err = l.startStage(launch, s)
@@ -70,15 +70,15 @@ func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 }
 
 func (l *link) fork(launch *keeper.Launch, s *streams) (err error) {
-	standIn := l.job.StandIn
-	l.socket, launch.Socket = standIn.ours, standIn.theirs
-	defer unix.Close(standIn.theirs)
+	deputy := l.job.Deputy
+	l.socket, launch.Socket = deputy.ours, deputy.theirs
+	defer unix.Close(deputy.theirs)
 	for i, f := range s.files {
 		launch.Streams[i] = int(f.Fd())
 	}
-	launch.Ignore = slices.Concat(launch.Ignore, standIn.ignored)
-	launch.StandIn = &keeper.StandIn{
-		Manager: standIn.manager, InUnit: standIn.inUnit, OwnCgroup: l.job.Move != nil, CommandLine: ownStat().arguments(),
+	launch.Ignore = slices.Concat(launch.Ignore, deputy.ignored)
+	launch.Deputy = &keeper.Deputy{
+		Manager: deputy.manager, InUnit: deputy.inUnit, OwnCgroup: l.job.Move != nil, CommandLine: ownStat().arguments(),
 	}
 	l.keeper, err = keeper.Start(launch, 0)
 	return err
@@ -119,7 +119,7 @@ func (l *link) listen(ctx context.Context) {
 			l.gone.Store(true)
 			return
 		case m.Kind == keeper.Running:
-			l.job.StandIn.letGoOfPipes(l.job.KeepFD)
+			l.job.Deputy.letGoOfPipes(l.job.KeepFD)
 			if l.job.Started != nil {
 				l.job.Started(&l.child)
 			}
@@ -263,7 +263,7 @@ func (l *link) close() {
 				break
 			}
 		}
-		if l.job.StandIn == nil { // a stand-in's signal handler goes on using the number
+		if l.job.Deputy == nil { // a deputy's signal handler goes on using the number
 			l.socket.Close()
 		}
 	}

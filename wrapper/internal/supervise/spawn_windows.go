@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/windows"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 )
 
 // jobListAttribute is PROC_THREAD_ATTRIBUTE_JOB_LIST, which every Windows that Go runs on has.

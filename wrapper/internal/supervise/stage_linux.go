@@ -12,14 +12,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/filter"
-	"github.com/hermex-dev/hermex/wrapper/internal/keeper"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
 )
 
-// NoKeeper says why this program cannot have a keeper, or "". One that does not stand in for its
+// NoKeeper says why this program cannot have a keeper, or "". One that is not the deputy of its
 // child needs a stage, and so has to be able to start itself again.
-func NoKeeper(standIn bool) string {
-	if standIn {
+func NoKeeper(deputy bool) string {
+	if deputy {
 		return ""
 	}
 	return noStage()

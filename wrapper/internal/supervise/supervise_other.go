@@ -30,19 +30,19 @@ func openTerminal() (master, slave *os.File, err error) { return nil, nil, error
 
 func startKeeper(context.Context, *Job, *streams) (tree, error) { return nil, errors.ErrUnsupported }
 
-// A StandIn is this process in the place of a child. It holds the signals that arrive.
-type StandIn struct{ arrived chan os.Signal }
+// A Deputy is this process in the place of a child. It holds the signals that arrive.
+type Deputy struct{ arrived chan os.Signal }
 
 // Catch starts to hold signals, for good: the process ends as its child does.
-func Catch(func(name string) string) (*StandIn, error) {
-	s := &StandIn{make(chan os.Signal, 128)}
+func Catch(func(name string) string) (*Deputy, error) {
+	s := &Deputy{make(chan os.Signal, 128)}
 	signal.Notify(s.arrived, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
 	return s, nil
 }
 
-func (s *StandIn) stopRelaying() { signal.Stop(s.arrived) }
+func (s *Deputy) stopForwarding() { signal.Stop(s.arrived) }
 
-func (s *StandIn) signals() <-chan os.Signal {
+func (s *Deputy) signals() <-chan os.Signal {
 	if s == nil {
 		return nil
 	}

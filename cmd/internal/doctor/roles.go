@@ -1,0 +1,115 @@
+package doctor
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// RoleCommand is the first argument with which doctor starts its own processes. It is no part of the command line.
+const RoleCommand = "__doctor"
+
+const (
+	parentRole   = "parent"
+	launcherRole = "launcher"
+	probeRole    = "probe"
+)
+
+func (x *experiment) request(role string) (wrapper.Request, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return wrapper.Request{}, err
+	}
+	input, err := json.Marshal(x)
+	return wrapper.Request{Argv: []string{self, RoleCommand, role}, Stdin: bytes.NewReader(input)}, err
+}
+
+// Play is the main function of one of doctor's processes.
+func Play(role string) error {
+	var x experiment
+	if err := json.NewDecoder(os.Stdin).Decode(&x); err != nil {
+		return cli.Errorf("run `hermex doctor`", "this is a part of doctor")
+	}
+	switch role {
+	case parentRole:
+		return x.beParent()
+	case launcherRole:
+		return x.beLauncher()
+	}
+	return json.NewEncoder(os.Stdout).Encode(x.probe())
+}
+
+// beParent is careless on purpose: it passes on its whole environment and an open file.
+func (x *experiment) beParent() error {
+	x.Parent = os.Getpid()
+	file, err := os.Open(filepath.Join(os.Getenv("PATH"), x.Canary))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"CANARY", "CANARY_API_KEY", "HOME", "SSH_AUTH_SOCK"}}})
+	if err != nil {
+		return err
+	}
+	req, err := x.request(launcherRole)
+	if err != nil {
+		return err
+	}
+	cmd := w.Command(context.Background(), req.Argv[0], req.Argv[1:]...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = req.Stdin, os.Stdout, os.Stderr
+	cmd.ExtraFiles = slices.Repeat([]*os.File{file}, x.HighestFD-2)
+	return cmd.Run()
+}
+
+func (x *experiment) beLauncher() error {
+	x.Launcher = os.Getpid()
+	req, err := x.request(probeRole)
+	if err != nil {
+		return err
+	}
+	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: x.Keys, Edit: dropSecrets}
+	if x.Manifest != "" {
+		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
+			return err
+		}
+	}
+	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
+	for _, key := range []string{"stdin_file", "inhibit"} {
+		options.Keys[key] = ""
+	}
+	options.Keys["dir"] = x.Site.Workspace
+	options.Keys["timeout"] = "30s" // so that hermex stays
+	if x.HasCommands {
+		options.Keys["commands"] = req.Argv[:1]
+	}
+	w, err := wrapper.Open(options)
+	if err != nil {
+		return err
+	}
+	if e, _ := w.Explain(wrapper.Request{}); len(e.Paths) > 0 { // the profile may hide the folder that hermex is in
+		if w, err = w.With(map[string]any{"read_only": req.Argv[:1]}); err != nil {
+			return err
+		}
+	}
+	input, err := io.ReadAll(req.Stdin)
+	if err != nil {
+		return err
+	}
+	return w.Exec(wrapper.Request{Argv: req.Argv, Secret: wrapper.NewSecret(input)})
+}
+
+// dropSecrets takes out what a profile would fetch or demand, since the experiment has only made-up values.
+func dropSecrets(profile *manifest.Profile) {
+	if cli.HasHosts(profile) && profile.Shield != "off" {
+		profile.Shield = "required" // as it is with them
+	}
+	profile.Secrets, profile.EnvFile, profile.Need = nil, nil, nil
+}

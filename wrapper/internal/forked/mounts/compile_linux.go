@@ -1,0 +1,172 @@
+package mounts
+
+import (
+	"syscall"
+	"unsafe"
+)
+
+// The mount API of Linux 5.12 has the same numbers on every architecture.
+const (
+	sysOpenTree     = 428
+	sysMoveMount    = 429
+	sysFsopen       = 430
+	sysFsconfig     = 431
+	sysFsmount      = 432
+	sysMountSetattr = 442
+
+	here        = ^uintptr(99) // AT_FDCWD
+	noFollow    = 0x100
+	emptyPath   = 0x1000
+	recursive   = 0x8000
+	cloneTree   = 1 | syscall.O_CLOEXEC | noFollow | recursive
+	fromItself  = 4 // MOVE_MOUNT_F_EMPTY_PATH
+	cloexecFlag = 1 // of fsopen and fsmount
+	create      = 6 // FSCONFIG_CMD_CREATE
+)
+
+// A Call is one system call. Descriptors pass between calls in numbered slots.
+type Call struct {
+	Number uintptr
+	Args   [6]uintptr
+	Load   int  // if not 0, the first argument is what this slot holds
+	Save   int  // if not 0, the result goes to this slot
+	Step   int  // which of the view's steps it belongs to
+	Racy   bool // the path may have gone since the plan, and the rest of the step is then left out
+}
+
+// The slots that every view has. Those of Keep follow.
+const (
+	scratchSlot = iota + 1
+	shelfSlot
+	firstKept
+)
+
+type compiler struct {
+	place   func(data []byte) uintptr
+	calls   []Call
+	step    int
+	kept    map[string]int
+	shelved map[Step]string // the name on the shelf of each mask, by what it holds
+	frozen  uintptr         // a struct mount_attr
+}
+
+// Compile turns a view into calls, and says how many slots they need. place stores constant data
+// at an aligned address, and returns that.
+func Compile(v View, place func(data []byte) uintptr) (calls []Call, slots int) {
+	c := &compiler{place: place, kept: map[string]int{}, shelved: map[Step]string{}, calls: make([]Call, 0, 4*v.Len())}
+	c.frozen = place(bytesOf(&[4]uint64{0: 1})) // MOUNT_ATTR_RDONLY
+	for c.step = 0; c.step < v.Len(); c.step++ {
+		c.compile(v, v.Step(c.step))
+	}
+	return c.calls, firstKept + len(c.kept)
+}
+
+func (c *compiler) compile(v View, s Step) {
+	const inert = syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC
+	path := c.text(s.Path)
+	switch s.Op {
+	case User:
+		c.enterUserNamespace()
+	case Begin:
+		c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWNS)
+		// As a slave it still gets what the host mounts later, such as an automounted folder.
+		c.call(syscall.SYS_MOUNT, 0, c.text("/"), 0, syscall.MS_REC|syscall.MS_SLAVE)
+		c.fillShelf(v)
+	case Keep:
+		c.kept[s.Path] = firstKept + len(c.kept)
+		c.call(sysOpenTree, here, path, cloneTree).Save = c.kept[s.Path]
+	case Pin, ReadOnly:
+		first := c.call(sysOpenTree, here, path, cloneTree)
+		first.Save, first.Racy = scratchSlot, true
+		if s.Op == ReadOnly {
+			c.freeze(scratchSlot)
+		}
+		c.attach(scratchSlot, path, true)
+	case Attach:
+		c.attach(c.kept[s.Path], path, false)
+	case Freeze:
+		c.call(sysMountSetattr, here, path, recursive|noFollow, c.frozen, 32)
+	case Hide:
+		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert|syscall.MS_RDONLY, c.text("mode=755")).Racy = true
+	case Hollow:
+		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert, c.text("mode=755"))
+	case Folder:
+		c.call(syscall.SYS_MKDIRAT, here, path, 0o755)
+	case File:
+		c.create(path, s.Text)
+	case Link:
+		c.call(syscall.SYS_SYMLINKAT, c.text(s.Text), here, path)
+	case Replace, Mask:
+		c.on(shelfSlot, sysOpenTree, c.text(c.shelved[Step{Op: s.Op, Text: s.Text}]), cloneTree).Save = scratchSlot
+		c.attach(scratchSlot, path, true)
+	case Enter:
+		c.removeShelf()
+		c.call(syscall.SYS_CHDIR, path)
+	case Lock:
+		c.lock(s.Text != "")
+	}
+}
+
+func (c *compiler) call(number uintptr, args ...uintptr) *Call {
+	c.calls = append(c.calls, Call{Number: number, Step: c.step})
+	last := &c.calls[len(c.calls)-1]
+	copy(last.Args[:], args)
+	return last
+}
+
+// on makes a call whose first argument is the descriptor in a slot.
+func (c *compiler) on(slot int, number uintptr, args ...uintptr) *Call {
+	last := c.call(number)
+	last.Load = slot
+	copy(last.Args[1:], args)
+	return last
+}
+
+func (c *compiler) text(s string) uintptr { return c.place(append([]byte(s), 0)) }
+
+func bytesOf[T any](value *T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(value)), unsafe.Sizeof(*value))
+}
+
+func (c *compiler) freeze(slot int) {
+	c.on(slot, sysMountSetattr, c.text(""), recursive|emptyPath, c.frozen, 32)
+}
+
+// attach follows no link at the path, so it can pin one.
+func (c *compiler) attach(slot int, path uintptr, racy bool) {
+	c.on(slot, sysMoveMount, c.text(""), here, path, fromItself).Racy = racy
+	c.on(slot, syscall.SYS_CLOSE)
+}
+
+func (c *compiler) create(path uintptr, text string) {
+	c.call(syscall.SYS_OPENAT, here, path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600).Save = scratchSlot
+	c.write(text)
+}
+
+// write writes to the file in the scratch slot, and closes it.
+func (c *compiler) write(text string) {
+	if text != "" {
+		c.on(scratchSlot, syscall.SYS_WRITE, c.text(text), uintptr(len(text)))
+	}
+	c.on(scratchSlot, syscall.SYS_CLOSE)
+}
+
+// enterUserNamespace maps the user and the group to themselves, which is all that needs no privilege.
+func (c *compiler) enterUserNamespace() {
+	const prSetDumpable = 4
+	identity := func(id int) string { return decimal(uint32(id)) + " " + decimal(uint32(id)) + " 1" }
+	c.call(syscall.SYS_PRCTL, prSetDumpable, 1) // or the files below would be root's
+	c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWUSER)
+	for _, file := range [...][2]string{{"setgroups", "deny"}, {"uid_map", identity(syscall.Geteuid())}, {"gid_map", identity(syscall.Getegid())}} {
+		c.call(syscall.SYS_OPENAT, here, c.text("/proc/self/"+file[0]), syscall.O_WRONLY|syscall.O_CLOEXEC).Save = scratchSlot
+		c.write(file[1])
+	}
+}
+
+func decimal(n uint32) string {
+	digit := string(rune('0' + n%10))
+	if n < 10 {
+		return digit
+	}
+	return decimal(n/10) + digit
+}

@@ -1,0 +1,41 @@
+package mounts
+
+import "syscall"
+
+// fillShelf makes the files that take hidden files' places, on a file system in memory. Before
+// Linux 6.15 only an attached mount can be copied from. So it lies on top of the root for a
+// while, where no lookup sees it, and where it needs no folder of the host's.
+func (c *compiler) fillShelf(v View) {
+	var masks []Step
+	for i := range v.Len() {
+		s := v.Step(i)
+		if s.Path = ""; (s.Op == Replace || s.Op == Mask) && c.shelved[s] == "" {
+			masks = append(masks, s)
+			c.shelved[s] = "hidden-" + decimal(uint32(len(masks)))
+		}
+	}
+	if len(masks) == 0 {
+		return
+	}
+	c.call(sysFsopen, c.text("tmpfs"), cloexecFlag).Save = scratchSlot
+	c.on(scratchSlot, sysFsconfig, create)
+	c.on(scratchSlot, sysFsmount, cloexecFlag).Save = shelfSlot
+	c.on(scratchSlot, syscall.SYS_CLOSE)
+	c.on(shelfSlot, sysMoveMount, c.text(""), here, c.text("/"), fromItself)
+	c.on(shelfSlot, syscall.SYS_FCHDIR)
+	for _, s := range masks {
+		if name := c.text(c.shelved[s]); s.Op == Replace {
+			c.create(name, s.Text)
+		} else {
+			c.call(syscall.SYS_MKNODAT, here, name, syscall.S_IFSOCK)
+		}
+	}
+	c.freeze(shelfSlot)
+}
+
+func (c *compiler) removeShelf() {
+	if len(c.shelved) > 0 {
+		c.call(syscall.SYS_UMOUNT2, c.text("."), syscall.MNT_DETACH)
+		c.on(shelfSlot, syscall.SYS_CLOSE)
+	}
+}

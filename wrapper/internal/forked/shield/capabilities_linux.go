@@ -1,0 +1,92 @@
+package shield
+
+import (
+	"syscall"
+	"unsafe"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
+)
+
+const (
+	prCapBsetDrop = 24
+	capSetPCap    = 8
+)
+
+// Each of these reads other processes in spite of Landlock: through /proc, /proc/kcore, a module or a probe.
+var capabilities = [...]int{
+	16, // CAP_SYS_MODULE
+	17, // CAP_SYS_RAWIO
+	21, // CAP_SYS_ADMIN
+	38, // CAP_PERFMON
+	39, // CAP_BPF
+}
+
+type capabilitySets [2]struct{ effective, permitted, inheritable uint32 }
+
+// exchange reads or writes the calling thread's sets.
+//
+//go:nosplit
+//go:norace
+func (s *capabilitySets) exchange(call uintptr) syscall.Errno {
+	header := struct{ version, pid uint32 }{version: 0x20080522}
+	_, _, errno := syscall.RawSyscall6(call, uintptr(unsafe.Pointer(&header)), uintptr(unsafe.Pointer(s)), 0, 0, 0, 0)
+	return errno
+}
+
+// needCapset is false where exec will drop the capabilities by itself: it gives a program only
+// what is inheritable or in the bounding set. That matters, since a service's filter may forbid capset.
+//
+//go:nosplit
+//go:norace
+func (s *capabilitySets) needCapset() bool {
+	canBound := s[0].effective&(1<<capSetPCap) != 0
+	for _, c := range &capabilities {
+		set, bit := &s[c/32], uint32(1)<<(c%32)
+		if set.inheritable&bit != 0 || set.permitted&bit != 0 && !canBound {
+			return true
+		}
+	}
+	return false
+}
+
+// DropCapabilities takes away what gets past the shield.
+//
+//go:nosplit
+//go:norace
+func DropCapabilities() syscall.Errno {
+	var sets capabilitySets
+	if errno := sets.exchange(syscall.SYS_CAPGET); errno != 0 {
+		return errno
+	}
+	needed := sets.needCapset()
+	for _, c := range &capabilities {
+		set, bit := &sets[c/32], uint32(1)<<(c%32)
+		// This takes CAP_SETPCAP. Without it, capset and no_new_privs do the same job.
+		if _, errno := raw.Call(syscall.SYS_PRCTL, prCapBsetDrop, c, 0); errno != 0 && set.permitted&bit != 0 {
+			needed = true
+		}
+		set.effective &^= bit
+		set.permitted &^= bit
+		set.inheritable &^= bit
+	}
+	if !needed {
+		return 0
+	}
+	return sets.exchange(syscall.SYS_CAPSET)
+}
+
+// Capable reports whether this process may mount, and whether it has any capability that it would hand to a program.
+func Capable() (mounts, some bool) {
+	const sysAdmin = 21
+	var sets capabilitySets
+	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
+	return sets[0].effective&(1<<sysAdmin) != 0, sets[0].effective|sets[1].effective != 0
+}
+
+// MayMapRoot reports whether this process has CAP_SETFCAP, without which root has no ID in a new user namespace.
+func MayMapRoot() bool {
+	const setFCap = 31
+	var sets capabilitySets
+	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
+	return sets[0].effective&(1<<setFCap) != 0
+}

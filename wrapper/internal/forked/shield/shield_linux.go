@@ -1,0 +1,124 @@
+// Package shield cuts a process off from the environment, memory and descriptors of every
+// process outside its own tree.
+//
+// The kernel lets a process in a Landlock domain inspect only processes in that domain, whatever
+// the domain's rules are. So the rules here are the least that make a domain.
+//
+// It imports only syscall: see package keeper.
+package shield
+
+import (
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
+)
+
+const (
+	sysCreateRuleset = 444
+	sysAddRule       = 445
+	sysRestrictSelf  = 446
+
+	// Before ABI 2 (Linux 5.19) every domain forbids renames across folders.
+	oldestABI = 2
+	// From ABI 6 (Linux 6.12) a domain needs no file rules, which would forbid mount.
+	scopeABI = 6
+
+	accessRefer   = 1 << 13
+	scopeAbstract = 1 << 0
+	scopeSignal   = 1 << 1
+	pathBeneath   = 1
+
+	prSetNoNewPrivs = 38
+)
+
+// Probe returns the Landlock ABI to give [NewRuleset], or 0 and why there can be no shield.
+func Probe() (abi int, whyNot string) {
+	const askVersion = 1
+	if why := filtered(); why != "" {
+		return 0, why
+	}
+	version, errno := raw.Call(sysCreateRuleset, 0, 0, askVersion)
+	switch {
+	case errno == syscall.EOPNOTSUPP:
+		return 0, "Landlock is not among the kernel's active security modules"
+	case errno != 0:
+		return 0, noLandlock
+	case version < oldestABI:
+		return 0, "the kernel's Landlock is older than Linux 5.19"
+	}
+	return version, ""
+}
+
+const noLandlock = "the kernel has no Landlock, or a system call filter hides it (a unit needs SystemCallFilter=@sandbox)"
+
+var filtered = sync.OnceValue(func() string {
+	var sets capabilitySets
+	switch {
+	case !filter.Active():
+	case !filter.Allows(sysCreateRuleset, sysAddRule, sysRestrictSelf):
+		return noLandlock
+	case (sets.exchange(syscall.SYS_CAPGET) != 0 || sets.needCapset()) && !filter.Allows(syscall.SYS_CAPSET):
+		return "a system call filter forbids capset, with which it drops capabilities"
+	}
+	return ""
+})
+
+// ClosesAbstractSockets reports whether a shield of this ABI can.
+func ClosesAbstractSockets(abi int) bool { return abi >= scopeABI }
+
+// NewRuleset returns the descriptor to give [Raise]. Exec closes what it opens. With abstract,
+// the abstract sockets of other processes are closed too, where the kernel can do that.
+//
+//go:nosplit
+//go:norace
+func NewRuleset(abi int, abstract bool) (int, syscall.Errno) {
+	attr := struct{ files, network, scoped uint64 }{files: accessRefer}
+	if abi >= scopeABI {
+		attr.files, attr.scoped = 0, scopeSignal
+		if abstract {
+			attr.scoped |= scopeAbstract
+		}
+	}
+	ruleset, _, errno := syscall.RawSyscall6(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0, 0, 0, 0)
+	if errno != 0 || abi >= scopeABI {
+		return int(ruleset), errno
+	}
+	// The one file rule allows renames everywhere.
+	path := [2]byte{'/'}
+	root, _, errno := syscall.RawSyscall6(syscall.SYS_OPENAT, 0, uintptr(unsafe.Pointer(&path)), syscall.O_RDONLY|syscall.O_CLOEXEC, 0, 0, 0)
+	if errno == 0 {
+		rule := struct {
+			access uint64
+			fd     int32
+		}{accessRefer, int32(root)}
+		_, _, errno = syscall.RawSyscall6(sysAddRule, ruleset, pathBeneath, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	}
+	return int(ruleset), errno
+}
+
+// Raise restricts the calling thread for good. The caller has locked it or is forked. It goes on
+// with [DropCapabilities], and then execs.
+//
+//go:nosplit
+//go:norace
+func Raise(ruleset int) syscall.Errno {
+	// Landlock needs this, and it stops root from regaining the capabilities at exec.
+	_, errno := raw.Call(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0)
+	if errno == 0 {
+		_, errno = raw.Call(sysRestrictSelf, ruleset, 0, 0)
+	}
+	return errno
+}
+
+// Calls is [Raise] and [DropCapabilities] as system calls with two arguments, for a process that
+// has just entered a user namespace. It has no inheritable capability there, and may bound the others.
+func Calls(ruleset int) [][3]uintptr {
+	list := [][3]uintptr{{syscall.SYS_PRCTL, prSetNoNewPrivs, 1}, {sysRestrictSelf, uintptr(ruleset)}}
+	for _, c := range &capabilities {
+		list = append(list, [3]uintptr{syscall.SYS_PRCTL, prCapBsetDrop, uintptr(c)})
+	}
+	return list
+}
