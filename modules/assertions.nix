@@ -27,7 +27,7 @@ let
     ) "the program must be a bare name or an absolute path.";
   inStore = path: path != null && lib.hasPrefix "${builtins.storeDir}/" path;
 
-  builtInFolder = ../wrapper/manifest/builtin;
+  builtInFolder = ../wrapper/internal/profile/builtin;
   builtIn = map (lib.removeSuffix ".toml") (
     lib.filter (lib.hasSuffix ".toml") (lib.attrNames (builtins.readDir builtInFolder))
   );

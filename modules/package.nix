@@ -78,7 +78,7 @@ buildGoModule {
   # The other tests start programs from /usr/bin, which a build does not have.
   checkPhase = ''
     runHook preCheck
-    go test ./wrapper/policy/... ./wrapper/manifest/...
+    go test ./wrapper/policy/... ./wrapper/internal/profile/...
     runHook postCheck
   '';
 

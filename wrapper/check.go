@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
+	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -59,8 +59,8 @@ func CheckManifest(m *manifest.Manifest) (errs, warnings []*Error) {
 		}
 	}
 	environ := os.Environ()
-	for outline := range bridge.Outlines(m) {
-		w := &Wrapper{manifest: m, profile: outline.(*manifest.Profile), callers: environ}
+	for outline := range prof.Outlines(m) {
+		w := &Wrapper{manifest: m, profile: outline, callers: environ}
 		own := func(list []*Error) (placed []*Error) {
 			for _, e := range list {
 				if !topLevel[e.Message] {
@@ -80,7 +80,7 @@ func CheckManifest(m *manifest.Manifest) (errs, warnings []*Error) {
 
 // warnOfOwnSealed is for someone who meant to add a path to the built-in profile, and has replaced it.
 func warnOfOwnSealed(m *manifest.Manifest) []*Error {
-	if own, err := m.Resolve([]string{"sealed"}, nil); err != nil || bridge.UsesBuiltIn(own, "sealed") {
+	if own, err := m.Resolve([]string{"sealed"}, nil); err != nil || prof.UsesBuiltIn(own, "sealed") {
 		return nil
 	}
 	return []*Error{{Message: "it takes the place of the built-in profile, and so hides none of that one's paths", Hint: `add use = ["sealed"] to it, or rename it`}}

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/envfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
@@ -118,7 +117,7 @@ func (f *fetcher) fetchSecret(name string, s manifest.Source) (err error) {
 		return err
 	}
 	value := asVariable(secret)
-	f.supply.standIns[name], err = standin.Make(value, len(bridge.TokenPrefix(value)))
+	f.supply.standIns[name], err = standin.Make(value)
 	return err
 }
 

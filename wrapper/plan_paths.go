@@ -3,8 +3,8 @@ package wrapper
 import (
 	"strings"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 // files is how the child sees the file system.
@@ -15,7 +15,7 @@ type files struct {
 }
 
 // hasPaths reports whether the child has a view of its own. A secret with hosts takes one, in which its source is hidden.
-func (p *plan) hasPaths() bool { return len(bridge.Paths(p.profile)) > 0 || hasHosts(p.profile) }
+func (p *plan) hasPaths() bool { return len(prof.PathRules(p.profile)) > 0 || hasHosts(p.profile) }
 
 func (p *plan) pathRules() []PathRule {
 	list := []PathRule{}

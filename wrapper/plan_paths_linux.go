@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 // chooseView works out what the child sees of the files, and the mounts for that.
@@ -23,7 +23,7 @@ func (p *plan) chooseView() error {
 	if !p.hasPaths() || !p.here() {
 		return nil
 	}
-	p.Sealed = bridge.UsesBuiltIn(p.profile, "sealed")
+	p.Sealed = prof.UsesBuiltIn(p.profile, "sealed")
 	if p.earlier != nil {
 		p.files, p.View = p.earlier.files, p.earlier.View
 		return nil
@@ -33,7 +33,7 @@ func (p *plan) chooseView() error {
 		return fault.New("start in a folder that exists, or name one with --dir", "cannot find the working directory: %v", err)
 	}
 	site := paths.Site{
-		Rules: bridge.Paths(p.profile), Workspace: cmp.Or(p.profile.Dir, here), Sealed: p.Sealed,
+		Rules: prof.PathRules(p.profile), Workspace: cmp.Or(p.profile.Dir, here), Sealed: p.Sealed,
 		Getenv: func(name string) string { return getenv(p.environ, name) },
 	}
 	if slices.ContainsFunc(site.Rules, func(r paths.Rule) bool { return r.Pattern[0] == '~' }) {
@@ -112,7 +112,7 @@ func (p *plan) otherSecrets(own []paths.Extra) (list []paths.Extra) {
 	for _, extra := range own {
 		seen[extra.Path] = extra.State == paths.Hidden
 	}
-	for written, whose := range bridge.SecretFiles(p.manifest) {
+	for written, whose := range prof.SecretFiles(p.manifest) {
 		if file, err := p.expandHome(written); err == nil && !seen[file] && !isDescriptorPath(file) {
 			seen[file], list = true, append(list, paths.Extra{Path: file, State: paths.Hidden, About: "the source of " + whose + " (profile sealed)"})
 		}

@@ -4,8 +4,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
@@ -36,7 +36,7 @@ func (p *plan) chooseWay() error {
 	if err := checkKeys(p.profile, p.fake == nil); err != nil {
 		return err
 	}
-	if key := bridge.Unmet(p.demands(), p.way); key == "secrets" && hasHosts(p.profile) {
+	if key := prof.Unmet(p.demands(), p.way); key == "secrets" && hasHosts(p.profile) {
 		return p.cannotHonour("a secret with hosts")
 	} else if key != "" {
 		return p.cannotHonour(key)
@@ -66,7 +66,7 @@ func (p *plan) leftovers() string {
 
 // fitsInPlace reports whether nothing that was declared needs a parent.
 func (p *plan) fitsInPlace() bool {
-	return p.purpose == toExec && p.timeout == 0 && bridge.Unmet(p.demands(), way.InPlace) == ""
+	return p.purpose == toExec && p.timeout == 0 && prof.Unmet(p.demands(), way.InPlace) == ""
 }
 
 // demands is the profile without what this launch has no use for: there is nothing to redact on a terminal.
@@ -113,12 +113,12 @@ func checkKeys(p *manifest.Profile, onThisSystem bool) error {
 	switch {
 	case p.Limit != (manifest.Limit{}) && p.Runner != "systemd":
 		return fault.New(`add --runner systemd, or runner = "systemd"`, "limit needs the systemd runner")
-	case p.Shield == "off" && len(bridge.Paths(p)) > 0:
+	case p.Shield == "off" && len(prof.PathRules(p)) > 0:
 		return fault.New("leave the shield on, or do without hide, read_only and writable", "the shield is off, so the child could reach hidden paths through /proc")
 	case p.Leftovers == "keep" && p.Home != "":
 		return fault.New(`use leftovers = "wait", or another home`, "leftovers: what is kept running would lose its scratch home")
 	case onThisSystem && runtime.GOOS != "linux":
-		if key := bridge.Foreign(p, runtime.GOOS); key != "" {
+		if key := prof.Foreign(p, runtime.GOOS); key != "" {
 			return fault.New("leave it out on this system", "%s is not available on %s", key, runtime.GOOS)
 		}
 	}

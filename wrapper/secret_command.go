@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/capture"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/redact"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
@@ -50,7 +50,7 @@ func (p *plan) helper(s manifest.Source) (*Wrapper, error) {
 	if w.profile.Leftovers == "" && w.profile.Home == "" && !hasHosts(w.profile) {
 		keys["leftovers"] = "keep" // gpg starts an agent, which is to outlive it
 	}
-	if bridge.UsesBuiltIn(w.profile, keyring) {
+	if prof.UsesBuiltIn(w.profile, keyring) {
 		var allow []string
 		for _, entry := range p.environ {
 			if name, _, _ := strings.Cut(entry, "="); slices.Contains(unlockers, name) || strings.HasPrefix(name, "OP_SESSION_") && isPlainName(name) {
@@ -86,7 +86,7 @@ func (p *plan) runCommand(ctx context.Context, s manifest.Source) (string, error
 	stdout, complaint := &boundedOutput{}, capture.New(16<<10)
 	req := Request{Argv: s.Command, Stdout: stdout, Stderr: complaint}
 	run := w.runApart
-	if hasTerminal() && bridge.Unmet(w.profile, way.Cmd) == "" {
+	if hasTerminal() && prof.Unmet(w.profile, way.Cmd) == "" {
 		run, limit = w.runOnTerminal, cmp.Or(limit, promptTimeout)
 	}
 	limit = cmp.Or(limit, commandTimeout)

@@ -20,7 +20,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
@@ -198,7 +198,7 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 		t.Fatal(err)
 	}
 	all := samples(dir)
-	for _, key := range bridge.Keys() {
+	for _, key := range profile.KeyNames() {
 		if !slices.ContainsFunc(all, func(s sample) bool { return s.key == key }) {
 			t.Errorf("the key %s has no sample", key)
 		}
@@ -219,7 +219,7 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 			maps.Copy(without, s.with)
 			with := maps.Clone(without)
 			with[s.key] = s.value
-			profile, err := new(manifest.Manifest).Resolve(nil, with)
+			p, err := new(manifest.Manifest).Resolve(nil, with)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -232,7 +232,7 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 			}
 			for name, w := range ways {
 				o := outcomes[name]()
-				unmet := bridge.Unmet(profile, w)
+				unmet := profile.Unmet(p, w)
 				switch {
 				case unmet != "":
 					if o.status != refused || o.stdout != "" || !strings.Contains(o.stderr, "hint: ") {
@@ -248,7 +248,7 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 				if stored, err := manifest.Load(o.wrapper); err == nil {
 					again, _ := stored.Resolve(nil, nil)
 					renamed := s.key == "context" || len(stored.Names()) > 1 // a wrapper adds the name of the service, or of a command's profile
-					if got, want := again.Keys()[s.key], profile.Keys()[s.key]; !renamed && !reflect.DeepEqual(got, want) {
+					if got, want := again.Keys()[s.key], p.Keys()[s.key]; !renamed && !reflect.DeepEqual(got, want) {
 						t.Errorf("the %s stores %v, not %v", name, got, want)
 					}
 				}
@@ -308,7 +308,7 @@ func TestTheManualAndTheNixOptionsHaveEveryKey(t *testing.T) {
 		}
 		return found
 	}
-	table := bridge.Keys()
+	table := profile.KeyNames()
 	if manual := names("../docs/manifest.md", "## Profile keys", "## Choosing", "(?m)^\\| `(\\w+)` \\|"); !slices.Equal(manual, table) {
 		t.Errorf("the manual has %q\nthe table has  %q", manual, table)
 	}
@@ -341,16 +341,16 @@ func TestTheManualSaysWhichWaysHonourAKey(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		profile, _ := m.Resolve(nil, nil)
+		p, _ := m.Resolve(nil, nil)
 		for i, cell := range strings.Split(row[3], "|") {
-			if says, honoured := strings.TrimSpace(cell) == "Yes", bridge.Unmet(profile, columns[i]) == ""; says != honoured {
+			if says, honoured := strings.TrimSpace(cell) == "Yes", profile.Unmet(p, columns[i]) == ""; says != honoured {
 				t.Errorf("%s, column %d: the manual says %v", row[1], i+1, says)
 			}
 		}
 	}
 	for _, s := range samples("/dir") {
-		profile, _ := new(manifest.Manifest).Resolve(nil, keys{s.key: s.value})
-		if slices.ContainsFunc(columns, func(w way.Set) bool { return bridge.Unmet(profile, w) != "" }) && !slices.Contains(listed, s.key) {
+		p, _ := new(manifest.Manifest).Resolve(nil, keys{s.key: s.value})
+		if slices.ContainsFunc(columns, func(w way.Set) bool { return profile.Unmet(p, w) != "" }) && !slices.Contains(listed, s.key) {
 			t.Errorf("some way refuses %s, and the manual has no row for it", s.key)
 		}
 	}

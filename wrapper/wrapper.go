@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
@@ -100,12 +100,12 @@ func Open(options Options) (*Wrapper, error) {
 //		"keep_fd": []int{7},
 //	})
 func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
-	profile, err := bridge.Extend(w.manifest, w.profile, keys)
+	profile, err := prof.Extend(w.manifest, w.profile, keys)
 	if err != nil {
 		return nil, fault.Public(err)
 	}
 	extended := *w
-	if extended.profile = profile.(*manifest.Profile); w.edit != nil {
+	if extended.profile = profile; w.edit != nil {
 		w.edit(extended.profile)
 	}
 	return &extended, nil

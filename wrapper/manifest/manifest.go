@@ -4,93 +4,55 @@
 package manifest
 
 import (
-	"bytes"
-	"io"
-	"os"
-	"path/filepath"
-	"syscall"
+	"iter"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/stub"
-)
-
-// The newest format that this release reads, and the limits of a manifest.
-const (
-	formatVersion = 1
-	maxSize       = 1 << 20
-	maxNesting    = 16
-	maxKeySize    = 1024
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 // A Manifest is a valid manifest. The zero value has the built-in profiles only.
-type Manifest struct {
-	File    string   // absolute after [Load]; empty for none
-	Command []string // what a wrapper runs; nil in a plain manifest
+//
+// Its fields are File, a wrapper's Command, and Fallback for one that the user did not choose.
+// Names() lists its own profiles, and Resolve(names, flags) merges some into a [Profile].
+type Manifest = profile.Manifest
 
-	// Fallback marks a manifest that came with the program, and that the user did not choose. Under a
-	// built-in profile that takes variables from the caller, the caller's PATH then follows its folders.
-	Fallback bool
+// A Profile is one or more profiles and the flags of a launch, merged.
+//
+// It embeds a policy.Profile and a [Process], and has Require, Commands, Need, InheritPath,
+// EnvFile, Secrets and Redact for the keys of those names. Keys() returns it as manifest keys.
+type Profile = profile.Profile
 
-	top      layer // the top-level path and require
-	profiles map[string]*layer
-}
+// Process holds the keys that shape the child's process: Dir, Argv0, KeepFD, KeepAll, StdinFile,
+// StdinCredential, Timeout, KillAfter, Leftovers, IgnoreSignal, Inhibit, Home, Shield, Runner and
+// Limit. A zero field demands nothing.
+type Process = profile.Process
+
+// Limit bounds a child in a systemd scope: Memory in bytes, Tasks, and CPU in percent of one core.
+// A zero field is no limit.
+type Limit = profile.Limit
+
+// A Source says where a secret comes from. It has exactly one of File, Credential, Env, EnvFile and
+// Command. Profile is that of the command, AsFile gives the child a path, and Hosts a stand-in.
+type Source = profile.Source
+
+// A Flag is a profile key as a command line takes it. It has a Key, Name, Short and Usage, and is
+// marked Process, Repeats or Bare. Value(words) turns its arguments into the key's value.
+type Flag = profile.Flag
 
 // Load reads a manifest, or the one inside a wrapper of either kind.
-func Load(file string) (*Manifest, error) {
-	data, err := readAtMost(file, maxSize+1)
-	if err != nil {
-		hint := "name a readable file; `hermex init` writes a first manifest"
-		if os.IsPermission(err) {
-			hint = "let this user read it, and enter the folders above it"
-		}
-		return nil, fault.Public(fault.New(hint, "cannot read the manifest %s: %v", file, fault.Cause(err)))
-	}
-	if text, ok := stub.Manifest(data); ok {
-		data = text
-	}
-	m, err := Parse(file, data)
-	if err != nil {
-		return nil, err
-	}
-	if abs, err := filepath.Abs(file); err == nil {
-		m.File = abs
-	}
-	return m, nil
-}
-
-func readAtMost(file string, limit int64) ([]byte, error) {
-	// os.Open would set up the runtime's poller, which a launch otherwise never needs.
-	fd, err := syscall.Open(file, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
-	}
-	f := os.NewFile(uintptr(fd), file)
-	defer f.Close()
-	var data bytes.Buffer
-	_, err = data.ReadFrom(io.LimitReader(f, limit))
-	return data.Bytes(), err
-}
+func Load(file string) (*Manifest, error) { return profile.Load(file) }
 
 // Parse reads a manifest from memory. The file name is for messages and context variables.
-func Parse(file string, data []byte) (*Manifest, error) {
-	m := &Manifest{File: file}
-	doc, err := parseTOML(data)
-	if err == nil {
-		err = m.decode(doc)
-	}
-	if err == nil {
-		_, err = m.order(m.Names(), unreadBuiltin)
-	}
-	if err == nil {
-		err = m.checkSecrets()
-	}
-	if err != nil {
-		return nil, fault.Public(at(file, err))
-	}
-	return m, nil
-}
+func Parse(file string, data []byte) (*Manifest, error) { return profile.Parse(file, data) }
 
-// Names lists the manifest's own profiles, sorted.
-func (m *Manifest) Names() []string {
-	return sortedKeys(m.profiles)
-}
+// Flags yields the keys that are also flags, in the order of the manual.
+func Flags() iter.Seq[Flag] { return profile.Flags() }
+
+// BuiltIn lists the built-in profiles, sorted.
+func BuiltIn() []string { return profile.BuiltIn() }
+
+// Summary says in a line what a built-in profile is for. It is empty for any other name.
+func Summary(name string) string { return profile.Summary(name) }
+
+// AddOn returns the smallest built-in add-on that allows the variable, or "".
+// An add-on only allows names: it changes no locale, shield or trust.
+func AddOn(variable string) string { return profile.AddOn(variable) }

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"strings"
 	"sync"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/issuers"
 )
 
 var (
@@ -22,8 +24,6 @@ var (
 	parameterList string
 	//go:embed guards/lookalikes.txt
 	lookalikeList string
-	//go:embed guards/tokens.txt
-	tokenList string
 	//go:embed guards/addresses.txt
 	addressList string
 	//go:embed guards/prefixes.txt
@@ -58,7 +58,7 @@ var (
 	addressPrefixes  = &lazy[ruleSet]{text: &prefixList, read: readGuard}
 	lookalikes       = &lazy[[]string]{text: &lookalikeList, read: readWords}
 	secretAddresses  = &lazy[[]string]{text: &addressList, read: readWords}
-	tokenFormats     = &lazy[[]tokenFormat]{text: &tokenList, read: readTokenFormats}
+	tokenFormats     = &lazy[[]issuers.Format]{text: &issuers.List, read: issuers.Parse}
 	notSecret        = &lazy[exceptions]{text: &notSecretList, read: readExceptions}
 	harmless         = &lazy[exceptions]{text: &harmlessList, read: readExceptions}
 )

@@ -107,7 +107,7 @@ func TestListsAreWellFormed(t *testing.T) {
 		}
 	}
 	for _, format := range *tokenFormats.get() {
-		if format.run < shortestRun || !holdsToken(format.prefix+strings.Repeat("FAKE", 10)) {
+		if format.Run < shortestRun || !holdsToken(format.Prefix+strings.Repeat("FAKE", 10)) {
 			t.Errorf("the format %+v matches nothing or too much", format)
 		}
 	}

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"encoding/base64"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -50,25 +49,8 @@ func holdsKeyFile(value string) bool {
 	return false
 }
 
-// A tokenFormat is how one issuer's tokens start. A token also has an unbroken run of letters and
-// digits, which tells it from a name such as sk-learn-experiments.
-type tokenFormat struct {
-	prefix string
-	run    int
-}
-
 // No token is shorter than this, and no format asks for a shorter run.
 const shortestToken, shortestRun = 20, 8
-
-func readTokenFormats(list string) []tokenFormat {
-	var formats []tokenFormat
-	for _, entry := range readWords(list) {
-		prefix, digits, _ := strings.Cut(entry, ":")
-		run, _ := strconv.Atoi(digits) // a test reads the whole list
-		formats = append(formats, tokenFormat{prefix, run})
-	}
-	return formats
-}
 
 func holdsToken(value string) bool {
 	for value != "" {
@@ -90,7 +72,7 @@ func isToken(word string) bool {
 		return true
 	}
 	for _, format := range *tokenFormats.get() {
-		if rest, ok := strings.CutPrefix(word, format.prefix); ok && longestRun(rest) >= format.run {
+		if rest, ok := strings.CutPrefix(word, format.Prefix); ok && longestRun(rest) >= format.Run {
 			return true
 		}
 	}

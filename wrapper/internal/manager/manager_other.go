@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 func linuxOnly() error {
@@ -21,10 +21,10 @@ func CheckInhibit(string) error { return linuxOnly() }
 func Inhibit(context.Context, string, string) (io.Closer, error) { return nil, linuxOnly() }
 
 // CheckScope refuses a scope.
-func CheckScope(manifest.Limit) error { return linuxOnly() }
+func CheckScope(profile.Limit) error { return linuxOnly() }
 
 // StartScope moves a process to a transient scope on Linux.
-func StartScope(context.Context, int, string, manifest.Limit) error { return linuxOnly() }
+func StartScope(context.Context, int, string, profile.Limit) error { return linuxOnly() }
 
 // Relay passes notifications on, on Linux.
 func Relay(string, func(int) bool) (string, io.Closer, error) { return "", nil, linuxOnly() }

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 // A placement says where a scope goes, and what limits it gets. A scope cannot lie inside a unit, so
@@ -23,7 +23,7 @@ type placement struct {
 }
 
 // place reads /proc and /sys in system, for a scope of the manager that serves uid.
-func place(system fs.FS, uid int, asked manifest.Limit) (*placement, error) {
+func place(system fs.FS, uid int, asked profile.Limit) (*placement, error) {
 	own, top := ownCgroup(system)
 	if top == "" {
 		return nil, fault.New("the systemd runner needs /proc, cgroup v2 and no cgroup namespace (ProtectControlGroups=private); or use --runner direct",
@@ -98,7 +98,7 @@ func sliceOf(group, manager string) (slice string) {
 }
 
 // impose adds the profile's limits. The tighter value wins.
-func (l limits) impose(asked manifest.Limit) {
+func (l limits) impose(asked profile.Limit) {
 	if asked.Memory > 0 {
 		l.lower(ceiling{file: "memory.max"}, asked.Memory)
 		l.lower(ceiling{file: "memory.swap.max"}, 0) // with swap, the limit would only slow the child down

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 const (
@@ -54,47 +54,47 @@ func TestScopeKeepsTheCallersLimits(t *testing.T) {
 	for _, c := range []struct {
 		name, own string
 		uid       int
-		asked     manifest.Limit
+		asked     profile.Limit
 		files     files
 		want      string
 	}{
-		{"no limit in any spelling", service, 0, manifest.Limit{}, files{
+		{"no limit in any spelling", service, 0, profile.Limit{}, files{
 			service + "/memory.max": "max\n", service + "/cpu.max": "max 100000\n", service + "/io.max": "", service + "/misc.max": "sev max\n",
 			service + "/hugetlb.2MB.max": "9223372036854771712\n", service + "/cpuset.cpus.effective": "0-11\n", service + "/cpu.max.burst": "0\n",
 		}, "Slice=system.slice"},
-		{"nothing asked for", service, 0, manifest.Limit{}, files{
+		{"nothing asked for", service, 0, profile.Limit{}, files{
 			service + "/memory.max": "4096\n", service + "/memory.high": "2048\n", service + "/memory.swap.max": "0\n",
 			service + "/memory.zswap.max": "1\n", service + "/pids.max": "4915\n", service + "/cpu.max": "5000 20000\n",
 		}, "CPUQuotaPerSecUSec=250000 MemoryHigh=2048 MemoryMax=4096 MemorySwapMax=0 MemoryZSwapMax=1 Slice=system.slice TasksMax=4915"},
-		{"the tighter value wins", service, 0, manifest.Limit{Memory: 8192, Tasks: 7, CPU: 90}, files{
+		{"the tighter value wins", service, 0, profile.Limit{Memory: 8192, Tasks: 7, CPU: 90}, files{
 			service + "/memory.max": "4096\n", service + "/memory.swap.max": "4096\n", service + "/pids.max": "4915\n",
 		}, "CPUQuotaPerSecUSec=900000 MemoryMax=4096 MemorySwapMax=0 Slice=system.slice TasksMax=7"},
-		{"sets and devices", service, 0, manifest.Limit{}, files{
+		{"sets and devices", service, 0, profile.Limit{}, files{
 			service + "/cpuset.cpus.effective": "0-1,9\n", service + "/cpuset.mems.effective": "1\n",
 			service + "/io.max": "8:0 rbps=1 wbps=max riops=max wiops=2\n8:16 rbps=max wbps=3 riops=4 wiops=max\n",
 		}, "AllowedCPUs=[3 2] AllowedMemoryNodes=[2] IOReadBandwidthMax=[{/dev/block/8:0 1}] IOReadIOPSMax=[{/dev/block/8:16 4}] " +
 			"IOWriteBandwidthMax=[{/dev/block/8:16 3}] IOWriteIOPSMax=[{/dev/block/8:0 2}] Slice=system.slice"},
-		{"the slice is shared, not copied", "/a.slice/a-b.slice/app.service", 0, manifest.Limit{}, files{
+		{"the slice is shared, not copied", "/a.slice/a-b.slice/app.service", 0, profile.Limit{}, files{
 			"/a.slice/memory.max": "4096\n", "/a.slice/a-b.slice/hugetlb.2MB.max": "0\n", "/a.slice/a-b.slice/app.service/memory.max": "8192\n",
 		}, "Slice=a-b.slice"},
-		{"a unit's own groups", service + "/inner.slice/leaf", 0, manifest.Limit{}, files{
+		{"a unit's own groups", service + "/inner.slice/leaf", 0, profile.Limit{}, files{
 			service + "/pids.max": "5\n", service + "/inner.slice/pids.max": "9\n", service + "/inner.slice/leaf/memory.max": "4096\n",
 		}, "MemoryMax=4096 Slice=system.slice TasksMax=5"},
-		{"an escaped slice", "/_cpu.slice/app.service", 0, manifest.Limit{}, nil, "Slice=cpu.slice"},
-		{"no slice", "/", 0, manifest.Limit{}, nil, "Slice=system.slice"},
-		{"a container", "/box.slice/box/a.slice/app.service", 0, manifest.Limit{}, files{
+		{"an escaped slice", "/_cpu.slice/app.service", 0, profile.Limit{}, nil, "Slice=cpu.slice"},
+		{"no slice", "/", 0, profile.Limit{}, nil, "Slice=system.slice"},
+		{"a container", "/box.slice/box/a.slice/app.service", 0, profile.Limit{}, files{
 			"/box.slice/box/init.scope/cgroup.procs": "", "/box.slice/box/memory.max": "4096\n",
 		}, "Slice=a.slice"},
-		{"root in a user's manager", ownUnit + "/app.slice/term.scope", 0, manifest.Limit{}, files{
+		{"root in a user's manager", ownUnit + "/app.slice/term.scope", 0, profile.Limit{}, files{
 			ownUnit + "/app.slice/memory.high": "4096\n",
 		}, "MemoryHigh=4096 Slice=user-1000.slice"},
-		{"a login session", session, 1000, manifest.Limit{}, files{
+		{"a login session", session, 1000, profile.Limit{}, files{
 			user + "/pids.max": "10000\n", user + "/cpuset.cpus.effective": "0\n", user + "/io.max": "8:0 rbps=1\n", session + "/pids.max": "max\n",
 		}, "Slice=app.slice"},
-		{"a user's own service", ownUnit + "/background.slice/app.service", 1000, manifest.Limit{}, files{
+		{"a user's own service", ownUnit + "/background.slice/app.service", 1000, profile.Limit{}, files{
 			ownUnit + "/background.slice/app.service/pids.max": "4915\n",
 		}, "Slice=background.slice TasksMax=4915"},
-		{"a user in a system service", service, 1000, manifest.Limit{}, files{
+		{"a user in a system service", service, 1000, profile.Limit{}, files{
 			"/system.slice/memory.max": "4096\n", service + "/pids.max": "4915\n", user + "/pids.max": "10000\n",
 		}, "MemoryMax=4096 Slice=app.slice TasksMax=4915"},
 	} {
@@ -126,10 +126,10 @@ func TestScopeIsRefused(t *testing.T) {
 		{0, files{service + "/cgroup.procs": "0\n"}, "not in view"},
 		{1000, files{ownUnit + "/cgroup.controllers": "memory pids\n"}, "the scope has no cpu controller"},
 	} {
-		if _, err := place(madeUpSystem(service, nil), c.uid, manifest.Limit{CPU: 90}); err != nil {
+		if _, err := place(madeUpSystem(service, nil), c.uid, profile.Limit{CPU: 90}); err != nil {
 			t.Fatalf("without the limit: %v", err)
 		}
-		if _, err := place(madeUpSystem(service, c.files), c.uid, manifest.Limit{CPU: 90}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := place(madeUpSystem(service, c.files), c.uid, profile.Limit{CPU: 90}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %q", c.files, err, c.want)
 		}
 	}
@@ -157,7 +157,7 @@ func TestScopeIsRefusedWhereLimitsCannotBeSeen(t *testing.T) {
 		cgroups + "/cgroup.controllers":     "cannot read the limits",
 		"nothing":                           "<nil>",
 	} {
-		_, err := place(forbidding{madeUpSystem(service, files{service + "/pids.max": "9\n"}), file}, 0, manifest.Limit{})
+		_, err := place(forbidding{madeUpSystem(service, files{service + "/pids.max": "9\n"}), file}, 0, profile.Limit{})
 		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("without %s: got %v, want %q", file, err, want)
 		}
@@ -166,7 +166,7 @@ func TestScopeIsRefusedWhereLimitsCannotBeSeen(t *testing.T) {
 
 func TestLimitsAreConfirmed(t *testing.T) {
 	const scope = "/system.slice/new.scope"
-	p, err := place(madeUpSystem(service, files{service + "/cpuset.cpus.effective": "1\n"}), 0, manifest.Limit{Memory: 5000})
+	p, err := place(madeUpSystem(service, files{service + "/cpuset.cpus.effective": "1\n"}), 0, profile.Limit{Memory: 5000})
 	if err != nil {
 		t.Fatal(err)
 	}

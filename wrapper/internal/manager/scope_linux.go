@@ -11,16 +11,16 @@ import (
 	"github.com/godbus/dbus/v5"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
 // CheckScope refuses what [StartScope] is sure to, and changes nothing.
-func CheckScope(limit manifest.Limit) error {
+func CheckScope(limit profile.Limit) error {
 	_, err := planScope(limit)
 	return err
 }
 
-func planScope(limit manifest.Limit) (*placement, error) {
+func planScope(limit profile.Limit) (*placement, error) {
 	if err := managerExists(); err != nil {
 		return nil, err
 	}
@@ -49,7 +49,7 @@ func userBus() string { return "/run/user/" + strconv.Itoa(os.Geteuid()) + "/bus
 
 // StartScope moves a process to a transient scope with limits, those of this process's cgroup too.
 // Root uses the system's manager, anyone else their own. The scope goes away with its last process.
-func StartScope(ctx context.Context, pid int, description string, limit manifest.Limit) error {
+func StartScope(ctx context.Context, pid int, description string, limit profile.Limit) error {
 	placed, err := planScope(limit)
 	if err != nil {
 		return err

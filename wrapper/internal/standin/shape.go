@@ -7,21 +7,22 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/issuers"
 )
 
 // fewestRandom keeps a stand-in, and the value that is taken out of answers, from turning up by chance.
 const fewestRandom = 8
 
-// Make returns a random text with the length, the separators and the alphabet of value. The first
-// public bytes say only who issued the value. They stay, since programs check them.
-func Make(value string, public int) (string, error) {
+// Make returns a random text with the length, the separators and the alphabet of value. A prefix
+// that only says who issued the value stays, since programs check it.
+func Make(value string) (string, error) {
 	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) || strings.TrimSpace(value) != value {
 		return "", fault.New("make it one line with nothing around it, or do without hosts",
 			"it holds a line break or a control character, or has a space at an end, so it cannot go into a header")
 	}
 	var places []int
 	var secret []byte
-	for i := public; i < len(strings.TrimRight(value, "=")); i++ {
+	for i := len(issuers.Prefix(value)); i < len(strings.TrimRight(value, "=")); i++ {
 		if strings.IndexByte("-_.: ", value[i]) < 0 {
 			places, secret = append(places, i), append(secret, value[i])
 		}

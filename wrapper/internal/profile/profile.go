@@ -1,6 +1,7 @@
-package manifest
+package profile
 
 import (
+	"slices"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
@@ -25,6 +26,32 @@ type Profile struct {
 	builtIns []string     // those applied, in order
 	merged   *layer       // what the fields were filled from, to build on
 }
+
+// UsesBuiltIn reports whether a built-in profile is part of p.
+func UsesBuiltIn(p *Profile, name string) bool { return slices.Contains(p.builtIns, name) }
+
+// PathRules returns those of hide, read_only and writable.
+func PathRules(p *Profile) []paths.Rule { return p.paths }
+
+// SecretNames is sorted.
+func SecretNames(p *Profile) []string { return sortedKeys(p.Secrets) }
+
+// Hosts returns those of each secret that has some, or nil.
+func Hosts(p *Profile) (all map[string][]string) {
+	for name, source := range p.Secrets {
+		if source.Hosts == nil {
+			continue
+		}
+		if all == nil {
+			all = map[string][]string{}
+		}
+		all[name] = slices.Clone(source.Hosts)
+	}
+	return all
+}
+
+// HasView reports whether the child sees the files in a way of its own. A secret with hosts takes that, to hide its source.
+func HasView(p *Profile) bool { return len(p.paths) > 0 || Hosts(p) != nil }
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.
 type Process struct {

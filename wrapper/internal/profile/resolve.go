@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"cmp"
@@ -20,6 +20,11 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 	}
 	p, err := m.build(name, &m.top, names, &layer{flags: true}, flags)
 	return p, fault.Public(err)
+}
+
+// Extend returns a profile of the manifest with more keys applied.
+func Extend(m *Manifest, p *Profile, keys map[string]any) (*Profile, error) {
+	return m.build(p.Name, p.merged, nil, &layer{flags: true, inCode: true}, keys)
 }
 
 // build applies profiles, then flags, on top of a base. The flags are read into last.

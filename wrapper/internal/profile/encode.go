@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"cmp"
@@ -63,7 +63,7 @@ func (p *Profile) standAlone() (map[string]any, error) {
 		if s.Command == nil {
 			continue
 		}
-		helper, err := cmp.Or(p.manifest, new(Manifest)).Resolve([]string{cmp.Or(s.Profile, defaultKeyring)}, nil)
+		helper, err := cmp.Or(p.manifest, new(Manifest)).Resolve([]string{cmp.Or(s.Profile, Keyring)}, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"cmp"
@@ -43,11 +43,11 @@ func (l *layer) decode(written map[string]any) error {
 		i, value := row(name), written[name]
 		switch {
 		case i < 0 && l.flags:
-			return unknownKey(name, keyNames())
+			return unknownKey(name, KeyNames())
 		case i < 0 && slices.Contains(topKeys, name) && name != "command":
 			return fault.New("move it above the first [profiles.NAME] line", "%s: this key belongs at the top level", l.locate(name))
 		case i < 0:
-			return at("profiles."+l.name, unknownKey(name, keyNames()))
+			return at("profiles."+l.name, unknownKey(name, KeyNames()))
 		case l.flags:
 			value = fromGo(value, 0)
 		}

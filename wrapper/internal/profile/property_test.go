@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"cmp"
@@ -157,7 +157,7 @@ func TestAnOutlineIsItsProfileWithoutInheritedVariables(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for outline := range m.outlines() {
+		for outline := range Outlines(m) {
 			got, want := outline.keys(), mustResolve(t, text, nil, outline.Name).keys()
 			for _, key := range []string{"allow", "need", "deny", "settable", "set"} {
 				delete(got, key)

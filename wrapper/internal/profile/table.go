@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"cmp"
@@ -236,7 +236,8 @@ func row(name string) int {
 	return -1
 }
 
-func keyNames() []string {
+// KeyNames lists the keys in the order of the table.
+func KeyNames() []string {
 	list := make([]string, len(table))
 	for i := range table {
 		list[i] = table[i].name
@@ -255,7 +256,8 @@ func (k *key) honouredBy(p *Profile) way.Set {
 	return k.ways
 }
 
-func (p *Profile) unmet(w way.Set) string {
+// Unmet returns a key of the profile that a way cannot honour, or "".
+func Unmet(p *Profile, w way.Set) string {
 	for i := range table {
 		if k := &table[i]; k.ways&w == 0 && k.honouredBy(p)&w == 0 {
 			return k.name
@@ -264,8 +266,9 @@ func (p *Profile) unmet(w way.Set) string {
 	return ""
 }
 
-// foreign passes over a value that every way honours, such as runner = "direct": it asks for nothing.
-func (p *Profile) foreign(goos string) string {
+// Foreign returns a key of the profile that a system lacks, or "". It passes over a value that
+// every way honours, such as runner = "direct", which asks for nothing.
+func Foreign(p *Profile, goos string) string {
 	i := slices.IndexFunc(table, func(k key) bool {
 		lacking := k.systems == linuxOnly && goos != "linux" || k.systems == unixOnly && goos == "windows"
 		return lacking && k.honouredBy(p) != way.Every

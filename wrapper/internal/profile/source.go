@@ -1,7 +1,8 @@
-package manifest
+package profile
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -34,7 +35,8 @@ var (
 	neighbours = []string{"redact", "env_file", "use", "allow", "path", "timeout"}
 )
 
-const defaultKeyring = "keyring"
+// Keyring is the profile of a secret's command that names none.
+const Keyring = "keyring"
 
 func readSecrets(value any) (sources, error) {
 	table, ok := entries(value)
@@ -207,18 +209,21 @@ func (m *Manifest) checkSecrets() error {
 	return nil
 }
 
-// secretFiles yields the files behind the secrets that each profile declares itself, and so takes linear time.
-func (m *Manifest) secretFiles(yield func(file, whose string) bool) {
-	for _, profile := range m.Names() {
-		l := m.profiles[profile]
-		secrets, _ := l.values["secrets"].(sources)
-		for _, name := range sortedKeys(secrets) {
-			if file := cmp.Or(secrets[name].File, secrets[name].EnvFile); file != "" && !yield(file, "secret "+name+" of "+l.source()) {
+// SecretFiles yields each file that a secret comes from, as it is written, and whose it is. It looks
+// only at what each profile declares itself, and so takes linear time.
+func SecretFiles(m *Manifest) iter.Seq2[string, string] {
+	return func(yield func(file, whose string) bool) {
+		for _, profile := range m.Names() {
+			l := m.profiles[profile]
+			secrets, _ := l.values["secrets"].(sources)
+			for _, name := range sortedKeys(secrets) {
+				if file := cmp.Or(secrets[name].File, secrets[name].EnvFile); file != "" && !yield(file, "secret "+name+" of "+l.source()) {
+					return
+				}
+			}
+			if file, _ := l.values["stdin_file"].(string); file != "" && !yield(file, "the standard input of "+l.source()) {
 				return
 			}
-		}
-		if file, _ := l.values["stdin_file"].(string); file != "" && !yield(file, "the standard input of "+l.source()) {
-			return
 		}
 	}
 }

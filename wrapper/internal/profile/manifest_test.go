@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"encoding/binary"
@@ -284,7 +284,7 @@ func TestARowThatNamesNoWayIsRefusedInEveryWay(t *testing.T) {
 	table = slices.Delete(table, row("argv0"), row("argv0")+1) // whose field it borrows
 	p := resolve(t, "", map[string]any{"umask": "077"})
 	for w := way.Set(1); w&way.Every != 0; w <<= 1 {
-		if p.unmet(w) != "umask" {
+		if Unmet(p, w) != "umask" {
 			t.Errorf("way %d accepts it", w)
 		}
 	}

@@ -1,4 +1,4 @@
-package manifest
+package profile
 
 import (
 	"iter"
@@ -10,10 +10,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-// outlines yields each of the manifest's profiles for checking. An outline has the profile's own
+// Outlines yields each of the manifest's profiles for checking. An outline has the profile's own
 // rules for variables, and not those of the profiles that it uses, which are checked where they
 // were written. So a long chain of profiles takes linear time, where resolving each would not.
-func (m *Manifest) outlines() iter.Seq[*Profile] {
+func Outlines(m *Manifest) iter.Seq[*Profile] {
 	heritage := map[*layer]*layer{} // what a profile hands down
 	secret := map[string]bool{}     // names that some profile has as a secret, and so no other may hand it in set
 	for _, l := range m.profiles {
