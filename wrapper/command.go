@@ -1,22 +1,23 @@
 package wrapper
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os/exec"
-	"path/filepath"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
-	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
-	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/internal/hold"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
+	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-var strict = &Wrapper{manifest: new(manifest.Manifest), profile: &manifest.Profile{Profile: policy.Profile{Name: "strict"}}}
+var strict = (*Wrapper)(launch.Pack(launch.Setup{
+	Set: source.Set{Manifest: new(profile.Manifest), Profile: &profile.Profile{Profile: policy.Profile{Name: "strict"}}},
+}))
 
 // Command is [Wrapper.Command] under the strict profile: the child gets the caller's PATH and LC_ALL=C.
 func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
@@ -31,13 +32,29 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 	if ctx == nil {
 		panic("nil Context")
 	}
-	hook := &startHook{Context: ctx}
+	last := func() error { return nil }
 	// An empty name spares the search of the parent's PATH.
 	//hermex:allow this is the helper
-	cmd := exec.CommandContext(hook, "", args...)
+	cmd := exec.CommandContext(launch.BeforeStart(ctx, func() error { return last() }), "", args...)
 	cmd.Path, cmd.Args[0], cmd.Err = name, name, nil
-	hook.cmd = cmd
-	hook.plan, _ = w.planCmd(ctx, cmd, true) // the error is in cmd.Err
+	s := w.setup(Request{})
+	checked, ready, err := fill(ctx, s, cmd, true)
+	if err != nil {
+		return cmd
+	}
+	last = func() error {
+		err := cmp.Or(ctx.Err(), launch.FollowDir(cmd, s.Profile, name, ready.Plan, func(dir string, late bool) (*plan.Plan, error) {
+			moved, err := checked.In(dir, late)
+			if err != nil {
+				return nil, err
+			}
+			return plan.Make(moved, ready.Values, hold.Held{})
+		}))
+		if err == nil {
+			launch.Finish(cmd, ready)
+		}
+		return fault.Public(err)
+	}
 	return cmd
 }
 
@@ -54,117 +71,28 @@ func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 	if errors.As(cmd.Err, &lookupError) {
 		cmd.Err = nil
 	}
-	p, err := w.planCmd(context.Background(), cmd, false)
+	_, ready, err := fill(context.Background(), w.setup(Request{}), cmd, false)
 	if err == nil {
-		p.announce()
-		supervise.CloseLeaks(cmd)
+		launch.Finish(cmd, ready)
 	}
 	return err
 }
 
-// planCmd writes a plan into cmd, or its refusal into cmd.Err.
-func (w *Wrapper) planCmd(ctx context.Context, cmd *exec.Cmd, openDir bool) (p *plan, err error) {
-	if len(cmd.Args) == 0 {
-		cmd.Args = []string{cmd.Path}
-	}
+// fill writes a plan into cmd, or its refusal into cmd.Err.
+func fill(ctx context.Context, s launch.Setup, cmd *exec.Cmd, lateDir bool) (checked plan.Checked, ready launch.Ready, err error) {
+	asked := launch.RequestOf(cmd, lateDir)
+	way := launch.ForCmd(s, asked)
 	if err = cmd.Err; err == nil {
-		p, err = w.plan(order{req: Request{Argv: cmd.Args, Dir: cmd.Dir}, purpose: toApply, program: requestedName(cmd), openDir: openDir})
+		checked, err = plan.Check(input(s, asked, way))
 	}
 	if err == nil {
-		_, err = p.acquire(ctx) // what a Cmd can carry needs no release
+		ready, err = prepare(ctx, s, way, checked)
 	}
 	if err == nil {
-		cmd.Path, cmd.Env, cmd.Dir = p.Path, slices.Clone(p.Env), p.Dir
-		if len(p.Args) != len(cmd.Args) { // A batch file has gone to cmd.exe.
-			cmd.Args = p.Args
-		}
-		if w.fake != nil {
-			err = w.fake.Divert(cmd)
-		}
+		err = launch.Fill(cmd, ready.Plan, s.Fake)
 	}
 	if err != nil {
 		cmd.Err, cmd.Env = fault.Public(err), []string{} // in case the caller clears Err: nil would inherit everything
-		return nil, cmd.Err
 	}
-	return p, nil
-}
-
-// requestedName undoes exec.Command's lookup, which leaves the bare name in Args[0] and its find
-// in Path. A Path that ends in another name was the caller's own choice.
-func requestedName(cmd *exec.Cmd) string {
-	name, found := cmd.Args[0], filepath.Base(cmd.Path)
-	if cmd.Path == "" || found == name || filepath.Separator == '\\' && strings.TrimSuffix(found, filepath.Ext(found)) == name {
-		return name
-	}
-	return cmd.Path
-}
-
-// A startHook finishes a Cmd when it starts, after the caller has set what it wants. Start asks
-// its context whether it is done before it reads Env, Dir and ExtraFiles, and that is the only call it makes to other code.
-type startHook struct {
-	context.Context
-	cmd  *exec.Cmd
-	plan *plan // nil if it was refused
-
-	once    sync.Once
-	refusal error
-}
-
-func (h *startHook) Done() <-chan struct{} {
-	if h.once.Do(h.finish); h.refusal == nil {
-		return h.Context.Done()
-	}
-	done := make(chan struct{})
-	close(done)
-	return done
-}
-
-func (h *startHook) Err() error {
-	if h.refusal != nil {
-		return h.refusal
-	}
-	return h.Context.Err()
-}
-
-func (h *startHook) finish() {
-	if p := h.plan; p != nil && h.Context.Err() == nil {
-		if h.refusal = fault.Public(p.followDir(h.cmd)); h.refusal != nil {
-			return
-		}
-		p.announce()
-	}
-	supervise.CloseLeaks(h.cmd)
-}
-
-// followDir plans again what depends on the working directory: a relative program, and variables such as PWD.
-func (p *plan) followDir(cmd *exec.Cmd) error {
-	relative := lookup.IsPath(p.program) && !filepath.IsAbs(p.program)
-	if cmd.Path != p.Path || cmd.Dir == p.Dir && !relative {
-		return nil
-	}
-	o := p.order
-	o.req.Dir, o.openDir = cmd.Dir, !relative
-	again, err := p.plan(o)
-	switch {
-	case err != nil:
-		return err
-	case relative && len(p.profile.Commands) > 0 && again.Path != p.Path:
-		return p.notListed(p.program)
-	case len(again.Args) != len(p.Args): // Only cmd.exe adds arguments, and Start has already chosen its file.
-		return fault.New("write its extension too, or give its full path", "%s turns out to be a batch file", fault.Name(p.program))
-	}
-	for _, name := range p.namesOfDir() {
-		if i := slices.Index(cmd.Env, name+"="+getenv(p.Env, name)); i >= 0 { // unless the caller has changed it
-			cmd.Env[i] = name + "=" + getenv(again.Env, name)
-		}
-	}
-	return nil
-}
-
-// namesOfDir lists the variables that can hold the working directory.
-func (p *plan) namesOfDir() []string {
-	if p.profile.Context == nil {
-		return []string{"PWD"}
-	}
-	return []string{"PWD", p.profile.Context.Prefix + "_AGENT_WORKSPACE"}
+	return checked, ready, cmd.Err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/capture"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -23,6 +24,9 @@ type Error struct {
 	Status int
 
 	Err error `json:"-"` // what lies behind it, such as an error of the system; may be nil
+
+	// OfRequest says that the request is at fault, and not the profile or the machine. Whoever sent it can then follow the hint.
+	OfRequest bool `json:"-"`
 }
 
 func (e *Error) Error() string { return (*fault.Error)(e).Error() }
@@ -59,6 +63,9 @@ type ExitError struct {
 	Program  string // its name, without a folder
 	Exit            // the exit status or the signal
 	TimedOut bool   // with errors.Is, it is then context.DeadlineExceeded
+
+	// Stderr has the last lines of the captured standard error, with the launch's secrets redacted.
+	Stderr string
 }
 
 func (e *ExitError) Error() string {
@@ -67,6 +74,9 @@ func (e *ExitError) Error() string {
 		how = "timed out"
 	} else if e.Signal != 0 {
 		how = "killed by " + e.SignalName()
+	}
+	if e.Stderr != "" {
+		how += ": " + strings.ReplaceAll(e.Stderr, "\n", "; ")
 	}
 	if e.Program == "" {
 		return how
@@ -84,4 +94,12 @@ func (e *ExitError) Unwrap() error {
 
 // ErrOutputCut is what a reader of [Process.Stdout] or [Process.Stderr] gets where it has fallen
 // more than half of Request.OutputLimit behind. The next Read goes on after the gap.
+// It is also behind the error of [Wrapper.Output] for output past that limit.
 var ErrOutputCut = capture.ErrCut
+
+func public(list []*fault.Error) (converted []*Error) {
+	for _, e := range list {
+		converted = append(converted, (*Error)(e))
+	}
+	return converted
+}

@@ -1,12 +1,17 @@
 package wrapper
 
 import (
-	"context"
+	"cmp"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/advice"
+	"github.com/hermex-dev/hermex/wrapper/internal/environ"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/hold"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
+	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
@@ -26,7 +31,8 @@ type Explanation struct {
 	Paths       []PathRule   `json:"paths"`       // what hide, read_only and writable name, sorted
 	Warnings    []*Error     `json:"-"`           // what would work, but maybe not as meant
 
-	Hosts map[string][]string `json:"hosts,omitempty"` // by secret, for those that the child gets a stand-in for
+	Hosts          map[string][]string `json:"hosts,omitempty"` // by secret, for those that the child gets a stand-in for
+	ProxyVariables []string            `json:"-"`               // those of Variables that lead the child to the proxy for them
 }
 
 // A Descriptor says what happens to an inherited descriptor, and why.
@@ -45,99 +51,69 @@ type PathRule struct {
 	BuiltIn bool   `json:"built_in"` // the rule is one of profile sealed
 	Rule    string `json:"rule"`
 	Hint    string `json:"hint"` // how to change it; may be empty
+	Secret  bool   `json:"-"`    // a secret comes from it
 }
 
 // Explain is a dry run of [Wrapper.Start] and [Wrapper.Run]. The request needs no command. The
 // error is the one that the launch would fail with; the Explanation is there even then. It runs no
 // secret's command and reads no pipe.
-func (w *Wrapper) Explain(req Request) (*Explanation, error) { return w.explain(req, toStart) }
+func (w *Wrapper) Explain(req Request) (*Explanation, error) {
+	s, asked := w.setup(req), req.explained()
+	return explain(input(s, asked, launch.ForStart(s, asked, otherRunner(req.Runner))), req.check())
+}
 
 // ExplainExec is [Wrapper.Explain] for [Wrapper.Exec], which also keeps the descriptors that an
 // argument names or that hold a lock.
-func (w *Wrapper) ExplainExec(req Request) (*Explanation, error) { return w.explain(req, toExec) }
+func (w *Wrapper) ExplainExec(req Request) (*Explanation, error) {
+	s, asked := w.setup(req), req.explained()
+	return explain(input(s, asked, launch.ForExec(s, asked)), req.checkForExec())
+}
 
-func (w *Wrapper) explain(req Request, purpose purpose) (*Explanation, error) {
-	p, err := w.plan(order{req: req, purpose: purpose, explaining: true, withoutCommand: len(req.Argv)+len(req.Execline)+len(req.Sh) == 0})
-	if err == nil && p.fetches() && p.here() {
-		err = p.newFetcher(context.Background(), true).fetchAll() // the values go with the plan
+func explain(in plan.Input, refusal error) (*Explanation, error) {
+	in.Explain = true
+	checked, err := plan.Check(in)
+	values := source.Placeholders(checked.Sources())
+	if refusal = cmp.Or(refusal, err); refusal == nil {
+		values, refusal = source.Peek(checked.Sources())
+		defer values.Wipe()
+	}
+	made, err := plan.Make(checked, values, hold.Held{})
+	refusal = cmp.Or(refusal, err)
+
+	spec, warnings := made.Spec(), made.Warnings()
+	advice.WarnOfVoidRules(in.Profile, &warnings)
+	if refusal == nil && values.Pending() && in.Way.Here {
+		warnings.Add("explain it with a regular file in its place", "an env file is a pipe, which is not read here, so its variables are missing")
 	}
 	e := &Explanation{
-		Manifest:    w.manifest.File,
-		Profile:     w.profile.Name,
-		Variables:   append([]policy.Decision{}, p.decisions...),
-		Path:        append([]string{}, filepath.SplitList(getenv(p.Env, "PATH"))...),
-		Locale:      getenv(p.Env, "LC_ALL"),
-		Shield:      p.shieldState(),
-		Absent:      p.absent(),
-		Descriptors: append([]Descriptor{}, p.descriptors...),
-		Paths:       p.pathRules(),
-		Hosts:       p.hosts(),
+		Manifest: in.Manifest.File, Profile: in.Profile.Name, Variables: advice.Variables(in.Set, made.Decisions()),
+		Path: append([]string{}, filepath.SplitList(environ.Get(spec.Env, "PATH"))...), Locale: environ.Get(spec.Env, "LC_ALL"),
+		Shield: made.Settings().Shield, Absent: advice.Absent(in.Set, made.Decisions()), Descriptors: []Descriptor{}, Paths: []PathRule{},
+		Warnings: public(warnings), Hosts: profile.Hosts(in.Profile), ProxyVariables: plan.ProxyVariables(in.Profile),
 	}
-	if p.missing == nil {
-		e.Program = p.Path
+	if made.Missing() == nil {
+		e.Program = spec.Path
 	}
-	p.warnOfPinned()
-	p.warnOfLocale()
-	if err == nil && p.pending() && p.here() {
-		p.warn("explain it with a regular file in its place", "an env file is a pipe, which is not read here, so its variables are missing")
+	for _, d := range made.Descriptors() {
+		e.Descriptors = append(e.Descriptors, Descriptor(d))
 	}
-	e.Warnings = public(p.warnings)
-	slices.SortFunc(e.Variables, func(a, b policy.Decision) int { return strings.Compare(a.Name, b.Name) })
-	environ := map[string]string{}
-	for _, entry := range slices.Backward(p.environ) {
-		name, value, _ := strings.Cut(entry, "=")
-		environ[name] = value
+	for _, p := range made.Paths() {
+		e.Paths = append(e.Paths, PathRule{p.Path, p.State.String(), p.Exists, p.BuiltIn, p.Rule, p.Hint, p.Secret})
 	}
-	for i, d := range e.Variables {
-		if d.Rule == policy.NoRule {
-			e.Variables[i].Hint = w.wayIn(d.Name, environ[d.Name])
-		}
-	}
-	return e, fault.Public(err)
+	return e, fault.Public(refusal)
 }
 
-func public(list []*fault.Error) (converted []*Error) {
-	for _, e := range list {
-		converted = append(converted, (*Error)(e))
-	}
-	return converted
+// Check looks at the profile on this machine. Errors would stop a launch: a required program is
+// missing, or two options clash. Warnings are rules that work but are risky.
+func (w *Wrapper) Check() (errs, warnings []*Error) {
+	s := w.setup(Request{})
+	found, risky := advice.Check(s.Set, s.Proxy)
+	return public(found), public(risky)
 }
 
-// absent lists the operator's rules that nothing answers to, which is how a misspelt name shows.
-func (p *plan) absent() []string {
-	list := []string{}
-	for _, rule := range p.profile.Allow {
-		if rule.BuiltIn || slices.Contains(list, rule.Pattern) {
-			continue
-		}
-		if !strings.Contains(rule.Pattern, "*") {
-			if p.decision(rule.Pattern) == nil {
-				list = append(list, rule.Pattern)
-			}
-		} else if !p.matchesAny(rule) {
-			list = append(list, rule.Pattern)
-		}
-	}
-	slices.Sort(list)
-	return list
-}
-
-func (p *plan) matchesAny(rule policy.Rule) bool {
-	trial := policy.Profile{Deny: []policy.Rule{rule}, Everything: true, Locale: policy.Inherit, IgnoreCase: p.profile.IgnoreCase}
-	return slices.ContainsFunc(policy.Decide(&trial, policy.Input{Environ: p.environ}).Decisions, func(d policy.Decision) bool { return d.Action == policy.Dropped })
-}
-
-// wayIn names the flag that would let a dropped variable pass.
-func (w *Wrapper) wayIn(name, value string) string {
-	if addOn := manifest.AddOn(name); addOn != "" && !slices.Contains(w.manifest.Names(), addOn) {
-		// A built-in profile checks the value, so ask the policy whether it would really pass.
-		trial := policy.Profile{Allow: []policy.Rule{{Pattern: name, BuiltIn: true}}, Locale: policy.Inherit}
-		if len(policy.Decide(&trial, policy.Input{Environ: []string{name + "=" + value}}).Env) > 0 {
-			return "-p " + addOn
-		}
-	}
-	if w.profile.Locale != policy.Inherit && yieldsToLCAll(name) {
-		return "--allow " + name + ", though the pinned LC_ALL overrides it"
-	}
-	return "--allow " + name
+// CheckManifest is [Wrapper.Check] for a manifest's top level and each of its profiles. A message
+// starts with its profile. A risky rule is reported once, where it is written.
+func CheckManifest(m *manifest.Manifest) (errs, warnings []*Error) {
+	found, risky := advice.CheckManifest(cmp.Or(m, new(manifest.Manifest)))
+	return public(found), public(risky)
 }

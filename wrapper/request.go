@@ -3,6 +3,9 @@ package wrapper
 import (
 	"io"
 	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 )
 
 // A Request is one launch. It needs exactly one of Argv, Execline and Sh.
@@ -39,6 +42,38 @@ type Request struct {
 	// output, and standard error too unless Stderr is set. Stdin is typed on it, and so is what
 	// [Process.Write] gets. A secret is not: the child reads that from a pipe.
 	TTY bool
+
+	// SecretFiles are further secrets, which the child reads as the files /dev/fd/3, /dev/fd/4 and
+	// so on. They are in memory, and need Linux and a keeper.
+	SecretFiles []*Secret
+}
+
+func (r Request) asked() plan.Request {
+	return plan.Request{
+		Argv: r.Argv, Execline: r.Execline, Sh: r.Sh, ScriptArgs: r.ScriptArgs,
+		Untrusted: r.Env, Dir: r.Dir, Timeout: r.Timeout, Reader: r.Stdin, TTY: r.TTY,
+	}
+}
+
+// explained is asked for an explanation, which needs no command.
+func (r Request) explained() plan.Request {
+	asked := r.asked()
+	asked.Bare = len(r.Argv)+len(r.Execline)+len(r.Sh) == 0
+	return asked
+}
+
+func (r Request) check() error {
+	if r.Timeout < 0 || r.OutputLimit < 0 {
+		return fault.OfRequest(fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative"))
+	}
+	return nil
+}
+
+func (r Request) checkForExec() error {
+	if r.Stdin != nil || r.Stdout != nil || r.Stderr != nil || r.Runner != nil || r.TTY || len(r.SecretFiles) > 0 {
+		return fault.OfRequest(fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner and no SecretFiles"))
+	}
+	return r.check()
 }
 
 // A Result is how a launch ended.
@@ -55,7 +90,7 @@ type Result struct {
 	// "?" for those that the system does not name. The key leftovers changes what becomes of them.
 	Ended []string
 
-	program string
+	program, complaint string
 }
 
 // Err is nil if the child exited with status 0 in time, and else an [*ExitError].
@@ -63,5 +98,5 @@ func (r *Result) Err() error {
 	if !r.TimedOut && r.Signal == 0 && r.ExitCode == 0 {
 		return nil
 	}
-	return &ExitError{Program: r.program, Exit: r.Exit, TimedOut: r.TimedOut}
+	return &ExitError{Program: r.program, Exit: r.Exit, TimedOut: r.TimedOut, Stderr: r.complaint}
 }

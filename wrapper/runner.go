@@ -3,15 +3,12 @@ package wrapper
 import (
 	"context"
 	"io"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
 	"github.com/hermex-dev/hermex/wrapper/internal/signals"
-	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
-	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
 // A Runner executes a launch that the policy has passed.
@@ -31,7 +28,7 @@ type Launch struct {
 	Stdout, Stderr io.Writer
 	KillAfter      time.Duration // from TERM to KILL
 
-	process *Process
+	process *launch.Process
 }
 
 // An Exit is how a child ended.
@@ -54,60 +51,22 @@ type Local struct{}
 
 // Run implements [Runner], for a Launch that came from [Wrapper.Start] or [Wrapper.Run].
 func (Local) Run(ctx context.Context, l *Launch) (*Exit, error) {
-	job, err := l.job()
-	if err != nil {
-		return nil, fault.Public(err)
+	if l == nil || l.process == nil {
+		return nil, fault.Public(fault.New("pass on the Launch that your Runner was given, or a copy", "this Launch did not come from Wrapper.Run"))
 	}
-	plan := l.process.plan
-	relay, err := plan.plumb(ctx, job)
-	if err != nil {
-		return nil, fault.Public(err)
-	}
-	if relay != nil {
-		defer relay.Close()
-	}
-	if plan.way != way.Runner { // for another Runner that has been done
-		plan.announce()
-	}
-	ended, err := supervise.Run(ctx, job)
-	if ended == nil {
-		return nil, fault.Public(startError(&job.Spec, err))
-	}
-	l.process.ended.Store(ended)
-	if err == nil && ended.Interrupted {
-		err = ctx.Err()
-	}
-	return &Exit{ExitCode: ended.Code, Signal: ended.Signal, Shielded: job.Shield > 0}, fault.Public(err)
+	exit, err := launch.RunHere(ctx, l.process, launch.Call{
+		Path: l.Path, Args: l.Args, Env: l.Env, Dir: l.Dir, Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr, KillAfter: l.KillAfter,
+	})
+	return (*Exit)(exit), fault.Public(err)
 }
 
-// job checks again what another Runner may have changed.
-func (l *Launch) job() (*supervise.Job, error) {
-	if l == nil || l.process == nil {
-		return nil, fault.New("pass on the Launch that your Runner was given, or a copy", "this Launch did not come from Wrapper.Run")
+// otherRunner is nil for [Local].
+func otherRunner(r Runner) launch.Runner {
+	if _, local := r.(Local); local || r == nil {
+		return nil
 	}
-	process, plan := l.process, l.process.plan
-	job := &supervise.Job{
-		Spec: plan.Spec, Stdin: l.Stdin, Stdout: l.Stdout, Stderr: l.Stderr, KillAfter: l.KillAfter,
-		Leftovers: plan.leftovers(), Group: plan.noKeeper() != "", Deputy: process.held.standIn, Terminal: plan.req.TTY,
-		Started: func(c *supervise.Child) {
-			process.child.Store(c)
-			process.markStarted()
-		},
+	return func(ctx context.Context, p *launch.Process, c launch.Call) (*launch.Exit, error) {
+		exit, err := r.Run(ctx, &Launch{c.Path, c.Args, c.Env, c.Dir, c.Stdin, c.Stdout, c.Stderr, c.KillAfter, p})
+		return (*launch.Exit)(exit), err
 	}
-	job.Path, job.Args, job.Env, job.Dir = l.Path, l.Args, append([]string{}, l.Env...), l.Dir
-	if plan.req.TTY {
-		if job.Keyboard = plan.req.Stdin; process.held.secret == nil {
-			job.Stdin = nil
-		}
-	}
-	holdsNUL := func(text string) bool { return strings.Contains(text, "\x00") }
-	switch {
-	case plan.missing != nil && l.Path == plan.Path:
-		return nil, plan.missing
-	case slices.ContainsFunc(slices.Concat(job.Args, job.Env, []string{job.Path, job.Dir}), holdsNUL):
-		return nil, fault.New("pass binary data on standard input", "the Launch holds a NUL character")
-	case job.Group && plan.needsPlumbing(job.Env):
-		return nil, plan.cannotHonour("the variables of a systemd service")
-	}
-	return job, nil
 }

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
@@ -43,7 +45,7 @@ const refused = 99
 
 // launchInOneWay is this binary's main for a trial, and on a script wrapper's #! line.
 func launchInOneWay(args []string) int {
-	wrapper.LookForProxyIn(os.Getenv("PROXY_FOLDER"))
+	plan.ProxyFolders = []string{os.Getenv("PROXY_FOLDER")}
 	err := func() error {
 		if args[0] == "launch" {
 			w, err := wrapper.Load(args[1])
@@ -89,7 +91,7 @@ func (c trial) launch(w *wrapper.Wrapper, name string) error {
 		}
 		panic(syscall.Exec(c.Wrapper, []string{c.Wrapper}, os.Environ()))
 	case "Run without a keeper":
-		wrapper.DoWithoutKeeper()
+		launch.NoStage = func() (string, error) { return "this is a test", nil }
 	case "another Runner":
 		req.Runner = runnerFunc(byOSExec)
 	}

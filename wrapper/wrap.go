@@ -2,15 +2,11 @@ package wrapper
 
 import (
 	"cmp"
-	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"runtime"
-	"strconv"
-	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 )
 
 // WrapOptions is what [Wrapper.Wrap] takes.
@@ -32,7 +28,7 @@ type WrapOptions struct {
 func (w *Wrapper) Wrap(file string, options WrapOptions) error {
 	content, err := w.wrapper(file, options)
 	if err == nil {
-		err = writeExecutable(file, content)
+		err = launch.WriteWrapper(file, content)
 	}
 	return fault.Public(err)
 }
@@ -41,11 +37,9 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	if runtime.GOOS != "linux" && (options.Static && options.Arch == "" || runtime.GOOS == "windows") {
 		return nil, fault.New("use `hermex run` on this system", "such a wrapper does not run on %s", runtime.GOOS)
 	}
-	o := order{req: Request{Argv: options.Command, Env: options.Env}, purpose: toScript, wrapperFile: file}
-	if options.Static {
-		o.purpose = toCompile
-	}
-	p, err := w.plan(o)
+	s := w.setup(Request{})
+	way, asked := launch.ForWrapper(s, plan.Request{Argv: options.Command, Untrusted: options.Env}, file, options.Static)
+	made, err := plan.Preview(input(s, asked, way))
 	if err != nil {
 		return nil, err
 	}
@@ -53,46 +47,12 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := judged.profile.Encode(p.Args) //nolint:staticcheck // it is deprecated for other callers
+	text, err := judged.unpack().Profile.Encode(made.Spec().Args) //nolint:staticcheck // it is deprecated for other callers
 	switch {
 	case err != nil:
 		return nil, err
 	case options.Static:
-		return p.static(text, cmp.Or(options.Arch, runtime.GOARCH))
+		return launch.Static(made, s.Profile, options.Env, text, cmp.Or(options.Arch, runtime.GOARCH))
 	}
-	return script(options.Launcher, text)
-}
-
-func script(launcher string, manifest []byte) ([]byte, error) {
-	if launcher == "" {
-		launcher, _ = os.Executable() // empty is refused below
-	}
-	const longestLine = 255
-	line := "#!" + launcher + " launch"
-	if !filepath.IsAbs(launcher) || strings.ContainsAny(launcher, " \t\r\n\x00") || len(line) > longestLine {
-		return nil, fault.New("install hermex under a short, absolute path without spaces, or use --static", "a #! line cannot name %q", launcher)
-	}
-	return append([]byte(line+"\n"), manifest...), nil
-}
-
-func writeExecutable(file string, content []byte) error {
-	if info, err := os.Lstat(file); err == nil && (!info.Mode().IsRegular() || info.Size() > 0) && !lookup.IsWrapper(file) {
-		return fault.New("choose another name, or remove it first", "%s exists and is not a hermex wrapper", file)
-	}
-	// Created with its final mode, so that the umask applies as it does to any new program.
-	temporary := filepath.Join(filepath.Dir(file), ".hermex-"+strconv.FormatUint(rand.Uint64(), 36))
-	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
-	if err == nil {
-		_, err = f.Write(content)
-		if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
-			err = os.Rename(temporary, file)
-		}
-		if err != nil {
-			_ = os.Remove(temporary)
-		}
-	}
-	if err != nil {
-		return fault.New("name a file in a folder that you can write to", "cannot write %s: %v", file, fault.Cause(err))
-	}
-	return nil
+	return launch.Script(options.Launcher, text)
 }

@@ -1,33 +1,22 @@
 package wrapper
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	prof "github.com/hermex-dev/hermex/wrapper/internal/profile"
-	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
+	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
 // A Wrapper starts programs under one profile. It is immutable and safe for concurrent use.
-type Wrapper struct {
-	manifest   *manifest.Manifest
-	profile    *manifest.Profile
-	callers    []string // the environment; nil reads this process's own at each launch
-	logger     *slog.Logger
-	prefetched map[string]string // see fetcher.once
-	fake       fake              // nil, but in a test
-	argv0      string
-	edit       func(*manifest.Profile)
-
-	proxyProgram string // "" has it looked for
-
-	warnInherit *sync.Once
-}
+type Wrapper launch.Handle
 
 // Load reads a manifest and applies the profiles in order. With no profile it takes the
 // manifest's default, or else strict. An empty path gives the built-in profiles only.
@@ -71,24 +60,30 @@ type Options struct {
 
 // Open is [Load] with every choice.
 func Open(options Options) (*Wrapper, error) {
-	w := &Wrapper{
-		manifest: new(manifest.Manifest), callers: slices.Clone(options.Environ), logger: options.Logger,
-		argv0: options.Argv0, edit: options.Edit, proxyProgram: options.Proxy, warnInherit: new(sync.Once),
-	}
+	m := new(manifest.Manifest)
 	if options.Manifest != nil {
-		*w.manifest = *options.Manifest
-		w.manifest.Command = slices.Clone(w.manifest.Command)
+		*m = *options.Manifest
+		m.Command = slices.Clone(m.Command)
 	}
 	names := slices.DeleteFunc(slices.Clone(options.Profiles), func(name string) bool { return name == "" })
-	var err error
-	if w.profile, err = w.manifest.Resolve(names, options.Keys); err != nil {
+	resolved, err := m.Resolve(names, options.Keys)
+	if err != nil {
 		return nil, err
 	}
-	if w.edit != nil {
-		w.edit(w.profile)
-	}
-	return w, nil
+	return withProfile(launch.Setup{
+		Set:    source.Set{Manifest: m, Environ: slices.Clone(options.Environ)},
+		Logger: options.Logger, Argv0: options.Argv0, Proxy: options.Proxy, Edit: options.Edit, WarnOfInherit: new(sync.Once),
+	}, resolved), nil
 }
+
+func withProfile(s launch.Setup, p *profile.Profile) *Wrapper {
+	if s.Profile = p; s.Edit != nil {
+		s.Edit(p)
+	}
+	return (*Wrapper)(launch.Pack(s))
+}
+
+func (w *Wrapper) unpack() launch.Setup { return (*launch.Handle)(w).Unpack() }
 
 // With returns a Wrapper with more profile keys applied, as the command line's flags are. They
 // count as the operator's own, so never take them from an untrusted caller. A value is written
@@ -100,36 +95,38 @@ func Open(options Options) (*Wrapper, error) {
 //		"keep_fd": []int{7},
 //	})
 func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
-	profile, err := prof.Extend(w.manifest, w.profile, keys)
+	s := w.unpack()
+	extended, err := profile.Extend(s.Manifest, s.Profile, keys)
 	if err != nil {
 		return nil, fault.Public(err)
 	}
-	extended := *w
-	if extended.profile = profile; w.edit != nil {
-		w.edit(extended.profile)
+	return withProfile(s, extended), nil
+}
+
+// Prefetch runs the profile's secret commands now, and reads those of its sources that are pipes.
+// It returns a Wrapper whose launches use those values, for a program that launches often and
+// should ask for a passphrase once. Files are still read at each launch.
+func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
+	s, asked := w.setup(Request{}), plan.Request{Bare: true}
+	checked, err := plan.Check(input(s, asked, launch.ForStart(s, asked, nil)))
+	var values source.Values
+	if err == nil {
+		values, err = source.Fetch(ctx, checked.Sources(), commandRunner(s), checked.Rehearse)
 	}
-	return &extended, nil
+	if err == nil {
+		err = checked.Rehearse(values)
+	}
+	if err != nil {
+		return nil, fault.Public(err)
+	}
+	s = w.unpack()
+	s.Kept = values.Once
+	return (*Wrapper)(launch.Pack(s)), nil
 }
 
 // Format prints the profile's name under every verb, since a Wrapper can hold values.
 func (w Wrapper) Format(f fmt.State, _ rune) {
-	if w.profile != nil {
-		fmt.Fprint(f, "profile ", w.profile.Name)
+	if p := w.unpack().Profile; p != nil {
+		fmt.Fprint(f, "profile ", p.Name)
 	}
-}
-
-// TakeEnviron returns this process's environment and then clears it, in /proc/PID/environ too.
-// Give the result to [Open]. Call it early in main, before anything else needs a variable.
-func TakeEnviron() ([]string, error) {
-	environ := append([]string{}, os.Environ()...)
-	os.Clearenv()
-	supervise.WipeEnviron()
-	return environ, nil
-}
-
-func (w *Wrapper) callerEnviron() []string {
-	if w.callers != nil {
-		return w.callers
-	}
-	return os.Environ()
 }

@@ -25,7 +25,7 @@ func (s *service) advise(err error, req wrapper.Request) error {
 		advised.Hint = s.adviseOnProgram(req.Argv[0])
 	case refusal.Status == notFound:
 		advised.Hint = "use argv, or ask the operator to put the interpreter on the profile's PATH"
-	case strings.Contains(refusal.Hint, "--") || strings.Contains(refusal.Hint, "profile"):
+	case !refusal.OfRequest:
 		advised.Hint = "no call can change this, so tell the operator: " + refusal.Hint
 	}
 	return &advised

@@ -119,17 +119,16 @@ func (s *service) temporaryFolders() []string {
 }
 
 // hiddenOnceMade returns a name in the workspace that a rule is waiting for, or "".
-func (s *service) hiddenOnceMade() (example string) {
+func (s *service) hiddenOnceMade() string {
+	if hidden, _ := s.profile.Keys()["hide"].([]string); slices.Contains(hidden, "**/.env.*") {
+		return ".env.local"
+	}
 	for _, rule := range s.plan.Paths {
-		switch {
-		case rule.State != "hidden":
-		case rule.BuiltIn && strings.Contains(rule.Rule, "**/.env.*"):
-			return ".env.local"
-		case !rule.BuiltIn && !rule.Exists && example == "" && (!filepath.IsAbs(rule.Path) || cli.Within(s.dir, rule.Path)):
-			example = s.shortPath(rule.Path)
+		if rule.State == "hidden" && !rule.BuiltIn && !rule.Exists && (!filepath.IsAbs(rule.Path) || cli.Within(s.dir, rule.Path)) {
+			return s.shortPath(rule.Path)
 		}
 	}
-	return example
+	return ""
 }
 
 func (s *service) shortPath(path string) string {
@@ -146,7 +145,7 @@ func (s *service) describeVariables() string {
 	var plain []string
 	for _, d := range s.plan.Variables {
 		switch name := d.Name; {
-		case d.Action != policy.Kept && d.Action != policy.Set, cli.LeadsToProxy(d), slices.Contains(secrets, name):
+		case d.Action != policy.Kept && d.Action != policy.Set, slices.Contains(s.plan.ProxyVariables, name), slices.Contains(secrets, name):
 		case policy.LooksSecret(name, ""):
 			secrets = append(secrets, name)
 		default:

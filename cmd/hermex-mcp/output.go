@@ -69,8 +69,8 @@ func (s *service) backgroundHint(otherwise string) string {
 func (s *service) addCaveats(out *output) {
 	if !out.Shielded {
 		why, hint := "the profile leaves it off", "the operator can raise it with --shield auto, or with -p agent"
-		if reason, found := strings.CutPrefix(s.plan.Shield, "unavailable: "); found {
-			why, hint = reason, "it needs Linux 5.19 or later with Landlock"
+		if s.plan.Shield != "off" {
+			why, hint = "it is "+s.plan.Shield, "it needs Linux 5.19 or later with Landlock"
 		}
 		out.warn(cli.Errorf(hint, "the shield is down, so a command can read the keys of this user's other processes: %s", why).Error())
 	}

@@ -18,7 +18,7 @@ func TestEachCauseOfFailureIsAWarningOnce(t *testing.T) {
 		get + api.URL + "; " + get + "-U a:b -x ${HTTPS_PROXY#*@} " + api.URL: nil, // a 401 and a 407
 		get + "https://127.0.0.2:1/[1-3]":                                     {"cannot reach 127.0.0.2:1: connect: connection refused\nhermex: hint: "},
 		get + "https://127.0.0.4:1 http://127.0.0.5:1":                        {"cannot reach 127.0.0.4:1", "cannot reach 127.0.0.5:1"},
-		get + "https://$HOST:1":                                               {"cannot reach [HOST]:1"},
+		get + "https://$HOST:1":                                               {"cannot reach [redacted:HOST]:1"},
 		get + "--cacert ca.pem --capath tmp " + api.URL + "; sleep 0.2":       {"the child's client gave up the TLS handshake"},
 		get + "https://127.0.0.[10-40]:1":                                     append(slices.Repeat([]string{"cannot reach"}, 10), "more requests have failed"),
 	} {

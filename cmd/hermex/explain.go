@@ -78,7 +78,7 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 	fmt.Fprintln(cmd.OutOrStdout())
 
 	const absent policy.Action = "absent"
-	list := foldProxy(e.Variables)
+	list := foldProxy(e)
 	for _, name := range e.Absent {
 		list = append(list, policy.Decision{Name: name, Action: absent, Rule: "allowed, but the caller does not have it", Hint: "check the spelling"})
 	}
@@ -101,9 +101,11 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 }
 
 // foldProxy returns a copy with one row for the proxy's variables, which would bury the secrets.
-func foldProxy(all []policy.Decision) []policy.Decision {
-	list := slices.DeleteFunc(slices.Clone(all), cli.LeadsToProxy)
-	if folded := len(all) - len(list); folded > 0 {
+func foldProxy(e *wrapper.Explanation) []policy.Decision {
+	list := slices.DeleteFunc(slices.Clone(e.Variables), func(d policy.Decision) bool {
+		return d.Action == policy.Set && slices.Contains(e.ProxyVariables, d.Name)
+	})
+	if folded := len(e.Variables) - len(list); folded > 0 {
 		list = append(list, policy.Decision{
 			Name: fmt.Sprintf("HTTPS_PROXY and %d more", folded-1), Action: policy.Set, Rule: "set (the proxy for secrets with hosts); --json lists them",
 		})

@@ -105,8 +105,8 @@ func (d *decider) add(id string, decision Decision, entry string) {
 	d.entries = append(d.entries, entry)
 }
 
-func (d *decider) set(name, value, rule, hint string) {
-	d.record(Decision{name, Set, rule, hint}, name+"="+value)
+func (d *decider) set(name, value, rule, hint string, cause Cause) {
+	d.record(Decision{name, Set, rule, hint, cause}, name+"="+value)
 }
 
 func (d *decider) pinsLocale() bool { return d.Locale != Inherit }
@@ -134,7 +134,7 @@ func (d *decider) inherit() {
 		case decision.Action != Kept:
 			d.add(id, decision, "")
 		case name == "PWD" && d.in.Dir != "":
-			d.set(name, d.in.Dir, "follows the working directory", "")
+			d.set(name, d.in.Dir, "follows the working directory", "", 0)
 		default:
 			d.add(id, decision, entry)
 		}
@@ -144,28 +144,28 @@ func (d *decider) inherit() {
 func (d *decider) judgeInherited(name, value string, allow, deny *ruleSet) Decision {
 	switch id := d.identity(name); {
 	case id == "PATH":
-		return Decision{name, Kept, "forwarded, since no path applies", "give the manifest a path to pin it"}
+		return Decision{name, Kept, "forwarded, since no path applies", "give the manifest a path to pin it", 0}
 	case d.isPinned(name):
-		return Decision{name, Dropped, "another spelling of a pinned name", ""}
+		return Decision{name, Dropped, "another spelling of a pinned name", "", 0}
 	case d.isContext(name):
-		return Decision{name, Dropped, "under the context prefix", "choose another context.prefix"}
+		return Decision{name, Dropped, "under the context prefix", "choose another context.prefix", 0}
 	case d.windows && id == "SYSTEMROOT":
-		return Decision{name, Kept, "Windows programs hang without it", ""}
+		return Decision{name, Kept, "Windows programs hang without it", "", 0}
 	}
 	if rule, _ := deny.find(name); rule != nil {
-		return Decision{name, Dropped, describe("deny", rule), "take it out of deny"}
+		return Decision{name, Dropped, describe("deny", rule), "take it out of deny", Denied}
 	}
 	if d.Everything {
-		return Decision{name, Kept, "profile inherit", ""}
+		return Decision{name, Kept, "profile inherit", "", 0}
 	}
 	rule, exact := allow.find(name)
 	if rule == nil {
 		return Decision{Name: name, Action: Dropped, Rule: NoRule}
 	}
 	if why := inheritObjection(rule, exact, name, value); why != "" {
-		return Decision{name, Dropped, describe("allow", rule) + " skips it: " + why, "--allow " + name}
+		return Decision{name, Dropped, describe("allow", rule) + " skips it: " + why, "--allow " + name, Guarded}
 	}
-	return Decision{name, Kept, describe("allow", rule), ""}
+	return Decision{name, Kept, describe("allow", rule), "", 0}
 }
 
 func describe(key string, rule *Rule) string {
@@ -178,20 +178,20 @@ func (d *decider) pin() {
 		if d.windows {
 			separator = ";"
 		}
-		d.set("PATH", strings.Join(d.Path, separator), "pinned by path", "")
+		d.set("PATH", strings.Join(d.Path, separator), "pinned by path", "", Pinned)
 	}
 	if d.pinsLocale() {
 		hint := ""
 		if cmp.Or(d.Locale, "C") == "C" {
 			hint = "-p utf8 for non-ASCII text"
 		}
-		d.set("LC_ALL", cmp.Or(d.Locale, "C"), "pinned by locale", hint)
+		d.set("LC_ALL", cmp.Or(d.Locale, "C"), "pinned by locale", hint, Pinned)
 	}
 }
 
 func (d *decider) operate(values map[string]Value) {
 	for _, name := range sortedKeys(values) {
-		d.set(name, values[name].Text, "set ("+values[name].Source+")", "")
+		d.set(name, values[name].Text, "set ("+values[name].Source+")", "", 0)
 	}
 }
 
@@ -223,29 +223,29 @@ func (d *decider) admitUntrusted() {
 func (d *decider) judgeUntrusted(name, value string, settable *ruleSet, reserved map[string]bool) Decision {
 	const leaveOut = "leave it out of the request"
 	if i := strings.IndexAny(name, "=\x00"); i >= 0 {
-		return Decision{name[:i+1], Refused, "a name cannot hold = or NUL", "give the name and the value apart"}
+		return Decision{name[:i+1], Refused, "a name cannot hold = or NUL", "give the name and the value apart", 0}
 	}
 	switch {
 	case name == "":
-		return Decision{name, Refused, "a name cannot be empty", leaveOut}
+		return Decision{name, Refused, "a name cannot be empty", leaveOut, 0}
 	case strings.Contains(value, "\x00"):
-		return Decision{name, Refused, "a value cannot hold NUL", "pass binary data on standard input"}
+		return Decision{name, Refused, "a value cannot hold NUL", "pass binary data on standard input", 0}
 	case d.isPinned(name):
-		return Decision{name, Refused, "it is pinned", leaveOut}
+		return Decision{name, Refused, "it is pinned", leaveOut, 0}
 	case reserved[d.key(name)]:
-		return Decision{name, Refused, "the operator has set it", leaveOut}
+		return Decision{name, Refused, "the operator has set it", leaveOut, 0}
 	case d.isContext(name):
-		return Decision{name, Refused, "it is under the context prefix", leaveOut}
+		return Decision{name, Refused, "it is under the context prefix", leaveOut, 0}
 	}
 	const grant = leaveOut + ", or have the operator list its exact name in settable"
 	rule, exact := settable.find(name)
 	if rule == nil {
-		return Decision{name, Refused, "settable does not name it", grant}
+		return Decision{name, Refused, "settable does not name it", grant, 0}
 	}
 	if why := untrustedObjection(rule, exact, name, value); why != "" {
-		return Decision{name, Refused, why, grant}
+		return Decision{name, Refused, why, grant, 0}
 	}
-	return Decision{name, Set, describe("settable", rule), ""}
+	return Decision{name, Set, describe("settable", rule), "", 0}
 }
 
 func (d *decider) addContext() {
@@ -271,7 +271,7 @@ func (d *decider) addContext() {
 		name := d.prefix + v[0]
 		i, seen := d.index[d.identity(name)]
 		if v[1] != "" && (!seen || d.decisions[i].Action != Refused) {
-			d.set(name, v[1], "context", "")
+			d.set(name, v[1], "context", "", 0)
 		}
 	}
 }

@@ -81,10 +81,21 @@ const (
 // NoRule is the [Decision.Rule] of a variable that is dropped because nothing names it.
 const NoRule = "no rule allows it"
 
+// A Cause is the kind of rule behind a [Decision], for a program to test. It is 0 for the kinds that have no name here.
+type Cause int
+
+// The causes.
+const (
+	Guarded Cause = iota + 1 // allow matches the variable, and a guard skips it
+	Denied                   // deny names it
+	Pinned                   // path or locale sets it
+)
+
 // A Decision says what happens to one variable, and why. It never holds the value.
 type Decision struct {
 	Name   string `json:"name"`
 	Action Action `json:"action"`
 	Rule   string `json:"rule"`
 	Hint   string `json:"hint"` // how to change it; may be empty
+	Cause  Cause  `json:"-"`
 }

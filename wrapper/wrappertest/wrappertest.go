@@ -22,7 +22,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/internal/bridge"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
 )
 
 // A Fake takes the place of every child. It is safe for concurrent use.
@@ -40,6 +40,8 @@ type Launch struct {
 	Env   []string // the whole environment
 	Dir   string   // empty for the caller's
 	Stdin string   // all of it: a secret too, and what was typed on a terminal
+
+	SecretFiles []string // the content of the request's
 }
 
 // A Reply is what a child does.
@@ -67,7 +69,9 @@ func (f *Fake) Attach(w *wrapper.Wrapper) *wrapper.Wrapper {
 	if w == nil {
 		w, _ = wrapper.Open(wrapper.Options{}) // strict always opens
 	}
-	return bridge.Pretend(w, attached{f}).(*wrapper.Wrapper)
+	setup := (*launch.Handle)(w).Unpack()
+	setup.Fake = attached{f}
+	return (*wrapper.Wrapper)(launch.Pack(setup))
 }
 
 // On scripts the launches whose arguments start with argv. The longest match counts, and of equal
@@ -143,20 +147,20 @@ type attached struct{ *Fake }
 const patience = time.Second
 
 // Run writes the reply, and then reads standard input.
-func (f attached) Run(ctx context.Context, l *wrapper.Launch) (*wrapper.Exit, error) {
-	launch := &Launch{Argv: slices.Clone(l.Args), Env: slices.Clone(l.Env), Dir: l.Dir}
-	reply := f.answer(launch)
-	bridge.Started(l, input{f.Fake, launch})
+func (f attached) Run(ctx context.Context, l launch.Call, started func(keyboard io.Writer)) (*launch.Exit, error) {
+	record := &Launch{Argv: l.Args, Env: l.Env, Dir: l.Dir, SecretFiles: l.SecretFiles}
+	reply := f.answer(record)
+	started(input{f.Fake, record})
 	err := errors.Join(say(l.Stdout, reply.Stdout), say(l.Stderr, reply.Stderr))
-	read := readWhileItComes(input{f.Fake, launch}, l.Stdin)
+	read := readWhileItComes(input{f.Fake, record}, l.Stdin)
 	if reply.Hang {
 		read = nil
 	}
 	select {
 	case <-read:
-		return &wrapper.Exit{ExitCode: reply.ExitCode}, err
+		return &launch.Exit{ExitCode: reply.ExitCode}, err
 	case <-ctx.Done():
-		return &wrapper.Exit{ExitCode: -1, Signal: syscall.SIGTERM}, ctx.Err()
+		return &launch.Exit{ExitCode: -1, Signal: syscall.SIGTERM}, ctx.Err()
 	}
 }
 

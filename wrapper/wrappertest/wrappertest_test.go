@@ -47,7 +47,7 @@ func TestScriptAndRecord(t *testing.T) {
 		}
 		seen = append(seen, fmt.Sprintf("%s%s %v", result.Stdout, result.Stderr, result.Err()))
 	}
-	if got := strings.Join(seen, "|"); got != "inactive cryptsetup: exit status 4| <nil>|active <nil>|active <nil>" {
+	if got := strings.Join(seen, "|"); got != "inactive cryptsetup: exit status 4: inactive| <nil>|active <nil>|active <nil>" {
 		t.Errorf("got %s", got)
 	}
 	want := wrappertest.Launch{Argv: []string{"cryptsetup", "open"}, Env: environment, Stdin: "sesame"}

@@ -152,7 +152,7 @@ func (p *Plan) namesInEnvFile(a *adoptee) (names []string, err error) {
 	}
 	e, err := w.Explain(wrapper.Request{})
 	for _, d := range e.Variables {
-		if d.Action == policy.Set && !strings.HasPrefix(d.Rule, "pinned") {
+		if d.Action == policy.Set && d.Cause != policy.Pinned {
 			names = append(names, d.Name)
 		}
 	}

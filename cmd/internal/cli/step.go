@@ -72,8 +72,9 @@ func (f *Flags) AdviseStep(err error) error {
 	}
 	p, failure := options.Manifest.Resolve(options.Profiles, options.Keys)
 	advised := *AsError(err)
-	// A file that was loaded is named by its credential's path.
-	if failure != nil || !slices.ContainsFunc(LoadableFiles(p), func(file string) bool { return strings.Contains(advised.Message, " "+file+":") }) {
+	s := step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: true, optional: f.isOn(OptionalCredentials)}
+	notLoaded := func(file string) bool { return s.locate(file) == file && !canRead(file) }
+	if failure != nil || advised.OfRequest || !slices.ContainsFunc(LoadableFiles(p), notLoaded) {
 		return err
 	}
 	advised.Hint = "systemd loaded no credential for this file; run `hermex unit` again, install its drop-in, and reload systemd"

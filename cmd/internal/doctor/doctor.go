@@ -16,7 +16,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
@@ -138,25 +137,13 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 		return nil, err
 	}
 	var found findings
-	if result.Err() != nil || json.Unmarshal(result.Stdout, &found) != nil {
-		cause, hint := complaint(result.Stderr)
-		return nil, cli.Errorf(cmp.Or(hint, "see whether `hermex run` works under this profile"), "the probe did not run: %s", cause)
+	if err := cmp.Or(result.Err(), json.Unmarshal(result.Stdout, &found)); err != nil {
+		found.Refusal = cli.AsError(err)
+	}
+	if e := found.Refusal; e != nil {
+		return nil, cli.Errorf(cmp.Or(e.Hint, "see whether `hermex run` works under this profile"), "the probe did not run: %s", e.Message)
 	}
 	return &found, nil
-}
-
-// complaint returns the launcher's error and its hint, and skips its warnings.
-func complaint(stderr []byte) (cause, hint string) {
-	for line := range strings.Lines(string(stderr)) {
-		line = strings.TrimSpace(strings.TrimPrefix(line, "hermex: "))
-		switch text, isHint := strings.CutPrefix(line, "hint: "); {
-		case isHint && cause != "":
-			return cause, text
-		case cause == "" && !isHint && !strings.HasPrefix(line, "warning:"):
-			cause = line
-		}
-	}
-	return cmp.Or(cause, "it gave no reason"), ""
 }
 
 func landlockState() string {

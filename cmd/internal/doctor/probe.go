@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper"
 )
 
 // findings says where the probe found the canary.
@@ -14,6 +16,8 @@ type findings struct {
 	Home, EnvFile, StartUp, Hook, Socket, Abstract           bool
 
 	NoProc string // why /proc could not be tried
+
+	Refusal *wrapper.Error // why the launcher has started no probe, or nil
 }
 
 func (x *experiment) probe() *findings {

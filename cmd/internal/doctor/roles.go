@@ -42,7 +42,7 @@ func Play(role string) error {
 	case parentRole:
 		return x.beParent()
 	case launcherRole:
-		return x.beLauncher()
+		return json.NewEncoder(os.Stdout).Encode(findings{Refusal: cli.AsError(x.beLauncher())})
 	}
 	return json.NewEncoder(os.Stdout).Encode(x.probe())
 }
@@ -69,6 +69,7 @@ func (x *experiment) beParent() error {
 	return cmd.Run()
 }
 
+// beLauncher returns only if no probe has started.
 func (x *experiment) beLauncher() error {
 	x.Launcher = os.Getpid()
 	req, err := x.request(probeRole)

@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
@@ -86,12 +86,12 @@ func underSealed(dir string) (rules []wrapper.PathRule, state string) {
 // stillReadable returns the paths that sealed hides and that own does not. It opens none of them.
 func stillReadable(sealed, own []wrapper.PathRule) (list []string) {
 	for _, p := range sealed {
-		if !p.Exists || p.State != "hidden" || strings.HasPrefix(p.Path, "/etc/ssh/") { // that one holds no key
+		if !p.Exists || p.State != "hidden" || cli.Within("/etc/ssh", p.Path) { // that one holds no key
 			continue
 		}
 		state := ""
 		for _, rule := range slices.Backward(own) { // a path sorts after the folders that it is in
-			if rule.Exists && (rule.Path == p.Path || strings.HasPrefix(p.Path, rule.Path+"/")) {
+			if rule.Exists && cli.Within(rule.Path, p.Path) {
 				state = rule.State
 				break
 			}

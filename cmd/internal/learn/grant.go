@@ -31,7 +31,7 @@ func candidates(e *wrapper.Explanation, localeIsGiven bool) (grants, secrets []g
 			if plain = append(plain, unpinLocale); present {
 				plain = append(plain, g)
 			}
-		case d.Action != policy.Dropped || !strings.HasPrefix(d.Hint, "-"): // no flag would let it in
+		case d.Action != policy.Dropped || d.Rule != policy.NoRule && d.Cause != policy.Guarded: // no flag would let it in
 		case !present || !isExactName(d.Name):
 		case policy.LooksSecret(d.Name, value):
 			secrets = append(secrets, g)

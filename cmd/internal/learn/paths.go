@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
@@ -14,7 +15,7 @@ import (
 func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
 	for _, p := range slices.Backward(e.Paths) {
 		switch {
-		case !p.Exists || p.Hint == "" || strings.HasPrefix(p.Rule, "the source of "):
+		case !p.Exists || p.Hint == "" || p.Secret:
 		case p.State == "read-only":
 			writable = append(writable, grant{"writable", withTilde(p.Path)})
 		case p.State == "hidden":
@@ -51,8 +52,8 @@ func home() string {
 }
 
 func withTilde(path string) string {
-	if rest, found := strings.CutPrefix(path+"/", home()+"/"); found && filepath.IsAbs(home()) {
-		return strings.TrimSuffix("~/"+rest, "/")
+	if home := home(); filepath.IsAbs(home) && home != "/" && cli.Within(home, path) {
+		return "~" + path[len(home):]
 	}
 	return path
 }

@@ -141,7 +141,7 @@ func (p *profile) missing(names ...string) []string {
 func (p *profile) accountsFor(name string) bool {
 	decisions := policy.Decide(&p.Profile.Profile, policy.Input{Environ: []string{name + "=1"}}).Decisions
 	return cli.HasHosts(p.Profile) && (name == "SSL_CERT_FILE" || name == "SSL_CERT_DIR") ||
-		slices.ContainsFunc(decisions, func(d policy.Decision) bool { return d.Name == name && strings.HasPrefix(d.Rule, "deny ") })
+		slices.ContainsFunc(decisions, func(d policy.Decision) bool { return d.Name == name && d.Cause == policy.Denied })
 }
 
 func (d *draft) warnOfDropped(p *profile) {

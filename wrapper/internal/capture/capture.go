@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 )
 
@@ -91,4 +92,19 @@ func (b *Buffer) Bytes() (kept []byte, cut int64) {
 	defer b.mu.Unlock()
 	kept = slices.Concat(b.head, b.tail[b.next:], b.tail[:b.next])
 	return kept, b.total - int64(len(kept))
+}
+
+// Tail returns the last lines that are kept whole, up to a size. A part of a line could be a part
+// of a secret, which no search would find.
+func (b *Buffer) Tail(size int) string {
+	kept, cut := b.Bytes()
+	start := max(0, len(kept)-size)
+	if cut > 0 {
+		start = max(start, b.limit/2)
+	}
+	if cut == 0 && start == 0 {
+		return string(kept)
+	}
+	_, lines, _ := strings.Cut(string(kept[start:]), "\n")
+	return lines
 }

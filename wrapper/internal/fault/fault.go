@@ -2,10 +2,12 @@
 package fault
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -24,6 +26,8 @@ type Error struct {
 	Hint    string
 	Status  int
 	Err     error
+
+	OfRequest bool
 }
 
 // New returns an error with status 125. It wraps the first of args that is an error.
@@ -51,7 +55,9 @@ func (e *Error) Because(cause error) *Error {
 
 // At returns a copy with the place of the error in front of its cause.
 func (e *Error) At(place string) *Error {
-	return &Error{Message: place + ": " + e.Message, Hint: e.Hint, Status: e.Status, Err: e.Err}
+	placed := *e
+	placed.Message = place + ": " + e.Message
+	return &placed
 }
 
 func (e *Error) Error() string {
@@ -109,4 +115,37 @@ func Name(name string) string {
 		return strconv.Quote(name[:i+1] + "…")
 	}
 	return strconv.Quote(name)
+}
+
+// OfRequest returns a copy of an error, marked as one that the request has caused. It leaves nil alone.
+func OfRequest(err error) error {
+	if err == nil {
+		return nil
+	}
+	marked := *From(err)
+	marked.OfRequest = true
+	return &marked
+}
+
+// ErrTimedOut is the cause with which a launch's context ends at its time-out.
+var ErrTimedOut = errors.New("timed out")
+
+// Waiting says what a launch was waiting for, if its time-out is behind the error.
+func Waiting(ctx context.Context, err error, awaited string) error {
+	if !errors.Is(err, context.DeadlineExceeded) || !errors.Is(context.Cause(ctx), ErrTimedOut) {
+		return err
+	}
+	return New("see why it does not come, or give a longer timeout", "timed out while waiting for %s, so nothing was started", awaited).
+		WithStatus(TimedOut).Because(context.DeadlineExceeded)
+}
+
+// Warnings are causes that stop nothing.
+type Warnings []*Error
+
+// Add takes what [New] does, and leaves out what has been said.
+func (w *Warnings) Add(hint, format string, args ...any) {
+	warning := New(hint, format, args...)
+	if !slices.ContainsFunc(*w, func(old *Error) bool { return old.Message == warning.Message }) {
+		*w = append(*w, warning)
+	}
 }

@@ -24,6 +24,7 @@ type survey struct {
 	forGit  []mounts.Step    // for what git tracks inside hidden folders
 	overGit []mounts.Step    // for its own folders
 
+	secrets      map[string]bool // as the site names them
 	changeable   map[string]bool
 	repositories map[string]*repository
 	warnings     []*fault.Error
@@ -32,6 +33,10 @@ type survey struct {
 // Survey looks at the files that the rules name.
 func Survey(site Site) (View, error) {
 	s := &survey{Site: site, resolver: resolver{}, changeable: map[string]bool{}, repositories: map[string]*repository{}, rules: rank(site.Rules)}
+	s.secrets = map[string]bool{}
+	for _, extra := range slices.Concat(site.Extras, site.Keys) {
+		s.secrets[extra.Path] = s.secrets[extra.Path] || extra.State == Hidden
+	}
 	workspace := s.resolve(s.Workspace)
 	if s.Workspace = workspace.real; slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Pattern[0] != '/' && r.Pattern[0] != '~' }) {
 		s.anchors = slices.Concat(workspace.links, []string{workspace.real})
@@ -109,7 +114,7 @@ func (s *survey) StateOf(file string) Entry {
 }
 
 func (s *survey) entry(n *node) Entry {
-	e := Entry{Path: n.real, State: n.State, Exists: true, BuiltIn: n.BuiltIn, Rule: n.describe()}
+	e := Entry{Path: n.real, State: n.State, Exists: true, BuiltIn: n.BuiltIn, Rule: n.describe(), Secret: s.secrets[n.named]}
 	if !n.fixed {
 		e.Hint = [...]string{Hidden: "--read-only ", ReadOnly: "--writable ", Writable: "--read-only "}[n.State] + n.real
 	}

@@ -29,6 +29,7 @@ type Entry struct {
 	Path, Rule, Hint string
 	State            State
 	Exists, BuiltIn  bool
+	Secret           bool // the site hides it as the source of one
 }
 
 // A View is how a child sees the files.

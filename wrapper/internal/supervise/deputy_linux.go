@@ -33,9 +33,18 @@ func forwardable(signal int) bool {
 
 // Surrender gives the signals that end a program their default actions back. Go's own handler
 // runs on any thread, and an exec on another one can cut it short, with the signal lost.
-func Surrender() {
-	for _, signal := range []syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM} {
-		raw.Unhandle(int(signal))
+func Surrender() (undo func()) {
+	signals := [...]syscall.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM}
+	var before [len(signals)]raw.Action
+	for i, signal := range signals {
+		if before[i] = raw.Current(int(signal)); before[i].Handler > raw.Ignored {
+			raw.Swap(int(signal), raw.Action{})
+		}
+	}
+	return func() {
+		for i, signal := range signals {
+			raw.Swap(int(signal), before[i])
+		}
 	}
 }
 

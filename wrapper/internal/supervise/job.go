@@ -38,6 +38,9 @@ type Job struct {
 	Terminal bool
 	Keyboard io.Reader
 
+	// Extra are descriptors that the child gets as 3, 4 and so on. A deputy cannot give any.
+	Extra []int
+
 	// Move runs before the program starts, and takes its process out of this one's cgroup.
 	Move func(pid int) error
 

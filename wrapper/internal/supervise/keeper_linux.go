@@ -77,8 +77,9 @@ func (l *link) fork(launch *keeper.Launch, s *streams) (err error) {
 		launch.Streams[i] = int(f.Fd())
 	}
 	launch.Ignore = slices.Concat(launch.Ignore, deputy.ignored)
+	own, _ := ownStat() // without /proc nothing shows the command line
 	launch.Deputy = &keeper.Deputy{
-		Manager: deputy.manager, InUnit: deputy.inUnit, OwnCgroup: l.job.Move != nil, CommandLine: ownStat().arguments(),
+		Manager: deputy.manager, InUnit: deputy.inUnit, OwnCgroup: l.job.Move != nil, CommandLine: own.arguments(),
 	}
 	l.keeper, err = keeper.Start(launch, 0)
 	return err

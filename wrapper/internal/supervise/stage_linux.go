@@ -1,6 +1,8 @@
 package supervise
 
 import (
+	"errors"
+	"maps"
 	"os"
 	"os/exec"
 	"reflect"
@@ -12,56 +14,55 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
 )
 
-// NoKeeper says why this program cannot have a keeper, or "". One that is not the deputy of its
-// child needs a stage, and so has to be able to start itself again.
-func NoKeeper(deputy bool) string {
-	if deputy {
-		return ""
+// NoStage says why this program cannot start itself again as a stage, or "". Without one, only a deputy can have a keeper.
+func NoStage() (why string, err error) {
+	own, err := ownStat()
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) {
+		return "", cannotSupervise(err)
 	}
-	return noStage()
+	start, end := own.code()
+	switch code := reflect.ValueOf(keeper.Start).Pointer(); {
+	case end == 0:
+		return "/proc is not mounted", nil
+	case keeper.Privileged():
+		return "it is setuid or has file capabilities", nil
+	case code < start || code >= end || isArchive(): // a shared library, a plug-in or a C archive
+		return "its main program is not this Go program", nil
+	}
+	return "", nil
 }
 
-var noStage = sync.OnceValue(func() string {
-	start, end := ownStat().code()
-	if end == 0 {
-		return "/proc is not mounted"
-	}
-	if keeper.Privileged() {
-		return "it is setuid or has file capabilities"
-	}
-	const foreign = "its main program is not this Go program"
-	if code := reflect.ValueOf(keeper.Start).Pointer(); code < start || code >= end {
-		return foreign // a shared library or a plug-in
-	}
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range info.Settings {
-			if setting.Key == "-buildmode" && setting.Value == "c-archive" {
-				return foreign
-			}
-		}
-	}
-	return ""
+var isArchive = sync.OnceValue(func() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-buildmode", Value: "c-archive"})
 })
 
-// Forbidden names the system calls that supervision needs and a filter forbids, or returns "".
-func Forbidden(pipes bool) string {
-	switch {
-	case !keeperAllowed():
-		return "socketpair, sendto or signalfd4"
-	case pipes && !pipesAllowed():
-		return "pipe2"
-	}
-	return ""
-}
-
 var (
-	keeperAllowed = sync.OnceValue(func() bool { return filter.Allows(unix.SYS_SOCKETPAIR, unix.SYS_SENDTO, unix.SYS_SIGNALFD4) })
-	pipesAllowed  = sync.OnceValue(func() bool { return filter.Allows(unix.SYS_PIPE2) })
+	keeperCalls = filter.Probe{Calls: []uintptr{unix.SYS_SOCKETPAIR, unix.SYS_SENDTO, unix.SYS_SIGNALFD4}}
+	pipeCalls   = filter.Probe{Calls: []uintptr{unix.SYS_PIPE2}}
 )
+
+// CheckFilter refuses a keeper, and with pipes also those, where a system call filter would kill this process for them.
+func CheckFilter(pipes bool) error {
+	calls := "socketpair, sendto or signalfd4"
+	allowed, err := keeperCalls.Allowed()
+	if allowed && pipes {
+		calls = "pipe2"
+		allowed, err = pipeCalls.Allowed()
+	}
+	switch {
+	case err != nil:
+		return cannotSupervise(err)
+	case !allowed:
+		return fault.New("allow that in the unit's SystemCallFilter=", "cannot supervise the child: a system call filter forbids %s", calls)
+	}
+	return nil
+}
 
 // socketPair returns the supervisor's end, which Go polls, and the keeper's.
 func socketPair() (ours *os.File, oursFD, theirs int, err error) {
@@ -83,8 +84,16 @@ func (l *link) startStage(launch *keeper.Launch, s *streams) error {
 			f.Close()
 		}
 	}()
-	for _, fd := range slices.Sorted(slices.Values(launch.KeepFD)) {
-		duplicate, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+	sources := map[int]int{} // by the child's number
+	for _, fd := range launch.KeepFD {
+		sources[fd] = fd
+	}
+	for i, fd := range l.job.Extra {
+		sources[3+i] = fd
+	}
+	launch.KeepFD = slices.Sorted(maps.Keys(sources))
+	for _, fd := range launch.KeepFD {
+		duplicate, err := unix.FcntlInt(uintptr(sources[fd]), unix.F_DUPFD_CLOEXEC, 3)
 		if err != nil {
 			return err
 		}

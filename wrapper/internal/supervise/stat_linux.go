@@ -3,7 +3,7 @@ package supervise
 import (
 	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"syscall"
 	"unsafe"
 )
@@ -23,8 +23,9 @@ const (
 	envStartField  = 50
 )
 
-func readStat(dir string) stat {
-	text := readFile(dir + "/stat")
+func readStat(dir string) stat { return parseStat(readFile(dir + "/stat")) }
+
+func parseStat(text string) stat {
 	// The name is in brackets, and may hold anything.
 	opening, closing := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
 	if opening < 0 || closing < opening {
@@ -33,7 +34,20 @@ func readStat(dir string) stat {
 	return append(stat{"", text[:opening], text[opening+1 : closing]}, strings.Fields(text[closing+1:])...)
 }
 
-var ownStat = sync.OnceValue(func() stat { return readStat("/proc/self") })
+var knownStat atomic.Pointer[stat]
+
+// ownStat is for the fields that never change. It does not remember a failure, which may pass.
+func ownStat() (stat, error) {
+	if s := knownStat.Load(); s != nil {
+		return *s, nil
+	}
+	text, err := tryFile("/proc/self/stat")
+	s := parseStat(text)
+	if s != nil {
+		knownStat.Store(&s)
+	}
+	return s, err
+}
 
 func (s stat) number(field int) uintptr {
 	if field >= len(s) {
@@ -60,13 +74,22 @@ func (s stat) memory(startField int) []byte {
 }
 
 // WipeEnviron zeroes the memory that /proc/PID/environ shows, which os.Clearenv leaves as it was.
-func WipeEnviron() { clear(ownStat().environ()) }
+func WipeEnviron() {
+	own, _ := ownStat() // without /proc nothing shows it
+	clear(own.environ())
+}
 
-// readFile returns "" for what cannot be read. os.ReadFile would take twice the system calls.
+// readFile returns "" for what cannot be read.
 func readFile(path string) string {
+	text, _ := tryFile(path)
+	return text
+}
+
+// tryFile leaves the runtime's poller alone, which os.ReadFile would set up.
+func tryFile(path string) (string, error) {
 	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return ""
+		return "", err
 	}
 	defer syscall.Close(fd)
 	var text []byte
@@ -76,7 +99,7 @@ func readFile(path string) string {
 		if n > 0 {
 			text = append(text, buffer[:n]...)
 		} else if err != syscall.EINTR {
-			return string(text)
+			return string(text), err
 		}
 	}
 }

@@ -43,7 +43,7 @@ func (s *streams) open(job *Job) (err error) {
 	} else if s.files[1], err = s.output(job.Stdout); err != nil {
 		return err
 	}
-	if sameWriter(job.Stdout, job.Stderr) {
+	if SameWriter(job.Stdout, job.Stderr) {
 		s.files[2] = s.files[1]
 	} else if s.files[2], err = s.output(job.Stderr); err != nil {
 		return err
@@ -96,7 +96,8 @@ func (s *streams) close() (err error) {
 	return err
 }
 
-func sameWriter(a, b io.Writer) (same bool) {
+// SameWriter reports whether two writers are one value.
+func SameWriter(a, b io.Writer) (same bool) {
 	defer func() { _ = recover() }() // not every type can be compared
 	return a == b
 }

@@ -11,17 +11,17 @@ import (
 	"time"
 )
 
-// NoKeeper says why this program cannot have a keeper.
-func NoKeeper(bool) string { return "that takes Linux" }
+// NoStage says why this program cannot have a keeper.
+func NoStage() (string, error) { return "that takes Linux", nil }
 
-// Forbidden is empty: there is no system call filter.
-func Forbidden(bool) string { return "" }
+// CheckFilter has no system call filter to fear.
+func CheckFilter(bool) error { return nil }
 
 // WipeEnviron has no /proc to clear.
 func WipeEnviron() {}
 
 // Surrender leaves signals to Go.
-func Surrender() {}
+func Surrender() (undo func()) { return func() {} }
 
 // Resize has no terminal to work on.
 func Resize(*os.File, uint16, uint16) error { return errors.ErrUnsupported }

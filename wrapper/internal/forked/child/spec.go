@@ -1,7 +1,5 @@
 // Package child turns the calling process into the child. It is the last step of a launch in
 // place and of one under a keeper.
-//
-// It imports only syscall: see package keeper.
 package child
 
 import "github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"

@@ -1,7 +1,6 @@
 package descriptors
 
 import (
-	"sync"
 	"sync/atomic"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
@@ -14,7 +13,7 @@ const Crowd = 1024
 // known holds those that were inheritable when the crowd was first seen.
 var known atomic.Pointer[[]int]
 
-var mayCloseRange = sync.OnceValue(func() bool { return filter.Allows(sysCloseRange) })
+var closeRange = filter.Probe{Calls: []uintptr{sysCloseRange}}
 
 // ToClose lists what a child that os/exec starts now would inherit.
 //
@@ -26,7 +25,10 @@ func ToClose() []int {
 		return inheritable(*fds, 0)
 	}
 	leaking, tried := listLeaking()
-	if tried > Crowd && mayCloseRange() {
+	if tried <= Crowd {
+		return leaking
+	}
+	if allowed, _ := closeRange.Allowed(); allowed { // without an answer, the next call is only as slow as this one
 		spared := append([]int{}, leaking...)
 		known.Store(&spared)
 	}

@@ -1,8 +1,6 @@
 //go:build unix
 
 // Package descriptors finds the descriptors that a child would inherit.
-//
-// It imports only syscall: see package keeper.
 package descriptors
 
 import "syscall"

@@ -1,10 +1,9 @@
 // Package filter finds out what a system call filter lets this process do. systemd's
 // SystemCallFilter= kills a process for a call that it forbids, so asking by trying is fatal.
-//
-// It imports only syscall: see package keeper.
 package filter
 
 import (
+	"sync/atomic"
 	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
@@ -22,29 +21,38 @@ func Active() bool {
 	return errno == 0 && mode != 0
 }
 
-// Allows reports whether the filter, if there is one, lets all these calls through. A process
-// that is made for the purpose tries each with arguments that no call accepts.
-func Allows(calls ...uintptr) bool {
+// A Probe asks whether the filter, if there is one, lets some calls through.
+type Probe struct {
+	Calls  []uintptr
+	answer atomic.Pointer[bool]
+}
+
+// Allowed has a process that is made for the purpose try each call, with arguments that none
+// accepts. An error means that there is no answer, as at the limit on processes. Only an answer is remembered.
+func (p *Probe) Allowed() (bool, error) {
+	if known := p.answer.Load(); known != nil {
+		return *known, nil
+	}
 	if !Active() {
-		return true
+		return true, nil
 	}
-	pid, errno := forkAndTry(calls)
-	if errno != 0 {
-		return false
+	status, err := raw.Wait(forkAndTry(p.Calls))
+	if err != nil {
+		return false, err
 	}
-	var status syscall.WaitStatus
-	_, err := syscall.Wait4(pid, &status, 0, nil)
-	for err == syscall.EINTR {
-		_, err = syscall.Wait4(pid, &status, 0, nil)
+	if status.Signaled() && status.Signal() != syscall.SIGSYS {
+		return false, syscall.EINTR // something other than the filter has killed it
 	}
-	return err == nil && status.Exited() && status.ExitStatus() == 0
+	allowed := status.ExitStatus() == 0
+	p.answer.Store(&allowed)
+	return allowed, nil
 }
 
 //go:nosplit
 //go:norace
 func forkAndTry(calls []uintptr) (pid int, errno syscall.Errno) {
 	mask := raw.SetMask(raw.Everything)
-	if pid, errno = raw.Fork(0); pid != 0 {
+	if pid, errno = raw.Fork(raw.Unseen); pid != 0 {
 		raw.SetMask(mask)
 		return pid, errno
 	}

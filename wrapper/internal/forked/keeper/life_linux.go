@@ -17,7 +17,7 @@ import (
 //go:norace
 func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 	mask := raw.SetMask(raw.Everything)
-	if pid, errno := raw.Fork(flags); pid != 0 {
+	if pid, errno := raw.Fork(flags | raw.Ordinary); pid != 0 {
 		raw.SetMask(mask)
 		return pid, errno
 	}
@@ -27,7 +27,7 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 	raw.Swap(int(syscall.SIGCHLD), raw.Action{}) // ignored, it would have the kernel drop the child's status
 	errno := k.settle()
 	if errno == 0 {
-		k.child, errno = raw.Fork(0)
+		k.child, errno = raw.Fork(raw.Ordinary)
 	}
 	if errno == 0 && k.child == 0 {
 		step, errno := child.Streams, k.takeGroup()

@@ -66,15 +66,7 @@ func Try(user bool) error {
 	v.Add(Replace, "/proc/version", "")
 	v.Add(Enter, "/", "")
 	v.Add(Lock, "", "")
-	pid, errno := NewProgram(v).forkAndRun()
-	if errno != 0 {
-		return errno
-	}
-	var status syscall.WaitStatus
-	_, err := syscall.Wait4(pid, &status, 0, nil)
-	for err == syscall.EINTR {
-		_, err = syscall.Wait4(pid, &status, 0, nil)
-	}
+	status, err := raw.Wait(NewProgram(v).forkAndRun())
 	switch {
 	case err != nil:
 		return err
@@ -89,7 +81,7 @@ func Try(user bool) error {
 //go:norace
 func (p *Program) forkAndRun() (pid int, errno syscall.Errno) {
 	mask := raw.SetMask(raw.Everything)
-	if pid, errno = raw.Fork(0); pid != 0 {
+	if pid, errno = raw.Fork(raw.Unseen); pid != 0 {
 		raw.SetMask(mask)
 		return pid, errno
 	}

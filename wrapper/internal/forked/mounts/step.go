@@ -1,8 +1,6 @@
 // Package mounts gives a process a view of the files that is its own. A view is a list of steps,
 // which become a list of system calls before any fork, so that a forked process or a stub
 // without a runtime can make them.
-//
-// It imports only syscall: see package keeper.
 package mounts
 
 // An Op is what a step does with its path.

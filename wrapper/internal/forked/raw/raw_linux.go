@@ -6,8 +6,6 @@
 // directives nosplit and norace, and works on memory that was laid out before the fork. The linker
 // allows such calls little stack, least of all in a build for a debugger, so they nest only three
 // deep. A test follows every call of that code in each mode of the compiler.
-//
-// It imports only syscall: see package keeper.
 package raw
 
 import (
@@ -38,17 +36,34 @@ func SetMask(mask Mask) (old Mask) {
 	return old
 }
 
+// How a new process tells of its end, among the flags of [Fork].
+const (
+	Ordinary = uintptr(syscall.SIGCHLD)
+	Unseen   = 0 // only [Wait] can reap it, even in a host that ignores CHLD or reaps all its children
+)
+
 // Fork returns 0 in the new process. The caller has blocked every signal, or Go's handlers would run there.
 //
 //go:nosplit
 //go:norace
 func Fork(flags uintptr) (pid int, errno syscall.Errno) {
-	first, second := flags|uintptr(syscall.SIGCHLD), uintptr(0)
+	first, second := flags, uintptr(0)
 	if runtime.GOARCH == "s390x" {
 		first, second = second, first
 	}
 	result, _, errno := syscall.RawSyscall6(syscall.SYS_CLONE, first, second, 0, 0, 0, 0)
 	return int(result), errno
+}
+
+// Wait reaps a process, if Fork has made one.
+func Wait(pid int, errno syscall.Errno) (status syscall.WaitStatus, err error) {
+	if errno != 0 {
+		return 0, errno
+	}
+	for err = syscall.EINTR; err == syscall.EINTR; {
+		_, err = syscall.Wait4(pid, &status, syscall.WALL, nil)
+	}
+	return status, err
 }
 
 // Call makes a system call that takes no pointer.

@@ -3,12 +3,9 @@
 //
 // The kernel lets a process in a Landlock domain inspect only processes in that domain, whatever
 // the domain's rules are. So the rules here are the least that make a domain.
-//
-// It imports only syscall: see package keeper.
 package shield
 
 import (
-	"sync"
 	"syscall"
 	"unsafe"
 
@@ -34,37 +31,43 @@ const (
 	prSetNoNewPrivs = 38
 )
 
-// Probe returns the Landlock ABI to give [NewRuleset], or 0 and why there can be no shield.
-func Probe() (abi int, whyNot string) {
+var (
+	landlock = filter.Probe{Calls: []uintptr{sysCreateRuleset, sysAddRule, sysRestrictSelf}}
+	capset   = filter.Probe{Calls: []uintptr{syscall.SYS_CAPSET}}
+)
+
+// Probe returns the Landlock ABI to give [NewRuleset]. An error that is no [Lack] means that it could not find out.
+func Probe() (abi int, err error) {
 	const askVersion = 1
-	if why := filtered(); why != "" {
-		return 0, why
+	if err := require(&landlock, noLandlock); err != nil {
+		return 0, err
+	}
+	if sets := new(capabilitySets); filter.Active() && (sets.exchange(syscall.SYS_CAPGET) != 0 || sets.needCapset()) {
+		if err := require(&capset, NoCapset); err != nil {
+			return 0, err
+		}
 	}
 	version, errno := raw.Call(sysCreateRuleset, 0, 0, askVersion)
 	switch {
 	case errno == syscall.EOPNOTSUPP:
-		return 0, "Landlock is not among the kernel's active security modules"
+		return 0, Lack("Landlock is not among the kernel's active security modules")
 	case errno != 0:
 		return 0, noLandlock
 	case version < oldestABI:
-		return 0, "the kernel's Landlock is older than Linux 5.19"
+		return 0, Lack("the kernel's Landlock is older than Linux 5.19")
 	}
-	return version, ""
+	return version, nil
 }
 
-const noLandlock = "the kernel has no Landlock, or a system call filter hides it (a unit needs SystemCallFilter=@sandbox)"
+const noLandlock Lack = "the kernel has no Landlock, or a system call filter hides it (a unit needs SystemCallFilter=@sandbox)"
 
-var filtered = sync.OnceValue(func() string {
-	var sets capabilitySets
-	switch {
-	case !filter.Active():
-	case !filter.Allows(sysCreateRuleset, sysAddRule, sysRestrictSelf):
-		return noLandlock
-	case (sets.exchange(syscall.SYS_CAPGET) != 0 || sets.needCapset()) && !filter.Allows(syscall.SYS_CAPSET):
-		return "a system call filter forbids capset, with which it drops capabilities"
+func require(calls *filter.Probe, otherwise Lack) error {
+	allowed, err := calls.Allowed()
+	if err == nil && !allowed {
+		return otherwise
 	}
-	return ""
-})
+	return err
+}
 
 // ClosesAbstractSockets reports whether a shield of this ABI can.
 func ClosesAbstractSockets(abi int) bool { return abi >= scopeABI }

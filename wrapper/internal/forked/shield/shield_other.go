@@ -4,4 +4,4 @@
 package shield
 
 // Probe returns 0 and why there can be no shield.
-func Probe() (abi int, whyNot string) { return 0, "it works on Linux only" }
+func Probe() (abi int, err error) { return 0, Lack("it works on Linux only") }

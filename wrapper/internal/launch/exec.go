@@ -1,0 +1,184 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/diagnose"
+	"github.com/hermex-dev/hermex/wrapper/internal/environ"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
+	"github.com/hermex-dev/hermex/wrapper/internal/profile"
+	"github.com/hermex-dev/hermex/wrapper/internal/source"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+	"github.com/hermex-dev/hermex/wrapper/internal/way"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// ForExec is the way in which this process hands itself over: in place if nothing needs a parent, and else as the child's deputy.
+func ForExec(s Setup, req plan.Request) Way {
+	p := s.Profile
+	// There is nothing to redact on a terminal.
+	if p.Redact && osfile.IsTerminal(os.Stdout) && osfile.IsTerminal(os.Stderr) {
+		rest := *p
+		rest.Redact, p = false, &rest
+	}
+	needsNoParent := req.Timeout == 0 && p.Timeout == 0 && profile.Unmet(p, way.InPlace) == ""
+	hasInput := s.Stdin != nil || p.StdinFile != "" || p.StdinCredential != ""
+
+	w := Way{Way: plan.Way{Here: true, InPlace: true}}
+	if !needsNoParent || !canBecome(p, hasInput) {
+		w = supervised(p, s.Environ, req, noDeputyKeeper, p.Redact)
+		w.deputy = true
+		if needsNoParent { // it stays only for want of an exec, so it ends nothing, as after one
+			w.leftovers = "keep"
+		}
+		// Without a keeper it shares its group with the child, and so cannot end that group.
+		if w.noKeeper != "" && runtime.GOOS != "windows" && p.Leftovers != "" && p.Leftovers != "keep" {
+			w.Refusal = cmp.Or(w.Refusal, w.refuse("leftovers"))
+		}
+	}
+	w.Streams, w.Guess, w.Argv0 = []int{0, 1, 2}, w.guess, s.Argv0
+	if command := s.Manifest.Command; len(command) > 0 && len(req.Argv) > 0 && req.Argv[0] == command[0] {
+		w.Wrapper = s.Manifest.File
+	}
+	if s.Fake != nil {
+		w.Refusal = fault.New("use Run in code that a fake is to test", "Exec would end the test's process")
+	} else if hasInput && w.Refusal == nil {
+		_, w.Refusal = chooseInputFile(s.Set)
+	}
+	return w.pretend(s)
+}
+
+// guess keeps a descriptor that the caller evidently means the child to have. It keeps none behind
+// the shield, where the command may be a model's.
+func (w Way) guess(fd int, inArguments, shielded bool, warnings *fault.Warnings) plan.Descriptor {
+	keep := fmt.Sprint("add --keep-fd ", fd)
+	switch {
+	case inArguments && shielded:
+		warnings.Add(keep, "descriptor %d is closed behind the shield, although an argument names it", fd)
+		return plan.Dropped(fd, "an argument names it, but the shield is on")
+	case inArguments:
+		return plan.Kept(fd, "an argument names it")
+	case !holdsLock(fd):
+		return plan.Dropped(fd, "nothing names it")
+	case !shielded:
+		return plan.Kept(fd, "it holds a lock")
+	case w.InPlace:
+		warnings.Add(keep+", or a timeout, with which hermex stays and holds it",
+			"descriptor %d is closed behind the shield, and its lock goes unless another process shares it", fd)
+		return plan.Dropped(fd, "it holds a lock, but the shield is on")
+	}
+	return plan.Dropped(fd, "hermex holds its lock until the child ends")
+}
+
+// chooseInputFile returns "" if the secret for standard input can be a file in memory, and else falls back on its own file.
+func chooseInputFile(set source.Set) (string, error) {
+	if err := osfile.CheckMemory(); err != osfile.ErrNoMemoryFile {
+		return "", err
+	}
+	from, err := set.Input()
+	if err == nil && (!from.Regular || paths.Within(from.Path, "/proc")) {
+		err = fault.New("allow it in the unit's SystemCallFilter=, or give the secret in a regular file",
+			"cannot put the secret on standard input: %v", osfile.ErrNoMemoryFile)
+	}
+	return from.Path, err
+}
+
+// Exec takes a plan that was made for [ForExec]. It returns only if nothing started.
+func Exec(ctx context.Context, cancel context.CancelCauseFunc, set source.Set, r Ready) error {
+	warnOfSkipped(r.Plan, set.Environ)
+	streams := Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	err := markLoop(r.Plan, r.Way.Wrapper)
+	if r.Values.Stdin != nil && r.Way.noKeeper != "" {
+		streams.Stdin = r.Values.Stdin.Reader()
+	} else if r.Values.Stdin != nil && err == nil {
+		err = becomeInput(r.Values.Stdin, set) // so that nothing has to feed it
+	}
+	if err == nil && r.Way.InPlace {
+		err = become(r)
+	}
+	var deputy *supervise.Deputy
+	if err == nil {
+		TakeEnviron()
+		deputy, err = supervise.Catch(func(name string) string { return environ.Get(set.Environ, name) })
+	}
+	if err != nil {
+		_ = r.Release() // the first error says more
+		return err
+	}
+	process := newProcess(ctx, cancel, r, streams)
+	process.deputy = deputy
+	process.run()
+	return exitAs(process.Wait())
+}
+
+// become execs in place. It returns only on failure.
+func become(r Ready) error {
+	if _, err := r.Plan.Settings().Homes.Make(); err != nil {
+		return err
+	}
+	r.Log.announce(r.Plan)
+	spec := r.Plan.Spec()
+	if spec.View.NeedsOneThread() {
+		return becomeByTrampoline(&spec)
+	}
+	return diagnose.Start(&spec, child.Become(&spec))
+}
+
+// exitAs ends this process as the child has ended. It returns only if there was none.
+func exitAs(result *Result, err error) error {
+	if result == nil {
+		return err
+	}
+	// The child learns of a reader that has left, as it would without hermex.
+	if errors.Is(err, syscall.EPIPE) {
+		err = nil
+	}
+	if err != nil { // the child has run, so its status is the one that counts
+		printWarning(fault.From(err))
+	}
+	switch {
+	case result.TimedOut:
+		os.Exit(fault.TimedOut)
+	case result.Signal != 0:
+		supervise.Die(result.Signal)
+	case result.ExitCode == 0 && errors.Is(err, supervise.ErrOutput):
+		os.Exit(1) // without hermex the child's own write would have failed
+	}
+	os.Exit(result.ExitCode)
+	return nil
+}
+
+// TakeEnviron returns this process's environment and then clears it, in /proc too.
+func TakeEnviron() []string {
+	env := append([]string{}, os.Environ()...)
+	os.Clearenv()
+	supervise.WipeEnviron()
+	return env
+}
+
+// warnOfSkipped tells a service's journal what a guard has taken out of a pattern. Nobody is there to run explain.
+func warnOfSkipped(p *plan.Plan, env []string) {
+	var skipped []string
+	for _, d := range p.Decisions() {
+		if d.Cause == policy.Guarded {
+			skipped = append(skipped, d.Name)
+		}
+	}
+	if len(skipped) > 0 && stderrIsJournal(environ.Get(env, "JOURNAL_STREAM")) {
+		slices.Sort(skipped)
+		printWarning(fault.New("", "profile %s drops %q, which allow matches but a guard skips; list the exact names in allow to pass them, or in deny to end this warning",
+			p.Settings().Profile, strings.Join(skipped, " ")))
+	}
+}

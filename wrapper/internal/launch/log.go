@@ -1,0 +1,148 @@
+package launch
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
+	"github.com/hermex-dev/hermex/wrapper/internal/signals"
+	"github.com/hermex-dev/hermex/wrapper/internal/source"
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+	"github.com/hermex-dev/hermex/wrapper/policy"
+)
+
+// A Log is where one launch tells of itself. It does not change, so the proxy's goroutine can share it.
+type Log struct {
+	logger  *slog.Logger // may be nil
+	prints  bool         // this process is the child's deputy, or becomes the child
+	profile string
+	values  source.Values
+	inherit *sync.Once
+}
+
+// NewLog returns that of a launch in a way. Its messages hold none of the values.
+func NewLog(s Setup, w Way, values source.Values) *Log {
+	return &Log{s.Logger, w.deputy || w.InPlace, s.Profile.Name, values, s.WarnOfInherit}
+}
+
+// Warn prints a warning only where this process takes the child's place. A library has its logger.
+func (l *Log) Warn(warning *fault.Error) { l.warn(warning) }
+
+func (l *Log) warn(warning *fault.Error, attrs ...any) {
+	if l.prints {
+		printWarning(warning)
+	} else if l.logger != nil {
+		l.logger.Warn(warning.Message, slices.Concat([]any{"profile", l.profile}, attrs, []any{"hint", warning.Hint})...)
+	}
+}
+
+func (l *Log) warnOf(p *plan.Plan, warning *fault.Error) { l.warn(warning, "program", p.Spec().Path) }
+
+func printWarning(warning *fault.Error) {
+	text := "hermex: warning: " + warning.Message + "\n"
+	if warning.Hint != "" {
+		text += "hermex: hint: " + warning.Hint + "\n"
+	}
+	fmt.Fprint(os.Stderr, text)
+}
+
+// Request gets only failures where there is no logger. Many clients show nothing of one but its
+// status. The child chooses the host, which may be a secret's value.
+func (l *Log) Request(e standin.Event) {
+	if l.logger == nil {
+		l.Warn(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", source.Scrub(l.values, e.Problem.Message)))
+		return
+	}
+	attrs := []any{"host", source.Scrub(l.values, e.Host), "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
+	if e.Problem == nil {
+		l.logger.Info("request", attrs...)
+	} else {
+		l.logger.Warn("request", append(attrs, "problem", source.Scrub(l.values, e.Problem.Message), "hint", e.Problem.Hint)...)
+	}
+}
+
+// announce tells of a launch that is about to start.
+func (l *Log) announce(p *plan.Plan) {
+	if p.Settings().Everything {
+		l.inherit.Do(func() { printWarning(fault.New("", "profile inherit passes the whole environment, secrets too")) })
+	}
+	for _, warning := range p.Warnings() {
+		l.warnOf(p, warning)
+	}
+	if l.logger == nil {
+		return
+	}
+	var passed, dropped, inherited []string
+	for _, d := range p.Decisions() {
+		if d.Action == policy.Dropped {
+			dropped = append(dropped, d.Name)
+		} else {
+			passed = append(passed, d.Name)
+		}
+	}
+	slices.Sort(passed)
+	slices.Sort(dropped)
+	attrs := []any{
+		"profile", l.profile, "program", p.Spec().Path,
+		"passed", strings.Join(passed, " "), "dropped", strings.Join(dropped, " "), "shield", p.Settings().Shield,
+	}
+	for _, d := range p.Descriptors() {
+		inherited = append(inherited, strconv.Itoa(d.Number)+":"+string(d.Action))
+	}
+	if len(inherited) > 0 {
+		attrs = append(attrs, "descriptors", strings.Join(inherited, " "))
+	}
+	if entries := p.Paths(); entries != nil {
+		var hidden []string
+		for _, e := range entries {
+			if e.Exists && e.State == paths.Hidden {
+				hidden = append(hidden, e.Path)
+			}
+		}
+		attrs = append(attrs, "hidden", strings.Join(hidden, " "))
+	}
+	l.logger.Info("launch", attrs...)
+}
+
+// exit tells how a supervised launch ended.
+func (l *Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
+	if len(r.Ended) > 0 {
+		l.warnOf(p, endedWarning(r.Ended, p.Settings().Leftovers))
+	}
+	if l.logger == nil {
+		return
+	}
+	attrs := []any{"profile", l.profile, "program", p.Spec().Path, "status", r.ExitCode, "duration", duration, "shielded", r.Shielded}
+	if r.Signal != 0 {
+		attrs = append(attrs, "signal", signals.Name(r.Signal))
+	}
+	if r.TimedOut {
+		attrs = append(attrs, "timed_out", true)
+	}
+	l.logger.Info("exit", attrs...)
+}
+
+func endedWarning(programs []string, leftovers string) *fault.Error {
+	var names []string
+	for _, name := range programs {
+		if name == supervise.Unnamed {
+			names = append(names, "processes that the system does not name")
+		} else {
+			names = append(names, strconv.Quote(name))
+		}
+	}
+	hint := "to let that finish, use --leftovers wait; to leave a daemon running, --leftovers keep"
+	if leftovers == "wait" {
+		hint = "a time-out or a signal has cut the wait short"
+	}
+	return fault.New(hint, "ended what the child left running: %s", strings.Join(names, ", "))
+}

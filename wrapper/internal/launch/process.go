@@ -1,0 +1,239 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/capture"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+)
+
+const defaultOutputLimit = 1 << 20
+
+// A Call has the fields of wrapper.Launch.
+type Call struct {
+	Path           string
+	Args, Env      []string
+	Dir            string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	KillAfter      time.Duration
+
+	SecretFiles []string // for a fake alone
+}
+
+// An Exit has the fields of wrapper.Exit.
+type Exit struct {
+	ExitCode int
+	Signal   syscall.Signal
+	Shielded bool
+}
+
+// A Result has the fields of wrapper.Result.
+type Result struct {
+	Exit
+	TimedOut             bool
+	Stdout, Stderr       []byte
+	StdoutCut, StderrCut int64
+	Ended                []string
+
+	Complaint string // the last lines of Stderr, if the child has failed
+}
+
+// A Process is a supervised launch. Its exported methods are those of wrapper.Process.
+type Process struct {
+	Ready
+	Stdout, Stderr *capture.Buffer
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	streams Streams
+	deputy  *supervise.Deputy // this process's signals, or nil
+	began   time.Time
+
+	control atomic.Pointer[control]
+	ended   atomic.Pointer[supervise.Exit] // if the child ran here
+
+	startOnce     sync.Once
+	started, done chan struct{}
+	result        *Result // these two are read after done
+	err           error
+}
+
+// A control reaches a child that runs.
+type control struct {
+	pid      int
+	signal   func(syscall.Signal) error
+	keyboard io.Writer
+	terminal *os.File // nil for a fake
+}
+
+func newProcess(ctx context.Context, cancel context.CancelCauseFunc, r Ready, streams Streams) *Process {
+	limit := cmp.Or(streams.Limit, defaultOutputLimit)
+	return &Process{
+		Ready: r, Stdout: capture.New(limit), Stderr: capture.New(limit), ctx: ctx, cancel: cancel, streams: streams,
+		began: time.Now(), started: make(chan struct{}), done: make(chan struct{}),
+	}
+}
+
+func (p *Process) markStarted(c *control) {
+	p.control.Store(c)
+	p.startOnce.Do(func() { close(p.started) })
+}
+
+// run hands the launch to its Runner, and lets go of everything afterwards.
+func (p *Process) run() {
+	defer p.finish() // also if a Runner ends the goroutine, as a test's Fatal does
+	removeHome, err := p.Plan.Settings().Homes.Make()
+	if p.err = err; err != nil {
+		return
+	}
+	defer func() { p.err = cmp.Or(p.err, removeHome()) }()
+	p.err = fault.New("return an Exit or an error", "the Runner returned neither")
+	exit, err := p.runRedacted(p.call())
+	if exit == nil {
+		p.err = cmp.Or(err, p.err)
+		return
+	}
+	p.result = &Result{Exit: *exit}
+	cause := context.Cause(p.ctx)
+	interrupted := err != nil && errors.Is(err, p.ctx.Err())
+	if ended := p.ended.Load(); ended != nil { // it knows, even if there is another error to report
+		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
+		if ended.CutOff {
+			p.Log.warnOf(p.Plan, fault.New("send its output to a file, or use leftovers wait", "what the child left running still has the child's output, and will get SIGPIPE if it writes there"))
+		}
+	}
+	if p.result.TimedOut = interrupted && cause == fault.ErrTimedOut; (cause == fault.ErrTimedOut || cause == errStopped) && errors.Is(err, p.ctx.Err()) {
+		err = nil
+	}
+	p.err = err
+}
+
+func (p *Process) call() Call {
+	spec, settings, s := p.Plan.Spec(), p.Plan.Settings(), p.streams
+	c := Call{Path: spec.Path, Args: spec.Args, Env: spec.Env, Dir: spec.Dir, Stdin: s.Stdin, Stdout: s.Stdout, Stderr: s.Stderr, KillAfter: settings.KillAfter}
+	if c.Stdout == nil {
+		c.Stdout = p.Stdout
+	}
+	if c.Stderr == nil && settings.TTY {
+		c.Stderr = c.Stdout
+	} else if c.Stderr == nil {
+		c.Stderr = p.Stderr
+	}
+	return c
+}
+
+func (p *Process) runRedacted(call Call) (exit *Exit, err error) {
+	var filters []*filtered
+	if p.Plan.Settings().Redact {
+		filters, err = redactOutput(&call, p.Values)
+	}
+	runner := p.Way.runner
+	if runner == nil {
+		runner = RunHere
+	}
+	if err == nil {
+		p.Log.announce(p.Plan)
+		exit, err = runner(p.ctx, p, call)
+	}
+	if errors.Is(err, supervise.ErrAbandoned) {
+		return exit, err
+	}
+	for _, f := range filters {
+		if failure := f.Finish(); failure != nil && err == nil {
+			err = supervise.OutputFailure(failure)
+		}
+	}
+	if slices.ContainsFunc(filters, (*filtered).damaged) {
+		p.Log.warnOf(p.Plan, fault.New("have the child write an archive or a dump to a file itself, or do without redact", "a secret was redacted in binary output, which is now damaged"))
+	}
+	return exit, err
+}
+
+func (p *Process) finish() {
+	defer close(p.done)
+	p.cancel(nil)
+	p.Stdout.End()
+	p.Stderr.End()
+	for _, f := range p.streams.copies {
+		f.Close()
+	}
+	r := p.result
+	if r != nil {
+		r.Stdout, r.StdoutCut = p.Stdout.Bytes()
+		r.Stderr, r.StderrCut = p.Stderr.Bytes()
+		if (r.TimedOut || r.ExitCode != 0) && len(r.Stderr) > 0 {
+			r.Complaint = lastLines(p.Stderr.Tail(complaintSize), p.Values)
+		}
+	}
+	if p.err = fault.Public(cmp.Or(p.err, p.Release())); r != nil {
+		p.Log.exit(p.Plan, r, time.Since(p.began))
+	}
+}
+
+// Wait returns when the child's tree is gone and its output is written.
+func (p *Process) Wait() (*Result, error) {
+	<-p.done
+	return p.result, p.err
+}
+
+// Done is closed when Wait would return at once.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Stop ends the tree.
+func (p *Process) Stop() { p.cancel(errStopped) }
+
+// Pid is 0 for another Runner's child.
+func (p *Process) Pid() int { return cmp.Or(p.control.Load(), new(control)).pid }
+
+// Signal reaches the child alone.
+func (p *Process) Signal(signal syscall.Signal) error {
+	select {
+	case <-p.done:
+		return os.ErrProcessDone
+	default:
+	}
+	if c := p.control.Load(); c != nil {
+		return c.signal(signal)
+	}
+	return fault.New("use Stop", "the child is another Runner's, so no signal can reach it").Because(errors.ErrUnsupported)
+}
+
+// Type types on the child's terminal.
+func (p *Process) Type(keys []byte) (n int, err error) {
+	err = p.onTerminal(func(c *control) (err error) {
+		n, err = c.keyboard.Write(keys)
+		return err
+	})
+	return n, err
+}
+
+// Resize changes the size of that terminal.
+func (p *Process) Resize(rows, columns uint16) error {
+	return p.onTerminal(func(c *control) error {
+		if c.terminal == nil {
+			return nil
+		}
+		return supervise.Resize(c.terminal, rows, columns)
+	})
+}
+
+func (p *Process) onTerminal(use func(*control) error) error {
+	switch c := p.control.Load(); {
+	case !p.Plan.Settings().TTY:
+		return fault.New("set Request.TTY, or write to a pipe in Request.Stdin", "the child has no terminal")
+	case c == nil || use(c) != nil: // it fails only once it is closed
+		return os.ErrProcessDone
+	}
+	return nil
+}

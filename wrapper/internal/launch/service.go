@@ -1,0 +1,82 @@
+package launch
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/environ"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/manager"
+	"github.com/hermex-dev/hermex/wrapper/internal/plan"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+)
+
+// This file makes what systemd gave this process work for a forked child.
+
+// vetForGroup refuses what only a keeper can do that for.
+func vetForGroup(env, callers []string, profile, noKeeper string) error {
+	if needsPlumbing(env, callers) {
+		return needsKeeper(profile, "the variables of a systemd service", noKeeper)
+	}
+	return nil
+}
+
+func needsPlumbing(env, callers []string) bool {
+	return slices.ContainsFunc(env, namesThisProcess) || notifySocket(env, callers) != ""
+}
+
+// namesThisProcess reports whether an entry holds a pid that stays true across exec, but not across fork.
+func namesThisProcess(entry string) bool {
+	name, value, _ := strings.Cut(entry, "=")
+	return (name == "LISTEN_PID" || name == "WATCHDOG_PID" || name == "SYSTEMD_EXEC_PID") && value == strconv.Itoa(os.Getpid())
+}
+
+// notifySocket is this process's own, if the child is to have it.
+func notifySocket(env, callers []string) string {
+	address := environ.Get(env, "NOTIFY_SOCKET")
+	if (strings.HasPrefix(address, "/") || strings.HasPrefix(address, "@")) && address == environ.Get(callers, "NOTIFY_SOCKET") {
+		return address
+	}
+	return ""
+}
+
+// plumb prepares a job that has a keeper. What it returns is closed when the job has ended, and may be nil.
+func plumb(ctx context.Context, job *supervise.Job, settings plan.Settings, callers []string) (relay io.Closer, err error) {
+	if settings.Scope {
+		job.Move = func(pid int) error {
+			return manager.StartScope(ctx, pid, "hermex: "+filepath.Base(job.Path), settings.Limit)
+		}
+	}
+	if job.Move == nil && !needsPlumbing(job.Env, callers) {
+		return nil, nil
+	}
+	var address string
+	if target := notifySocket(job.Env, callers); target != "" {
+		var forked atomic.Pointer[supervise.Child]
+		job.Forked = forked.Store
+		accept := func(sender int) bool { c := forked.Load(); return c != nil && c.InTree(sender) }
+		if address, relay, err = manager.Relay(target, accept); err != nil {
+			return nil, err
+		}
+	}
+	var env []string
+	for _, entry := range job.Env {
+		switch name, _, _ := strings.Cut(entry, "="); {
+		case name == "LISTEN_PIDFDID":
+			continue // it names this process too, and is only checked if it is there
+		case name == "NOTIFY_SOCKET" && address != "":
+			entry = name + "=" + address
+		case namesThisProcess(entry):
+			entry, job.OwnPID = name+"="+child.PID, append(slices.Clip(job.OwnPID), name)
+		}
+		env = append(env, entry)
+	}
+	job.Env = env
+	return relay, nil
+}
