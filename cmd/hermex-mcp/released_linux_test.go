@@ -40,7 +40,7 @@ func newUpgrade(t *testing.T, r testkit.Release) upgrade {
 	})}
 	u.original = u.files()
 	var err error
-	if u.folder, err = os.MkdirTemp(bin, "installed"); err != nil { // hard links need the same file system
+	if u.folder, err = os.MkdirTemp(bin, "installed"); err != nil { //nolint:usetesting // hard links need the file system of bin
 		t.Fatal(err)
 	}
 	u.install(r.Build(t, bin, "hermex"), r.Build(t, bin, "hermex-mcp"))

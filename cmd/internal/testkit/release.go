@@ -46,6 +46,7 @@ func (r Release) Build(t *testing.T, dir, name string) string {
 		return program
 	}
 	var archive, complaint bytes.Buffer
+	//hermex:allow git needs the user's own settings, such as safe.directory
 	git := exec.Command(Need(t, "git"), "-C", root, "archive", "--format=zip", "-0", r.Commit)
 	if git.Stdout, git.Stderr = &archive, &complaint; git.Run() != nil {
 		Lacks(t, fmt.Sprintf("the git history with the released commit %s: %s", r.Commit, &complaint))
