@@ -389,10 +389,11 @@ func TestCheckWarnsOfACommandThatTheChildCouldRun(t *testing.T) {
 
 func TestTheLauncherLinksNeitherTLSNorHTTP(t *testing.T) {
 	t.Parallel()
-	slow := regexp.MustCompile(`(?m)^(crypto(/.*)?|net/http(/.*)?)$`)
+	slow := regexp.MustCompile(`(?m)^(crypto/.*|net/http(/.*)?)$`)
+	hashes := regexp.MustCompile(`(?m)^crypto/(sha1|sha256|internal/.*|fips140|cipher|subtle)$`) // git's two, and what they import
 	for pkg, want := range map[string]bool{".": true, "../hermex": false, "../../wrapper": false} {
 		imports, err := testkit.GoOutput("list", "-deps", pkg)
-		if found := slow.FindAllString(imports, -1); err != nil || found != nil != want {
+		if found := slow.FindAllString(hashes.ReplaceAllString(imports, ""), -1); err != nil || found != nil != want {
 			t.Errorf("%s imports %q, %v", pkg, found, err)
 		}
 	}

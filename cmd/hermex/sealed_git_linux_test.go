@@ -58,6 +58,18 @@ func TestGitInANewRepository(t *testing.T) {
 	})
 }
 
+// Go refuses SHA-1 in that mode, so nothing proves that git holds the content.
+func TestATrackedFileStaysHiddenWhereFIPSForbidsItsHash(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.env = append(s.env, "GODEBUG=fips140=only")
+		for format, want := range map[string]string{"sha1": notice + "failed", "sha256": "public\nA\tnew"} {
+			s.sh(`rm -rf .git new; git init -q --object-format=` + format + `; echo public >.env.test; git add -A; git commit -qm first`)
+			s.want("-p sealed", `cat .env.test; `+commitAll, want)
+		}
+	})
+}
+
 func TestGitKeepsItsOwnListsAndChangesBranch(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {

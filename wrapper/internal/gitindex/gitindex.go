@@ -1,5 +1,4 @@
-// Package gitindex reads which files git tracks, as gitformat-index(5) describes it. go-git could,
-// but would slow the start of every launch.
+// Package gitindex reads which files git tracks, as gitformat-index(5) describes it.
 package gitindex
 
 import (

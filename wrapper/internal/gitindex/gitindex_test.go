@@ -2,8 +2,8 @@ package gitindex
 
 import (
 	"bytes"
-	realsha1 "crypto/sha1"
-	realsha256 "crypto/sha256"
+	"crypto/sha1"
+	"crypto/sha256"
 	"flag"
 	"fmt"
 	"os"
@@ -19,9 +19,10 @@ func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
 
 func hashesAgree(t *testing.T, content []byte) {
 	object := fmt.Appendf(nil, "blob %d\x00%s", len(content), content)
-	short, long := realsha1.Sum(object), realsha256.Sum256(object)
+	short, long := sha1.Sum(object), sha256.Sum256(object)
+	isBlob := func(content, hash []byte) bool { return IsBlob(bytes.NewReader(content), int64(len(content)), hash) }
 	for _, hash := range [][]byte{short[:], long[:]} {
-		if !IsBlob(content, hash) || IsBlob(append(slices.Clip(content), 0), hash) || IsBlob(content, hash[1:]) {
+		if !isBlob(content, hash) || isBlob(append(slices.Clip(content), 0), hash) || isBlob(content, hash[1:]) {
 			t.Fatalf("%d bytes of content, %d of hash", len(content), len(hash))
 		}
 	}
@@ -52,7 +53,7 @@ func TestEntriesAreWhatGitLists(t *testing.T) {
 		}
 		return string(out)
 	}
-	sizes := map[string]int{"sha1": SHA1Size, "sha256": SHA256Size}
+	sizes := map[string]int{"sha1": sha1.Size, "sha256": sha256.Size}
 	for format := range sizes {
 		git("", "", "init", "--object-format="+format, format)
 	}
@@ -89,7 +90,7 @@ func FuzzEntries(f *testing.F) {
 	f.Add([]byte("DIRC\x00\x00\x00\x02\xff\xff\xff\xff" + entry + "\x00\x01a\x00"))
 	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x02" + entry + "\x40\x01\x40\x00\x00a\x00" + entry + "\x00\x01\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		for _, size := range []int{SHA1Size, SHA256Size} {
+		for _, size := range []int{sha1.Size, sha256.Size} {
 			count := 0
 			for e, err := range Entries(data, size) {
 				if count++; err == nil && (len(e.Hash) != size || len(e.Path) > len(data) || count*(size+42) > len(data)) {

@@ -17,18 +17,28 @@ type repository struct {
 	common string // the one with the objects, the hooks and the configuration
 }
 
-// readRegular follows no link, and waits for no pipe. It returns nil for what it cannot read whole.
-func readRegular(file string, limit int64) []byte {
+// openRegular follows no link, and waits for no pipe. It returns nil for any other file, or a larger one.
+func openRegular(file string, limit int64) (f *os.File, size int64) {
 	f, err := os.OpenFile(file, os.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK, 0)
 	if err != nil {
+		return nil, 0
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() || info.Size() > limit {
+		f.Close()
+		return nil, 0
+	}
+	return f, info.Size()
+}
+
+// readRegular returns nil for what it cannot read whole.
+func readRegular(file string, limit int64) []byte {
+	f, size := openRegular(file, limit)
+	if f == nil {
 		return nil
 	}
 	defer f.Close()
-	info, err := f.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() > limit {
-		return nil
-	}
-	data := make([]byte, info.Size())
+	data := make([]byte, size)
 	if _, err := io.ReadFull(f, data); err != nil {
 		return nil
 	}

@@ -2,6 +2,8 @@ package paths
 
 import (
 	"bytes"
+	"crypto/sha1"
+	"crypto/sha256"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,9 +61,9 @@ func (s *survey) isNear(top string) bool {
 
 // readIndex sees to each tracked file that is among the hidden paths or below one.
 func (s *survey) readIndex(r *repository, hidden map[string]*node) {
-	hashSize := gitindex.SHA1Size
+	hashSize := sha1.Size
 	if bytes.Contains(bytes.ToLower(readRegular(join(r.common, "config"), 1<<20)), []byte("objectformat = sha256")) {
-		hashSize = gitindex.SHA256Size
+		hashSize = sha256.Size
 	}
 	folders := false
 	for _, n := range hidden {
@@ -118,7 +120,7 @@ func (s *survey) track(n *node, file string, e gitindex.Entry) {
 			s.warn("take it out of git, or hide .git too", "%s is not hidden whole: git tracks it, and the child can read what git holds", n.named)
 		}
 	default:
-		if text, err := os.Readlink(file); err == nil && gitindex.IsBlob([]byte(text), e.Hash) {
+		if text, err := os.Readlink(file); err == nil && gitindex.IsBlob(strings.NewReader(text), int64(len(text)), e.Hash) {
 			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Link, Path: file, Text: text})
 			return
 		}
@@ -130,6 +132,10 @@ func (s *survey) track(n *node, file string, e gitindex.Entry) {
 }
 
 func holds(file string, hash []byte) bool {
-	content := readRegular(file, largestRead)
-	return content != nil && gitindex.IsBlob(content, hash)
+	f, size := openRegular(file, largestRead)
+	if f == nil {
+		return false
+	}
+	defer f.Close()
+	return gitindex.IsBlob(f, size, hash)
 }
