@@ -16,6 +16,7 @@ require (
 	github.com/tailscale/hujson v0.0.0-20260302212456-ecc657c15afd
 	golang.org/x/net v0.56.0
 	golang.org/x/sys v0.47.0
+	golang.org/x/text v0.38.0
 	golang.org/x/tools v0.46.0
 	pgregory.net/rapid v1.3.0
 )

@@ -34,7 +34,11 @@ type Entry struct {
 // Parse returns each name once, in the order of first appearance, with its last value.
 // An error is a *fault.Error whose message starts with "line N: ".
 func Parse(data []byte) ([]Entry, error) {
-	source, err := decode(data)
+	if len(data) > maxSize {
+		line := 1 + bytes.Count(data[:maxSize], []byte("\n"))
+		return nil, refuse(line, "the file passes its limit of 1 MiB", "check that this is the right file")
+	}
+	source, err := text.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -45,24 +49,6 @@ func Parse(data []byte) ([]Entry, error) {
 		}
 	}
 	return p.entries, nil
-}
-
-func decode(data []byte) (string, error) {
-	const saveAs = "save the file as UTF-8 text"
-	if len(data) > maxSize {
-		line := 1 + bytes.Count(data[:maxSize], []byte("\n"))
-		return "", refuse(line, "the file passes its limit of 1 MiB", "check that this is the right file")
-	}
-	source, flaw, line := text.Decode(data)
-	switch flaw {
-	case text.NUL:
-		return "", refuse(line, "a NUL byte: a binary file, or UTF-16 without a byte-order mark", saveAs)
-	case text.NotUTF8:
-		return "", refuse(line, "the text is not UTF-8", saveAs)
-	case text.LoneCR:
-		return "", refuse(line, "a lone carriage return", "save the file with LF or CRLF line ends")
-	}
-	return source, nil
 }
 
 type parser struct {

@@ -175,7 +175,7 @@ func TestErrorsNameTheFileTheKeyAndTheFix(t *testing.T) {
 		p + `limit = { memory = "NaNG" }`:                          "memory is not a positive amount",
 		p + `limit = { cpu = 50 }`:                                 "cpu=50%",
 		p + `limit = { task = 1 }`:                                 `did you mean "tasks"?`,
-		"# caf\xe9":                                                "line 1 is not UTF-8",
+		"# caf\xe9":                                                "line 1: the text is not UTF-8",
 		"\xff\xfe#\x00\x00\xd8":                                    "not UTF-8",
 		"version = 1\rpath = []":                                   "lone carriage return",
 		inUTF16("version = 1", binary.LittleEndian):                "UTF-16",

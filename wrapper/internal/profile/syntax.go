@@ -16,7 +16,7 @@ func parseTOML(data []byte) (map[string]any, error) {
 	if len(data) > maxSize {
 		return nil, fault.New("check that this is the right file", "it is larger than a manifest's limit of 1 MiB")
 	}
-	text, err := normalize(data)
+	text, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}
@@ -29,21 +29,6 @@ func parseTOML(data []byte) (map[string]any, error) {
 	}
 	table, _ := doc.(map[string]any)
 	return table, nil
-}
-
-// normalize returns UTF-8 with no byte-order mark and with LF line ends.
-func normalize(data []byte) (string, error) {
-	const saveAs = "save the manifest as UTF-8 text"
-	text, flaw, line := textfile.Decode(data)
-	switch flaw {
-	case textfile.NUL:
-		return "", fault.New(saveAs, "it holds NUL bytes: a binary file, or UTF-16 without a byte-order mark")
-	case textfile.NotUTF8:
-		return "", fault.New(saveAs, "line %d is not UTF-8", line)
-	case textfile.LoneCR:
-		return "", fault.New("save the manifest with LF or CRLF line ends", "line %d holds a lone carriage return", line)
-	}
-	return text, nil
 }
 
 // syntaxError says where, and never repeats the parser's message, which can quote a value.

@@ -3,65 +3,32 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// Flaw is why a file is not text. The caller words the message, because it knows what the file is for.
-type Flaw int
-
-// The flaws that Decode finds.
-const (
-	None Flaw = iota
-	NUL
-	NotUTF8
-	LoneCR
-)
-
-// Decode returns UTF-8 with no byte-order mark and with LF line ends, or else a flaw and its line.
-func Decode(data []byte) (decoded string, flaw Flaw, number int) {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		data = fromUTF16(data, binary.LittleEndian)
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		data = fromUTF16(data, binary.BigEndian)
-	}
-	decoded = strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
+// Decode returns UTF-8 with no byte-order mark and with LF line ends. An error starts with "line N: ".
+func Decode(data []byte) (string, error) {
+	const saveAs = "save the file as UTF-8 text"
+	plain, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it never fails, but writes U+FFFD for damaged UTF-16
+	converted := !bytes.Equal(plain, bytes.TrimPrefix(data, []byte("\ufeff")))
+	decoded := strings.ReplaceAll(string(plain), "\r\n", "\n")
 	if before, _, found := strings.Cut(decoded, "\x00"); found {
-		return "", NUL, 1 + strings.Count(before, "\n")
+		return "", fault.New(saveAs, "line %d: a NUL byte: a binary file, or UTF-16 without a byte-order mark", 1+strings.Count(before, "\n"))
 	}
+	number := 0
 	for line := range strings.Lines(decoded) {
-		number++
-		if !utf8.ValidString(line) {
-			return "", NotUTF8, number
-		}
-		if strings.Contains(line, "\r") {
-			return "", LoneCR, number
+		switch number++; {
+		case !utf8.ValidString(line) || converted && strings.Contains(line, "\ufffd"):
+			return "", fault.New(saveAs, "line %d: the text is not UTF-8", number)
+		case strings.Contains(line, "\r"):
+			return "", fault.New("save the file with LF or CRLF line ends", "line %d: a lone carriage return", number)
 		}
 	}
-	return decoded, None, 0
-}
-
-// fromUTF16 converts to UTF-8. Damaged input ends in a byte that Decode refuses.
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	var out []byte
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if len(data) < 4 {
-				break
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[2:]))); r == utf8.RuneError {
-				break
-			}
-			data = data[2:]
-		}
-		out = utf8.AppendRune(out, r)
-	}
-	if len(data) > 0 {
-		out = append(out, 0xff)
-	}
-	return out
+	return decoded, nil
 }
