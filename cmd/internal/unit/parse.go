@@ -7,8 +7,6 @@ import (
 	"strings"
 	"unicode"
 
-	sdunit "github.com/coreos/go-systemd/v22/unit"
-
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
@@ -52,13 +50,12 @@ func readFile(file string) (string, error) {
 	return string(data), err
 }
 
-// parse hands go-systemd whole lines only. Its own rules for comments, continuations and line
-// ends are those of an older systemd, and its errors repeat the text.
+// parse reads a unit file. go-systemd's parser has the rules of an older systemd, and its errors repeat the text.
 func parse(file, text string) ([]setting, error) {
 	if strings.Contains(text, "\x00") {
 		return nil, cli.Errorf("save it as UTF-8, which is all that systemd reads", "%s is not a unit file: it holds a NUL character", cli.Printable(file))
 	}
-	var whole strings.Builder
+	var head string // of the section, with its brackets
 	var settings []setting
 	for _, l := range joinLines(text) {
 		key, value, assigns := strings.Cut(l.text, "=")
@@ -67,37 +64,22 @@ func parse(file, text string) ([]setting, error) {
 			if strings.Index(l.text, "]") != len(l.text)-1 {
 				return nil, cli.Errorf("write the section's name alone on its line, as in [Service]", "%s:%d: this is not the head of a section", cli.Printable(file), l.number)
 			}
+			head = l.text
 		case strings.HasPrefix(l.text, ".include"):
 			return nil, cli.Errorf("move the included settings to a drop-in", "%s:%d: systemd no longer reads .include", cli.Printable(file), l.number)
 		case strings.HasPrefix(s.key, "Exec") && (hasOddEdge(key) || hasOddEdge(value)):
 			return nil, cli.Errorf("type it again with plain spaces", "%v has a space character that systemd takes for text", s)
-		case !assigns || s.key == "" || hasOddEdge(key) || whole.Len() == 0:
-			continue // systemd passes over such a line too
-		default:
+		case assigns && s.key != "" && !hasOddEdge(key) && head != "": // systemd passes over any other line too
+			s.section, s.value = head[1:len(head)-1], strings.TrimSpace(value)
 			settings = append(settings, s)
 		}
-		whole.WriteString(l.text + " \n") // the space keeps a last backslash from joining two lines
-	}
-	options, err := sdunit.DeserializeOptions(trickle{strings.NewReader(whole.String())})
-	if err != nil || len(options) != len(settings) {
-		return nil, cli.Errorf("`systemd-analyze verify` shows what is wrong with it", "cannot read %s as a unit file", cli.Printable(file))
-	}
-	for i, option := range options {
-		settings[i].section, settings[i].value = option.Section, option.Value
 	}
 	return settings, nil
 }
 
-// hasOddEdge finds a space such as U+00A0 at either end, which go-systemd would trim and systemd would not.
+// hasOddEdge finds a space such as U+00A0 at either end, which parse trims and systemd does not.
 func hasOddEdge(text string) bool {
 	return strings.Trim(text, blanks) != strings.TrimFunc(text, unicode.IsSpace)
-}
-
-// A trickle never fills go-systemd's buffer. With a full one it refuses a line of 2,048 bytes, where systemd takes 1 MiB.
-type trickle struct{ io.Reader }
-
-func (t trickle) Read(p []byte) (int, error) {
-	return t.Reader.Read(p[:min(len(p), sdunit.SYSTEMD_LINE_MAX/2)])
 }
 
 type logicalLine struct {
