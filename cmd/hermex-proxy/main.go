@@ -11,7 +11,7 @@ import (
 	"runtime"
 	"syscall"
 
-	"github.com/hermex-dev/hermex/cmd/hermex-proxy/internal/proxy"
+	"github.com/hermex-dev/hermex/wrapper/proxy"
 )
 
 func main() {

@@ -6,9 +6,8 @@ const Program = "hermex-proxy"
 // Bundle is the name of the file of certificates in [Order.Folder].
 const Bundle = "ca.pem"
 
-// protocol numbers these messages, which are lines of JSON. The proxy has its own side of them,
-// in cmd/hermex-proxy/internal/proxy, and refuses another number.
-const protocol = 1
+// Protocol numbers these messages, which are lines of JSON. The proxy refuses another number.
+const Protocol = 1
 
 // An Order is the one message to the proxy.
 type Order struct {
@@ -28,11 +27,13 @@ type Secret struct {
 	Hosts   []string
 }
 
-// A Problem is a cause and its fix.
+// A Problem is a cause and its fix. It holds no value, and nothing of a server's answer.
 type Problem struct{ Message, Hint string }
 
-// ready is the proxy's first message. Events follow it.
-type ready struct {
+func (p *Problem) Error() string { return p.Message }
+
+// Ready is the proxy's first message. Events follow it.
+type Ready struct {
 	Address  string
 	Warnings []Problem
 	Refusal  *Problem

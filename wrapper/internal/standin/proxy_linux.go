@@ -36,8 +36,8 @@ func Start(ctx context.Context, program string, order Order, log func(Event), lo
 	}
 	interrupt := context.AfterFunc(ctx, func() { _ = p.cmd.Process.Kill() })
 	messages := json.NewDecoder(p.socket)
-	var answer ready
-	order.Protocol = protocol
+	var answer Ready
+	order.Protocol = Protocol
 	err := json.NewEncoder(p.socket).Encode(order)
 	if err == nil {
 		err = messages.Decode(&answer)

@@ -1,5 +1,5 @@
-// Package standin is the launcher's half of a secret with hosts: it makes the stand-in, and starts
-// hermex-proxy. It imports neither TLS nor HTTP, which would slow every launch.
+// Package standin is the launcher's half of a secret with hosts: it makes the stand-in, starts hermex-proxy
+// and defines their messages. It imports neither TLS nor HTTP, which would slow every launch.
 package standin
 
 import (

@@ -34,7 +34,7 @@ func newAuthority(secrets []secret) (*authority, error) {
 		PermittedDNSDomainsCritical: true,
 	}
 	for _, s := range secrets {
-		for _, p := range s.patterns() {
+		for _, p := range patterns(s) {
 			if ip, err := netip.ParseAddr(p.host); err == nil {
 				root.PermittedIPRanges = append(root.PermittedIPRanges, &net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(ip.BitLen(), ip.BitLen())})
 			} else {

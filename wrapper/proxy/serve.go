@@ -1,5 +1,7 @@
 // Package proxy is the HTTP proxy of one launch. It reads the requests to the secrets' hosts, puts
 // the real values into their headers and takes them out of the answers. All else passes unread.
+//
+// It is the body of the program hermex-proxy, and of no use to another.
 package proxy
 
 import (
@@ -15,7 +17,12 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
+
+type secret = standin.Secret
 
 // A proxy is what all connections share. It does not change once it serves.
 type proxy struct {
@@ -32,7 +39,7 @@ var quiet = log.New(io.Discard, "", 0)
 
 // Serve takes its order from the launcher, and serves until that connection ends.
 func Serve(launcher io.ReadWriter) error {
-	var o order
+	var o standin.Order
 	err := json.NewDecoder(launcher).Decode(&o)
 	if err != nil {
 		return err
@@ -44,19 +51,19 @@ func Serve(launcher io.ReadWriter) error {
 		defer sending.Unlock()
 		_ = messages.Encode(message) // a launcher that is gone shows on reading
 	}
-	if o.Protocol != protocol {
-		send(ready{Refusal: newProblem("install both from one release", "hermex-proxy is of another release than the program that starts it")})
+	if o.Protocol != standin.Protocol {
+		send(standin.Ready{Refusal: newProblem("install both from one release", "hermex-proxy is of another release than the program that starts it")})
 		return nil
 	}
 	if err := os.Mkdir(o.Folder, 0o700); err != nil {
-		send(ready{Refusal: noFolder(err)})
+		send(standin.Ready{Refusal: noFolder(err)})
 		return nil
 	}
 	p := &proxy{secrets: o.Secrets, log: func(event) {}}
 	if o.Log {
-		p.log = func(e event) { send(e) }
+		p.log = func(e event) { send(e.Event) }
 	} else if o.Warn {
-		p.log = newFailures(func(e event) { send(e) })
+		p.log = newFailures(func(e event) { send(e.Event) })
 	}
 	answer := p.open(&o)
 	if send(answer); answer.Refusal == nil {
@@ -66,29 +73,29 @@ func Serve(launcher io.ReadWriter) error {
 }
 
 func noFolder(err error) *problem {
-	return newProblem("set TMPDIR to a folder that you can write to; a unit needs PrivateTmp=", "cannot make a folder for the proxy's certificates: %v", cause(err))
+	return newProblem("set TMPDIR to a folder that you can write to; a unit needs PrivateTmp=", "cannot make a folder for the proxy's certificates: %v", fault.Cause(err))
 }
 
 // open starts to serve.
-func (p *proxy) open(o *order) (answer ready) {
+func (p *proxy) open(o *standin.Order) (answer standin.Ready) {
 	roots, warnings := readRoots(o.Settings)
 	route, refusal := routeBy(o.Settings)
 	if refusal != nil {
-		return ready{Refusal: refusal}
+		return standin.Ready{Refusal: refusal}
 	}
 	p.upstream = newUpstream(route, roots)
 	var err error
 	if p.authority, err = newAuthority(o.Secrets); err != nil {
-		return ready{Refusal: newProblem("check the secrets' hosts", "cannot make a CA for the launch: %v", err)}
+		return standin.Ready{Refusal: newProblem("check the secrets' hosts", "cannot make a CA for the launch: %v", err)}
 	}
 	// Whatever the umask is, a child that becomes another user has to read the certificates too.
-	bundle := filepath.Join(o.Folder, bundleName)
+	bundle := filepath.Join(o.Folder, standin.Bundle)
 	if err := errors.Join(os.WriteFile(bundle, append(p.authority.pem(), roots...), 0o600), os.Chmod(bundle, 0o444), os.Chmod(o.Folder, 0o755)); err != nil {
-		return ready{Refusal: noFolder(err)}
+		return standin.Ready{Refusal: noFolder(err)}
 	}
 	listener, err := net.Listen("tcp4", "127.0.0.1:0")
 	if err != nil {
-		return ready{Refusal: newProblem("a unit needs AF_INET in RestrictAddressFamilies=", "the proxy for secrets with hosts cannot listen on loopback: %v", err)}
+		return standin.Ready{Refusal: newProblem("a unit needs AF_INET in RestrictAddressFamilies=", "the proxy for secrets with hosts cannot listen on loopback: %v", err)}
 	}
 	login := "hermex:" + rand.Text() // every user of the machine can reach the port
 	p.login = base64.StdEncoding.EncodeToString([]byte(login))
@@ -96,5 +103,5 @@ func (p *proxy) open(o *order) (answer ready) {
 	go p.innerServer().Serve(p.inner) //nolint:errcheck // both serve until the process ends
 	front := &http.Server{Handler: p, ReadHeaderTimeout: time.Minute, ErrorLog: quiet}
 	go front.Serve(listener) //nolint:errcheck
-	return ready{Address: "http://" + login + "@" + listener.Addr().String(), Warnings: warnings}
+	return standin.Ready{Address: "http://" + login + "@" + listener.Addr().String(), Warnings: warnings}
 }

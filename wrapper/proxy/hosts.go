@@ -51,7 +51,7 @@ type pattern struct {
 }
 
 // patterns leaves out an entry that cannot be read, which then matches nothing.
-func (s *secret) patterns() (list []pattern) {
+func patterns(s secret) (list []pattern) {
 	for _, entry := range s.Hosts {
 		entry, below := strings.CutPrefix(entry, "*.")
 		for _, text := range []string{entry, entry + ":" + httpsPort} {
@@ -72,8 +72,8 @@ func (p pattern) hasHost(host string) bool {
 }
 
 // goesTo reports whether a secret is for this host and port, and whether it is for the host at any port.
-func (s *secret) goesTo(t target) (exactly, host bool) {
-	for _, p := range s.patterns() {
+func goesTo(s secret, t target) (exactly, host bool) {
+	for _, p := range patterns(s) {
 		if p.hasHost(t.host) {
 			exactly, host = exactly || p.port == t.port, true
 		}

@@ -121,7 +121,7 @@ func checkTarget(t failer, text string) {
 		t.Fatalf("%q became %q, and then %q", text, parsed, again)
 	}
 	want := parsed.port == "443" && strings.HasSuffix(parsed.host, ".example.test") || parsed == target{"::1", "8443"}
-	if got, _ := sample.goesTo(parsed); got != want {
+	if got, _ := goesTo(sample, parsed); got != want {
 		t.Fatalf("%q gets the secret: %v", text, got)
 	}
 }

@@ -23,7 +23,7 @@ type site struct {
 func (p *proxy) siteOf(t target) *site {
 	s := &site{target: t}
 	for _, secret := range p.secrets {
-		if exactly, _ := secret.goesTo(t); exactly {
+		if exactly, _ := goesTo(secret, t); exactly {
 			s.secrets = append(s.secrets, secret)
 		}
 	}
@@ -53,7 +53,8 @@ func (p *proxy) intercept(child net.Conn, s *site) {
 		return
 	}
 	defer child.Close()
-	e := event{Host: s.authority(), Method: http.MethodConnect, Status: http.StatusBadRequest, failed: true}
+	e := newEvent(s.authority(), http.MethodConnect)
+	e.Status, e.failed = http.StatusBadRequest, true
 	e.routine = errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) // a spare connection was dropped
 	e.Problem = newProblem("have it trust the certificates in the file that SSL_CERT_FILE names", "the child's client gave up the TLS handshake: %s", reason(err))
 	notTLS := errors.As(err, new(tls.RecordHeaderError))
@@ -61,7 +62,7 @@ func (p *proxy) intercept(child net.Conn, s *site) {
 		e.Problem = newProblem("use https", "%s is a secret's host, so a tunnel to it carries only TLS", s.authority())
 	}
 	if p.log(e); notTLS {
-		fmt.Fprintf(child, "HTTP/1.0 400 Bad Request\r\nContent-Length: %d\r\n\r\n%s", len(e.Problem.text()), e.Problem.text())
+		fmt.Fprintf(child, "HTTP/1.0 400 Bad Request\r\nContent-Length: %d\r\n\r\n%s", len(forChild(e.Problem)), forChild(e.Problem))
 	}
 }
 

@@ -14,7 +14,7 @@ import (
 // ServeHTTP answers what a client sends to the proxy itself.
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	scheme, login, _ := strings.Cut(r.Header.Get("Proxy-Authorization"), " ")
-	e := event{Host: r.Host, Method: r.Method}
+	e := newEvent(r.Host, r.Method)
 	t, valid := parseTarget(r.Host)
 	switch {
 	case !strings.EqualFold(scheme, "Basic") || subtle.ConstantTimeCompare([]byte(login), []byte(p.login)) != 1:
@@ -36,7 +36,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (p *proxy) fail(w http.ResponseWriter, e event, status int, why *problem) {
 	e.Status, e.Problem, e.failed = status, why, true
 	p.log(e)
-	http.Error(w, strings.TrimSuffix(why.text(), "\n"), status)
+	http.Error(w, strings.TrimSuffix(forChild(why), "\n"), status)
 }
 
 // tunnel reads a connection to a secret's host, and passes any other on as it is.
@@ -46,7 +46,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 		return
 	}
 	const established = "HTTP/1.1 200 Connection established\r\n\r\n"
-	child, e := afterBuffer(conn, buffered.Reader), event{Host: t.authority(), Method: r.Method, Status: http.StatusOK}
+	child, e := afterBuffer(conn, buffered.Reader), newEvent(t.authority(), r.Method)
 	if s := p.siteOf(t); s != nil {
 		// The server is reached at the first request, where a client shows what has failed.
 		_, _ = io.WriteString(child, established) // a failure shows in the handshake
@@ -59,12 +59,12 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 		e.Status, e.failed, e.routine = http.StatusBadGateway, true, r.Context().Err() != nil
 		p.log(e)
 		// Of the answer to CONNECT, most clients show the first line at best.
-		line := strings.Join(strings.Fields(e.Problem.text()), " ")
-		fmt.Fprintf(child, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", e.Status, line, len(e.Problem.text()), e.Problem.text())
+		line := strings.Join(strings.Fields(forChild(e.Problem)), " ")
+		fmt.Fprintf(child, "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: text/plain\r\nContent-Length: %d\r\n\r\n%s", e.Status, line, len(forChild(e.Problem)), forChild(e.Problem))
 		return
 	}
 	defer server.Close()
-	e.Problem = p.nearMiss(t, "add the host with this port to its hosts, if it is to go there", "its hosts do not have this port")
+	e.Status, e.Problem = http.StatusOK, p.nearMiss(t, "add the host with this port to its hosts, if it is to go there", "its hosts do not have this port")
 	p.log(e)
 	_, _ = io.WriteString(child, established)
 	sent := make(chan struct{})
@@ -76,7 +76,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 // nearMiss explains why a request to a secret's host did not get the value, or returns nil for any other host.
 func (p *proxy) nearMiss(t target, hint, why string) *problem {
 	for _, s := range p.secrets {
-		if _, host := s.goesTo(t); host {
+		if _, host := goesTo(s, t); host {
 			return newProblem(hint, "the real value of %s is not sent, since %s", s.Name, why)
 		}
 	}

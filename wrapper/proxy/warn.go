@@ -4,7 +4,20 @@ import (
 	"strings"
 	"sync"
 	"unicode"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
+
+// An event is what the launcher may be told of a request, and what decides whether it is warned.
+type event struct {
+	standin.Event
+	failed  bool // the proxy has not passed the request on, or not its answer
+	routine bool // clients cause that in their ordinary work
+}
+
+func newEvent(host, method string) event {
+	return event{Event: standin.Event{Host: host, Method: method}}
+}
 
 // mostWarnings keeps a child that tries many hosts from filling the terminal.
 const mostWarnings = 10

@@ -12,7 +12,7 @@ import (
 
 // forwardPlain passes on a request without TLS, which never gets a real value.
 func (p *proxy) forwardPlain(w http.ResponseWriter, r *http.Request) {
-	e := &event{Host: r.URL.Host, Method: r.Method}
+	e := newEvent(r.URL.Host, r.Method)
 	if t, ok := parseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))); ok {
 		e.Problem = p.nearMiss(t, "use https", "this is plain HTTP")
 	}
@@ -23,14 +23,14 @@ func (p *proxy) forwardPlain(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
-	p.forward(newAnswer(w, nil), r, e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
+	p.forward(newAnswer(w, nil), r, &e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
 }
 
 // forwardSecret passes on a request from inside a tunnel. The tunnel alone says where it goes, and no redirect is followed.
 func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
-	e := &event{Host: s.authority(), Method: r.Method}
+	e := newEvent(s.authority(), r.Method)
 	if r.Method == http.MethodConnect || r.Method == http.MethodTrace {
-		p.fail(w, *e, http.StatusMethodNotAllowed, newProblem("use another method", "%s is not passed on to a secret's host", r.Method))
+		p.fail(w, e, http.StatusMethodNotAllowed, newProblem("use another method", "%s is not passed on to a secret's host", r.Method))
 		return
 	}
 	rewrite := func(r *httputil.ProxyRequest) {
@@ -43,7 +43,7 @@ func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
 		e.Secrets = swap(out.Header, s.secrets)
 		askForReadable(out.Header)
 	}
-	p.forward(newAnswer(w, s.forms), r, e, p.upstream.secure[r.ProtoMajor], rewrite, func(res *http.Response) error {
+	p.forward(newAnswer(w, s.forms), r, &e, p.upstream.secure[r.ProtoMajor], rewrite, func(res *http.Response) error {
 		if res.StatusCode == http.StatusSwitchingProtocols {
 			s.forms.cleanHeader(res.Header) // these do not pass through WriteHeader
 		}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
 // systemBundles are where the distributions keep their roots. The first that can be read counts.
@@ -19,7 +21,7 @@ var systemBundles = []string{
 
 // readRoots returns the certificates that the caller's tools trust, in PEM. The system's are among
 // them unless both of OpenSSL's variables name others. They are read before the child can change them.
-func readRoots(settings map[string]string) (roots []byte, warnings []*problem) {
+func readRoots(settings map[string]string) (roots []byte, warnings []problem) {
 	seen := map[string]bool{}
 	add := func(file string) error {
 		text, err := readRegular(file)
@@ -61,7 +63,7 @@ func readRoots(settings map[string]string) (roots []byte, warnings []*problem) {
 			}
 			done[file] = true
 			if err := read(file); err != nil {
-				warnings = append(warnings, newProblem("correct the variable, or unset it", "the proxy cannot use the certificates that %s names: %v", name, cause(err)))
+				warnings = append(warnings, *newProblem("correct the variable, or unset it", "the proxy cannot use the certificates that %s names: %v", name, fault.Cause(err)))
 			}
 		}
 	}

@@ -3,10 +3,21 @@ package proxy
 import (
 	"context"
 	"errors"
-	"io/fs"
+	"fmt"
 	"net"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
+
+type problem = standin.Problem
+
+func newProblem(hint, format string, args ...any) *problem {
+	return &problem{Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// forChild is how the child gets a problem.
+func forChild(p *problem) string { return "hermex: " + p.Message + "\nhermex: hint: " + p.Hint + "\n" }
 
 // explain passes on no text of net/http, which quotes what it cannot read of an answer.
 func explain(host string, err error) *problem {
@@ -41,12 +52,4 @@ func reason(err error) string {
 		return dns.Err
 	}
 	return err.Error()
-}
-
-// cause leaves out a path, which may be a variable's value.
-func cause(err error) error {
-	if path := new(fs.PathError); errors.As(err, &path) {
-		return path.Err
-	}
-	return err
 }
