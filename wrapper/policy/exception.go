@@ -3,6 +3,8 @@ package policy
 import (
 	"slices"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // An exception clears some names of a guard, for some values.
@@ -36,7 +38,7 @@ func readExceptions(list string) exceptions {
 func (all exceptions) cover(name, value string) bool {
 	name = upper(name)
 	return slices.ContainsFunc(all, func(e exception) bool {
-		return slices.ContainsFunc(e.names, func(pattern string) bool { return match(pattern, name) }) && e.accepts(value)
+		return slices.ContainsFunc(e.names, func(pattern string) bool { return wildcard.Match(pattern, name) }) && e.accepts(value)
 	})
 }
 

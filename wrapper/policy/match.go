@@ -3,25 +3,9 @@ package policy
 import (
 	"slices"
 	"strings"
-)
 
-// match reports whether name fits pattern. Taking each literal at its first occurrence is
-// enough when * is the only wildcard, so nothing backtracks.
-func match(pattern, name string) bool {
-	head, pattern, wild := strings.Cut(pattern, "*")
-	if !wild {
-		return head == name
-	}
-	name, ok := strings.CutPrefix(name, head)
-	for ok {
-		var literal string
-		if literal, pattern, wild = strings.Cut(pattern, "*"); !wild {
-			return strings.HasSuffix(name, literal)
-		}
-		_, name, ok = strings.Cut(name, literal)
-	}
-	return false
-}
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
+)
 
 // upper folds ASCII only: Unicode folding would let "ſHELL" match SHELL.
 func upper(s string) string {
@@ -97,7 +81,7 @@ func (s *ruleSet) find(name string) (rule *Rule, exact bool) {
 			continue
 		}
 		for _, rule := range s.patterns[ends{name[:shape[0]], name[len(name)-shape[1]:]}] {
-			if match(s.key(rule.Pattern), name) {
+			if wildcard.Match(s.key(rule.Pattern), name) {
 				return rule, false
 			}
 		}

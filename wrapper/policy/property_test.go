@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 func init() { // defaults; the command line overrides them
@@ -30,10 +32,10 @@ func FuzzMatch(f *testing.F) {
 	f.Fuzz(func(t *testing.T, pattern, name string) {
 		set := newRuleSet(rules(pattern), false)
 		rule, _ := set.find(name)
-		if (rule != nil) != match(pattern, name) {
+		if (rule != nil) != wildcard.Match(pattern, name) {
 			t.Errorf("the index and the matcher disagree on %q and %q", pattern, name)
 		}
-		if utf8.ValidString(pattern) && utf8.ValidString(name) && len(pattern) < 500 && match(pattern, name) != slowMatch(pattern, name) {
+		if utf8.ValidString(pattern) && utf8.ValidString(name) && len(pattern) < 500 && wildcard.Match(pattern, name) != slowMatch(pattern, name) {
 			t.Errorf("match(%q, %q) is wrong", pattern, name)
 		}
 	})

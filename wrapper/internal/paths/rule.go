@@ -64,26 +64,6 @@ func Check(pattern string) error {
 	return nil
 }
 
-// matchName takes * for any run of characters, a leading dot too, and everything else for itself.
-func matchName[Name string | []byte](pattern string, name Name) bool {
-	p, n, afterStar, retry := 0, 0, -1, 0
-	for n < len(name) {
-		switch {
-		case p < len(pattern) && pattern[p] == '*':
-			p++
-			afterStar, retry = p, n
-		case p < len(pattern) && pattern[p] == name[n]:
-			p, n = p+1, n+1
-		case afterStar >= 0:
-			retry++
-			p, n = afterStar, retry
-		default:
-			return false
-		}
-	}
-	return strings.Trim(pattern[p:], "*") == ""
-}
-
 // Within reports whether a clean, absolute path is a folder or lies below it.
 func Within(file, folder string) bool {
 	rest, found := strings.CutPrefix(file, folder)

@@ -9,6 +9,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // A cursor is how far a pattern has matched.
@@ -127,7 +129,7 @@ func (w *walker) read(folder string, cursors []cursor, buffer []byte, descend fu
 			}
 			for _, c := range here {
 				switch {
-				case !matchName(c.rest[0], name):
+				case !wildcard.Match(c.rest[0], name):
 				case len(c.rest) == 1:
 					w.found(hit{rule: c.rule, path: join(folder, string(name))})
 				case kind == unix.DT_DIR || kind == unix.DT_LNK:

@@ -1,4 +1,4 @@
-package paths
+package wildcard
 
 import (
 	"flag"
@@ -14,7 +14,7 @@ func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
 
 func matchesAsRegexp(t interface{ Fatalf(string, ...any) }, pattern, name string) {
 	want := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$").MatchString(name)
-	if matchName(pattern, name) != want || matchName(pattern, []byte(name)) != want {
+	if Match(pattern, name) != want || Match(pattern, []byte(name)) != want {
 		t.Fatalf("%q against %q: want %v", pattern, name, want)
 	}
 }
@@ -27,7 +27,14 @@ func TestOnlyTheStarIsSpecial(t *testing.T) {
 	})
 }
 
-func FuzzMatchName(f *testing.F) {
+func TestBytesAreMatchedWithoutACopy(t *testing.T) {
+	name := []byte(strings.Repeat("long", 60) + ".pem")
+	if n := testing.AllocsPerRun(10, func() { Match("*.pem", name) }); n != 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func FuzzMatch(f *testing.F) {
 	f.Add(".env*example*", ".env.local.example")
 	f.Add("*a*a*a*b", "aaaaaaaa*\n")
 	f.Add(`\*`, `\x`)
