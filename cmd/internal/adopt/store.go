@@ -65,7 +65,7 @@ const cacheVariable = "XDG_CACHE_HOME"
 
 // setsCache reports whether a setting is the one by which adopt gives a server its own cache.
 func (s *store) setsCache(v setting) bool {
-	return v.name == cacheVariable && strings.HasPrefix(v.value, s.caches())
+	return v.name == cacheVariable && cli.Within(s.caches(), v.value)
 }
 
 // key is the file of a secret. Names that differ only in case, or that no file can have, still get files of their own.

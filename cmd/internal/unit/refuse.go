@@ -124,8 +124,8 @@ func (s *service) hides(file string) string {
 func depth(paths []string, file string) (longest int) {
 	for _, above := range paths {
 		above, _, _ = strings.Cut(strings.TrimLeft(above, "-+"), ":")
-		if above = strings.TrimSuffix(path.Clean(above), "/") + "/"; file != "" && strings.HasPrefix(file+"/", above) {
-			longest = max(longest, len(above))
+		if above != "" && file != "" && cli.Within(above, file) {
+			longest = max(longest, len(path.Clean(above)))
 		}
 	}
 	return longest

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 )
 
 // cgroups is where cgroup v2 is mounted, as a path of an [fs.FS] of the whole system.
@@ -31,7 +33,7 @@ func newLimits() limits { return limits{map[ceiling]uint64{}, map[string]mask{}}
 // A folder that does not exist yet has none.
 func readLimits(system fs.FS, group string) (limits, error) {
 	l := newLimits()
-	for ; strings.HasPrefix(group, cgroups); group = path.Dir(group) {
+	for ; paths.Within(group, cgroups); group = path.Dir(group) {
 		files, err := fs.ReadDir(system, group)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return l, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 )
 
@@ -77,7 +78,7 @@ func ownCgroup(system fs.FS) (own, top string) {
 	if !found || !slices.Contains(strings.Fields(string(members)), strconv.Itoa(os.Getpid())) {
 		return "", ""
 	}
-	for group := own; strings.HasPrefix(group, cgroups); group = path.Dir(group) {
+	for group := own; paths.Within(group, cgroups); group = path.Dir(group) {
 		if _, err := fs.Stat(system, path.Join(group, "init.scope")); err == nil && !strings.HasPrefix(path.Base(group), "user@") {
 			return own, group
 		}

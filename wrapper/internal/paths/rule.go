@@ -64,7 +64,7 @@ func Check(pattern string) error {
 	return nil
 }
 
-// Within reports whether a clean, absolute path is a folder or lies below it.
+// Within reports whether a clean path is a folder or lies below it.
 func Within(file, folder string) bool {
 	rest, found := strings.CutPrefix(file, folder)
 	return found && folder != "" && (rest == "" || rest[0] == '/' || folder == "/")
