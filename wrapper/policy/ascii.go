@@ -1,20 +1,18 @@
 package policy
 
-import "strings"
+import (
+	"strings"
 
-func isLower(c byte) bool        { return 'a' <= c && c <= 'z' }
-func isUpper(c byte) bool        { return 'A' <= c && c <= 'Z' }
-func isLetter(c byte) bool       { return isLower(c) || isUpper(c) }
-func isDigit(c byte) bool        { return '0' <= c && c <= '9' }
-func isAlphanumeric(c byte) bool { return isLetter(c) || isDigit(c) }
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
+)
 
 // isWordByte holds for what a key, a user's name or a token is made of.
-func isWordByte(c byte) bool { return isAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
+func isWordByte(c byte) bool { return ascii.IsAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
 
 // madeOf reports whether s has only ASCII letters, digits and the given punctuation.
 func madeOf(s, punctuation string) bool {
 	for i := range len(s) {
-		if !isAlphanumeric(s[i]) && strings.IndexByte(punctuation, s[i]) < 0 {
+		if !ascii.IsAlphanumeric(s[i]) && strings.IndexByte(punctuation, s[i]) < 0 {
 			return false
 		}
 	}

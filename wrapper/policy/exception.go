@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
@@ -99,7 +100,7 @@ func isPath(text string) bool {
 	if text == "" {
 		return false
 	}
-	onDrive := len(text) > 2 && isLetter(text[0]) && text[1] == ':' && (text[2] == '\\' || text[2] == '/')
+	onDrive := len(text) > 2 && ascii.IsLetter(text[0]) && text[1] == ':' && (text[2] == '\\' || text[2] == '/')
 	dot := strings.LastIndexByte(text, '.')
 	hasExtension := dot > 0 && len(text)-dot > 2 && len(text)-dot <= 7 && madeOf(text, `_.-/\`)
 	return strings.IndexByte(`/\.~`, text[0]) >= 0 || onDrive || hasExtension

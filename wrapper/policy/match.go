@@ -4,16 +4,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // upper folds ASCII only: Unicode folding would let "ſHELL" match SHELL.
 func upper(s string) string {
 	for i := range len(s) {
-		if 'a' <= s[i] && s[i] <= 'z' {
+		if ascii.IsLower(s[i]) {
 			b := []byte(s)
 			for j := i; j < len(b); j++ {
-				if 'a' <= b[j] && b[j] <= 'z' {
+				if ascii.IsLower(b[j]) {
 					b[j] -= 'a' - 'A'
 				}
 			}

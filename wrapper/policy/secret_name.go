@@ -1,6 +1,10 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
+)
 
 // secretName returns why the name suggests a secret, or "". The value can only clear a name, as
 // 100 clears MAX_TOKENS.
@@ -34,10 +38,10 @@ func snakeCase(name string) string {
 	snake := make([]byte, 0, len(name)+4)
 	var before byte
 	for _, c := range []byte(name) {
-		if isLower(before) && isUpper(c) || isLetter(before) && isDigit(c) {
+		if ascii.IsLower(before) && ascii.IsUpper(c) || ascii.IsLetter(before) && ascii.IsDigit(c) {
 			snake = append(snake, '_')
 		}
-		if before = c; !isAlphanumeric(c) {
+		if before = c; !ascii.IsAlphanumeric(c) {
 			c = '_'
 		}
 		snake = append(snake, c)

@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 )
 
 const holdsCredentials = "its value holds credentials"
@@ -82,7 +84,7 @@ func isToken(word string) bool {
 func longestRun(s string) int {
 	longest, run := 0, 0
 	for i := range len(s) {
-		if run++; !isAlphanumeric(s[i]) {
+		if run++; !ascii.IsAlphanumeric(s[i]) {
 			run = 0
 		}
 		longest = max(longest, run)

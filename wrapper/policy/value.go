@@ -1,6 +1,10 @@
 package policy
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
+)
 
 // checkValue returns what is wrong with a value that no operator vouched for, or "".
 func checkValue(name, value string) string {
@@ -40,7 +44,7 @@ func expands(value string) bool {
 		}
 		switch c := value[i]; {
 		case c == '`',
-			c == '$' && (isLetter(next) || strings.IndexByte("({[$_", next) >= 0),
+			c == '$' && (ascii.IsLetter(next) || strings.IndexByte("({[$_", next) >= 0),
 			(c == '<' || c == '>') && next == '(':
 			return true
 		}

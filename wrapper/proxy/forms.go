@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 )
 
 // shortest is the length of the shortest value. The launcher refuses a shorter one.
@@ -84,7 +86,7 @@ func newForms(secrets []secret) *forms {
 		}
 	}
 	for c := range f.alphabet {
-		f.alphabet[c] = f.alphabet[c] || isAlphanumeric(rune(c)) || strings.ContainsRune("+/-_", rune(c))
+		f.alphabet[c] = f.alphabet[c] || ascii.IsAlphanumeric(rune(c)) || strings.ContainsRune("+/-_", rune(c))
 	}
 	return f
 }

@@ -5,6 +5,8 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 )
 
 const httpsPort = "443"
@@ -27,16 +29,12 @@ func parseTarget(text string) (t target, ok bool) {
 	}
 	host = strings.TrimSuffix(host, ".")
 	for label := range strings.SplitSeq(host, ".") {
-		if label == "" || strings.ContainsFunc(label, func(r rune) bool { return !isAlphanumeric(r) && r != '-' && r != '_' }) {
+		if label == "" || strings.ContainsFunc(label, func(r rune) bool { return !ascii.IsAlphanumeric(r) && r != '-' && r != '_' }) {
 			return t, false
 		}
 	}
 	t.host = strings.ToLower(host)
 	return t, true
-}
-
-func isAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
 func (t target) String() string { return net.JoinHostPort(t.host, t.port) }

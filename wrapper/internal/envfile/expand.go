@@ -1,6 +1,10 @@
 package envfile
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
+)
 
 // expand resolves references and, in double quotes, escapes. It makes one pass, so that neither
 // an escaped $ nor the value of a reference is read again.
@@ -58,7 +62,7 @@ func unescape(pair string) string {
 }
 
 func isWindowsPath(raw string) bool {
-	return len(raw) > 3 && (isUpper(rune(raw[0])) || isLower(rune(raw[0]))) && raw[1:3] == `:\` && raw[3] != '\\'
+	return len(raw) > 3 && ascii.IsLetter(raw[0]) && raw[1:3] == `:\` && raw[3] != '\\'
 }
 
 // isCallers is true for the names whose author surely expects the caller's value, and never the text.

@@ -1,6 +1,10 @@
 package envfile
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
+)
 
 func withoutExport(left string) (name string, exported bool) {
 	rest, found := strings.CutPrefix(left, "export")
@@ -12,23 +16,18 @@ func withoutExport(left string) (name string, exported bool) {
 
 // isName also accepts dots and dashes, which Java and Compose users write in names.
 func isName(s string) bool {
-	return identifier(s) != "" && !strings.ContainsFunc(s, func(r rune) bool { return !isWord(r) && r != '.' && r != '-' })
+	return identifier(s) != "" && !strings.ContainsFunc(s, func(r rune) bool { return !ascii.IsWord(r) && r != '.' && r != '-' })
 }
 
 // identifier returns the name that a shell would see at the start of s.
 func identifier(s string) string {
 	for i, r := range s {
-		if !isWord(r) || i == 0 && isDigit(r) {
+		if !ascii.IsWord(r) || i == 0 && ascii.IsDigit(r) {
 			return s[:i]
 		}
 	}
 	return s
 }
-
-func isWord(r rune) bool  { return isLower(r) || isUpper(r) || isDigit(r) || r == '_' }
-func isLower(r rune) bool { return 'a' <= r && r <= 'z' }
-func isUpper(r rune) bool { return 'A' <= r && r <= 'Z' }
-func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // isBase64 reports whether a line looks like the padded end of a pasted key. Read as a definition,
 // it would cut the value above it short and turn the rest of the secret into a name.
@@ -42,9 +41,9 @@ func isBase64(line string) bool {
 	lower, upperOrDigit := 0, 0
 	for _, r := range body {
 		switch {
-		case isLower(r):
+		case ascii.IsLower(r):
 			lower++
-		case isUpper(r) || isDigit(r):
+		case ascii.IsUpper(r) || ascii.IsDigit(r):
 			upperOrDigit++
 		case !strings.ContainsRune("+/-_", r):
 			return false

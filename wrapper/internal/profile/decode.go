@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
@@ -60,7 +61,7 @@ func (m *Manifest) decodeProfiles(value any) error {
 	}
 	m.profiles = make(map[string]*layer, len(tables))
 	for _, name := range sortedKeys(tables) {
-		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isWord(r) && r != '-' && r != '.' }) {
+		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !ascii.IsWord(r) && r != '-' && r != '.' }) {
 			return fault.New("use letters, digits, _, - and .", "profiles: %s cannot name a profile", fault.Name(name))
 		}
 		if isReserved(name) {
@@ -97,8 +98,4 @@ func sortedKeys[V any](m map[string]V) []string {
 	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
 	slices.Sort(keys)
 	return keys
-}
-
-func isWord(r rune) bool {
-	return r == '_' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 }

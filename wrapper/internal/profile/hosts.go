@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
@@ -122,7 +123,7 @@ func hostFault(entry string) *fault.Error {
 }
 
 func isNoLabel(label string) bool {
-	return label == "" || len(label) > 63 || strings.ContainsFunc(label, func(r rune) bool { return !isWord(r) && r != '-' })
+	return label == "" || len(label) > 63 || strings.ContainsFunc(label, func(r rune) bool { return !ascii.IsWord(r) && r != '-' })
 }
 
 // mergeSecrets lets a later source replace an earlier one, but never lose its hosts: the child would get the real value.

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
@@ -167,7 +168,7 @@ func notEmpty(text string) error {
 
 // checkLocale catches a misspelt "inherit", which would otherwise become LC_ALL and quietly mean C.
 func checkLocale(locale string) error {
-	foreign := func(r rune) bool { return !isWord(r) && !strings.ContainsRune(".-@", r) }
+	foreign := func(r rune) bool { return !ascii.IsWord(r) && !strings.ContainsRune(".-@", r) }
 	if locale != policy.Inherit && (strings.ContainsFunc(locale, foreign) || len(locale) < 16 && distance(strings.ToLower(locale), policy.Inherit) <= 2) {
 		return fault.New(`write "inherit", or a locale such as "C.UTF-8"`, "%s is not a locale", fault.Name(locale))
 	}
@@ -273,7 +274,7 @@ func readContext(value any) (*policy.Context, error) {
 }
 
 func checkPrefix(prefix string) error {
-	if prefix == "" || strings.HasSuffix(prefix, "_") || strings.ContainsFunc(prefix, func(r rune) bool { return !isWord(r) }) {
+	if prefix == "" || strings.HasSuffix(prefix, "_") || strings.ContainsFunc(prefix, func(r rune) bool { return !ascii.IsWord(r) }) {
 		return fault.New("use letters, digits and _; the _ after the prefix is added for you", "cannot start a variable's name")
 	}
 	return nil

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
@@ -128,7 +129,7 @@ func checkOptionalFile(path string) error {
 }
 
 func checkSourceName(name string) error {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !isWord(r) && r != '.' && r != '-' }) {
+	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !ascii.IsWord(r) && r != '.' && r != '-' }) {
 		return fault.New("give the variable's name alone, without $", "is not a variable's name")
 	}
 	return nil

@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 )
 
 const (
@@ -67,7 +69,7 @@ func appendPercent(all []string, value string) []string {
 func percent(out []byte, value, kept, digits string, plus bool) []byte {
 	for i := range len(value) {
 		switch c := value[i]; {
-		case isAlphanumeric(rune(c)) || strings.IndexByte(kept, c) >= 0:
+		case ascii.IsAlphanumeric(c) || strings.IndexByte(kept, c) >= 0:
 			out = append(out, c)
 		case c == ' ' && plus:
 			out = append(out, '+')
@@ -113,7 +115,7 @@ func appendJSON(all []string, value string) []string {
 
 func (d jsonDialect) escape(out []byte, value string) []byte {
 	for i, r := range value {
-		if isAlphanumeric(r) {
+		if ascii.IsAlphanumeric(r) {
 			out = append(out, byte(r))
 			continue
 		}

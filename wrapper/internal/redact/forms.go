@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"slices"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 )
 
 // large is the size above which the rarer variants are left out, because each is a copy of the value.
@@ -24,7 +26,7 @@ func spellings(value string) []string {
 	if bare != value && len(value) <= large {
 		all = appendBase64(all, value)
 	}
-	if strings.ContainsFunc(bare, func(r rune) bool { return !isAlphanumeric(r) }) {
+	if strings.ContainsFunc(bare, func(r rune) bool { return !ascii.IsAlphanumeric(r) }) {
 		all = appendPercent(all, bare)
 		all = appendJSON(all, bare)
 		all = appendShell(all, bare)
@@ -36,10 +38,6 @@ func spellings(value string) []string {
 }
 
 func trim(s string) string { return strings.Trim(s, " \t\r\n") }
-
-func isAlphanumeric(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-}
 
 // appendNew allocates only for a new form, because most encoders agree on most values.
 func appendNew(all []string, text []byte) []string {
