@@ -49,6 +49,26 @@ func TestGitNeverCommitsAMask(t *testing.T) {
 	}
 }
 
+func TestTheObjectFormatIsReadAsGitReadsIt(t *testing.T) {
+	testkit.Need(t, "git")
+	for name, c := range map[string]struct{ format, change string }{
+		"no spaces":   {"sha256", `sed -i 's/objectformat = /objectformat=/' .git/config`},
+		"quoted":      {"sha256", `sed -i /objectformat/d .git/config; printf '[Extensions] objectFormat = "sha"\\\r\n256 ; why\r\n' >>.git/config`},
+		"a link":      {"sha256", `mv .git/config .git/real; ln -s real .git/config`},
+		"a comment":   {"sha1", `echo '# objectformat = sha256' >>.git/config`},
+		"the last":    {"sha1", `git config core.repositoryformatversion 1; printf '[extensions]\nobjectformat = sha256\nobjectformat = sha1\n' >>.git/config`},
+		"no version":  {"sha1", `printf '[extensions]\nobjectformat = sha256\n' >.git/config`},
+		"an included": {"sha1", `printf '[extensions]\nobjectformat = sha256\n' >.git/more; git config include.path more`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachSite(t, func(s *site) {
+				s.sh(`git init -q --object-format=` + c.format + `; mkdir secrets; echo public >secrets/a; git add -A; git commit -qm first; ` + c.change)
+				s.want("-p sealed --hide secrets", `git add -A && git status --short && echo done`, "done")
+			})
+		})
+	}
+}
+
 func TestGitInANewRepository(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {

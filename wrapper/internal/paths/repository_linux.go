@@ -1,13 +1,18 @@
 package paths
 
 import (
+	"crypto/sha1"
+	"crypto/sha256"
 	"io"
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/gitconfig"
 )
 
 // A repository is a git work tree.
@@ -78,6 +83,16 @@ func (s *survey) repositoryOf(folder string) *repository {
 	}
 	s.repositories[folder] = r
 	return r
+}
+
+// hashSize goes by the repository's format, for which git follows no include.
+func (s *survey) hashSize(r *repository) int {
+	config, _ := gitconfig.Parse(readRegular(s.resolve(join(r.common, "config")).real, 1<<20)) // with a damaged one, git stages nothing
+	version, _ := strconv.ParseInt(config.Get("core.repositoryformatversion"), 0, 0)
+	if version > 0 && config.Get("extensions.objectformat") == "sha256" {
+		return sha256.Size
+	}
+	return sha1.Size
 }
 
 // ownsFolder reports whether the git folder is this work tree's. A child can write a .git that

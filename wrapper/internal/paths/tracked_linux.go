@@ -2,8 +2,6 @@ package paths
 
 import (
 	"bytes"
-	"crypto/sha1"
-	"crypto/sha256"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,10 +59,7 @@ func (s *survey) isNear(top string) bool {
 
 // readIndex sees to each tracked file that is among the hidden paths or below one.
 func (s *survey) readIndex(r *repository, hidden map[string]*node) {
-	hashSize := sha1.Size
-	if bytes.Contains(bytes.ToLower(readRegular(join(r.common, "config"), 1<<20)), []byte("objectformat = sha256")) {
-		hashSize = sha256.Size
-	}
+	hashSize := s.hashSize(r)
 	folders := false
 	for _, n := range hidden {
 		folders = folders || n.isFolder()
