@@ -1,6 +1,9 @@
 package stub
 
-import "bytes"
+import (
+	"bytes"
+	"debug/elf"
+)
 
 // A script wrapper's first line starts and ends like this.
 const (
@@ -25,7 +28,7 @@ func (p *program) isWrapper(path slot, otherwise *label) {
 	p.readHead(atFDCWD, otherwise)
 	p.block(func(yes *label) {
 		p.block(func(script *label) {
-			p.cutPrefix(elfMagic, script)
+			p.cutPrefix(elf.ELFMAG, script)
 			p.move(text, head+dataStart)
 			p.cutPrefix(marker, otherwise)
 			p.goTo(yes)
