@@ -156,7 +156,7 @@ func hostsFlags(words []string) (any, error) {
 
 // bindHosts gives the secrets of a merged layer the hosts of the flag, in place of their own.
 func (l *layer) bindHosts(written any) error {
-	lists, ok := entries(fromGo(written, 0))
+	lists, ok := fromGo(written, 0).(map[string]any)
 	if !ok {
 		return wrongType(written, "a table", "give each secret's name a list of hosts")
 	}

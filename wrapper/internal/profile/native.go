@@ -12,7 +12,7 @@ import (
 // no such form stays as it is, and the key's reader refuses it.
 func fromGo(value any, depth int) any {
 	switch v := value.(type) {
-	case nil, string, bool, int64, []string, map[string]string:
+	case nil, string, bool, int64:
 		return v
 	case time.Duration:
 		return v.String()
@@ -22,9 +22,9 @@ func fromGo(value any, depth int) any {
 		}
 		return fromGo(writeLimit(v), depth)
 	case Source:
-		return v.write()
+		return fromGo(v.write(), depth)
 	case policy.Context:
-		return writeContext(&v)
+		return fromGo(writeContext(&v), depth)
 	}
 	switch v := reflect.ValueOf(value); {
 	case depth > maxNesting:

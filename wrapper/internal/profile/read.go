@@ -71,9 +71,9 @@ func wrongType(value any, want, hint string) error {
 		got = "a fraction"
 	case bool:
 		got = "a boolean"
-	case []any, []string:
+	case []any:
 		got = "a list"
-	case map[string]any, map[string]string:
+	case map[string]any:
 		got = "a table"
 	case []map[string]any:
 		got = "a list of tables"
@@ -96,36 +96,8 @@ func readText(value any, check func(string) error) (string, error) {
 	return text, nil
 }
 
-// items accepts a list as TOML gives it, or as Go code does.
-func items(value any) ([]any, bool) {
-	texts, ok := value.([]string)
-	if !ok {
-		list, ok := value.([]any)
-		return list, ok
-	}
-	list := make([]any, len(texts))
-	for i, text := range texts {
-		list[i] = text
-	}
-	return list, true
-}
-
-// entries accepts a table as TOML gives it, or as Go code does.
-func entries(value any) (map[string]any, bool) {
-	texts, ok := value.(map[string]string)
-	if !ok {
-		table, ok := value.(map[string]any)
-		return table, ok
-	}
-	table := make(map[string]any, len(texts))
-	for key, text := range texts {
-		table[key] = text
-	}
-	return table, true
-}
-
 func readList(value any, check func(string) error) ([]string, error) {
-	list, ok := items(value)
+	list, ok := value.([]any)
 	if !ok {
 		return nil, wrongType(value, "a list", `write each entry in quotes, inside brackets: ["first", "second"]`)
 	}
@@ -221,7 +193,7 @@ func checkPattern(pattern string) error {
 }
 
 func readSet(value any) (values, error) {
-	table, ok := entries(value)
+	table, ok := value.(map[string]any)
 	if !ok {
 		return nil, wrongType(value, "a table", `write set = { NAME = "value" }`)
 	}
@@ -248,7 +220,7 @@ func readSet(value any) (values, error) {
 }
 
 func readContext(value any) (*policy.Context, error) {
-	table, ok := entries(value)
+	table, ok := value.(map[string]any)
 	if !ok {
 		return nil, wrongType(value, "a table", `write context = { prefix = "HERMEX" }`)
 	}

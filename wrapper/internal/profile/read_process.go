@@ -103,7 +103,7 @@ func wholeNumber(value any) (uint64, bool) {
 }
 
 func readDescriptors(value any) ([]int, error) {
-	list, ok := items(value)
+	list, ok := value.([]any)
 	if value == "all" {
 		list = []any{value}
 	} else if !ok {
@@ -124,7 +124,7 @@ func readDescriptors(value any) ([]int, error) {
 }
 
 func readSignals(value any) ([]string, error) {
-	list, ok := items(value)
+	list, ok := value.([]any)
 	if !ok {
 		return nil, wrongType(value, "a list", `write ignore_signal = ["PIPE"]`)
 	}
@@ -147,7 +147,7 @@ func readSignals(value any) ([]string, error) {
 // readLimit accepts a table, or the flag's own list of KEY=VALUE.
 func readLimit(value any) (Limit, error) {
 	const hint = `the limits are written memory=1G, tasks=100 and cpu=50%; in a manifest, limit = { memory = "1G" }`
-	table, ok := entries(value)
+	table, ok := value.(map[string]any)
 	if !ok {
 		pairs, err := readList(value, nil)
 		if err != nil {

@@ -40,7 +40,7 @@ var (
 const Keyring = "keyring"
 
 func readSecrets(value any) (sources, error) {
-	table, ok := entries(value)
+	table, ok := value.(map[string]any)
 	if !ok {
 		return nil, wrongType(value, "a table", `write secrets = { NAME = { file = "/run/secrets/name" } }`)
 	}
@@ -53,7 +53,7 @@ func readSecrets(value any) (sources, error) {
 		if upper := strings.ToUpper(name); upper == "PATH" || upper == "LC_ALL" {
 			return nil, fault.New("use set or an env file for it", "%s cannot be a secret, since messages show it", name)
 		}
-		if _, isSource := entries(table[name]); !isSource && slices.Contains(neighbours, name) {
+		if _, isSource := table[name].(map[string]any); !isSource && slices.Contains(neighbours, name) {
 			return nil, fault.New("move it above the line that starts the table of secrets", "%s is a key of the profile", fault.Name(name))
 		}
 		if all[name], err = readSource(table[name]); err != nil {
@@ -64,7 +64,7 @@ func readSecrets(value any) (sources, error) {
 }
 
 func readSource(value any) (s Source, err error) {
-	table, ok := entries(value)
+	table, ok := value.(map[string]any)
 	if !ok {
 		return s, wrongType(value, "a table", `name where it comes from, as in { file = "/run/secrets/name" }; a value does not belong in a manifest`)
 	}
