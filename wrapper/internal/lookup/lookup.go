@@ -38,6 +38,18 @@ const (
 	program
 )
 
+func inspect(path string) kind {
+	switch info, err := os.Stat(path); {
+	case err != nil:
+		return missing
+	case info.IsDir():
+		return folder
+	case mayExecute(path, info):
+		return program
+	}
+	return plainFile
+}
+
 // IsPath reports whether name is used as it stands, without a search.
 func IsPath(name string) bool { return strings.ContainsAny(name, separators) }
 
@@ -181,12 +193,10 @@ func readHead(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
-	// os.Open would set up the runtime's poller, which a wrapper's launch otherwise never needs.
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	f, err := os.Open(path)
 	if err != nil {
 		return nil
 	}
-	f := os.NewFile(uintptr(fd), path)
 	defer f.Close()
 	head := make([]byte, stub.HeadSize)
 	n, _ := io.ReadFull(f, head)

@@ -35,12 +35,4 @@ func within(dir, name string) string {
 	return dir + `\` + name[len(drive):]
 }
 
-func inspect(path string) kind {
-	switch info, err := os.Stat(path); {
-	case err != nil:
-		return missing
-	case info.IsDir():
-		return folder
-	}
-	return program
-}
+func mayExecute(string, os.FileInfo) bool { return true }

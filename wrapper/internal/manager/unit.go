@@ -24,7 +24,7 @@ func Credential(directory, name string) (string, error) {
 // Sockets lists the descriptors of socket activation, given LISTEN_PID and LISTEN_FDS. There are
 // none unless they were meant for this process.
 //
-// go-systemd's activation package would mark them close-on-exec, and slows every start.
+// go-systemd's activation package would mark them close-on-exec.
 func Sockets(listenPID, listenFDs string) []int {
 	const first = 3
 	count, err := strconv.ParseUint(listenFDs, 10, 16)

@@ -1,7 +1,10 @@
 // Package mention finds the descriptors that a command line or a variable speaks of.
 package mention
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // A number after one of these is a descriptor: a shell's <(…), gpg's --status-fd=3, openssl's -pass fd:3.
 var (
@@ -72,11 +75,6 @@ func number(text string) (n int, rest string, ok bool) {
 	const mostDigits = 9
 	rest = strings.TrimLeft(text, "0123456789")
 	digits := text[:len(text)-len(rest)]
-	if digits == "" || len(digits) > mostDigits {
-		return 0, rest, false
-	}
-	for _, digit := range []byte(digits) {
-		n = 10*n + int(digit-'0')
-	}
-	return n, rest, true
+	n, err := strconv.Atoi(digits)
+	return n, rest, err == nil && len(digits) <= mostDigits
 }

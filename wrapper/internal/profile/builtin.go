@@ -64,14 +64,7 @@ var addOns = sync.OnceValue(func() map[string]string {
 //go:embed builtin/reserved.txt
 var reserved string
 
-func isReserved(name string) bool {
-	for word := range strings.FieldsSeq(reserved) {
-		if word == name {
-			return true
-		}
-	}
-	return false
-}
+func isReserved(name string) bool { return slices.Contains(strings.Fields(reserved), name) }
 
 func builtinText(name string) []byte {
 	text, _ := builtinFiles.ReadFile("builtin/" + name + ".toml") // nil says that there is none

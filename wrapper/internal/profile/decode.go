@@ -94,8 +94,4 @@ func unknownKey(key string, known []string) error {
 }
 
 // sortedKeys makes the first error of a file the same on every run.
-func sortedKeys[V any](m map[string]V) []string {
-	keys := slices.AppendSeq(make([]string, 0, len(m)), maps.Keys(m))
-	slices.Sort(keys)
-	return keys
-}
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -5,11 +5,9 @@
 package profile
 
 import (
-	"bytes"
 	"io"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/stub"
@@ -60,16 +58,12 @@ func Load(file string) (*Manifest, error) {
 }
 
 func readAtMost(file string, limit int64) ([]byte, error) {
-	// os.Open would set up the runtime's poller, which a launch otherwise never needs.
-	fd, err := syscall.Open(file, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
 	}
-	f := os.NewFile(uintptr(fd), file)
 	defer f.Close()
-	var data bytes.Buffer
-	_, err = data.ReadFrom(io.LimitReader(f, limit))
-	return data.Bytes(), err
+	return io.ReadAll(io.LimitReader(f, limit))
 }
 
 // Parse reads a manifest from memory. The file name is for messages and context variables.
