@@ -37,9 +37,12 @@ var anyFile = rapid.Custom(func(t *rapid.T) string {
 	const (
 		head  = `\[[aB1.-]{1,3}\]|\[[aB.]{0,2}[ \t\r]{1,2}"([aB .#\]é\x00]|\\[a"\\]){0,3}"\]`
 		value = `([aB=\[é \t\r\x00\v]|\\[ntb"\\]|\\\r?\n|"([a \t#;]|\\[n"]|\\\n){0,3}"){0,6}([#;][a"\\]{0,2})?`
-		line  = `[ \t\r]?(` + head + `){0,2} ?([aB][aB1-]{0,2}[ \t]?(=` + value + `)?|[#;][a=\\]{0,3})?\r?\n`
+		start = `[ \t\r]?(` + head + `){0,2} ?`
+		key   = `[aB][aB1-]{0,2}[ \t]?`
+		other = start + `(` + key + `|[#;][a=\\]{0,3})?\r?\n`
+		line  = `(` + other + `)?` + start + key + `=` + value + `\r?\n`
 	)
-	text := rapid.StringMatching(`\x{feff}?(`+line+`){1,5}`).Draw(t, "text")
+	text := rapid.StringMatching(`\x{feff}?(`+line+`){1,3}`).Draw(t, "text")
 	if rapid.Bool().Draw(t, "damaged") {
 		at := len(text) - rapid.IntRange(0, len(text)).Draw(t, "from the end")
 		odd := rapid.SampledFrom([]string{"", `"`, `\`, "[", "]", " ", "\r", "\n", "#", "=", "1", "_", ".", "\f", "\xff", "\ufeff"}).Draw(t, "odd")
