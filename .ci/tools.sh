@@ -6,7 +6,6 @@ go_tool() {
   local package folder=${XDG_CACHE_HOME:-$HOME/.cache}/hermex/bin
   case $1 in
   actionlint) package=github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ;;
-  apidiff) package=golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f ;;
   golangci-lint) package=github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
   nfpm) package=github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0 ;;
   esac

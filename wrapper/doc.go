@@ -18,6 +18,8 @@
 //	w, err := wrapper.Load("", "agent")
 //	res, err := w.Run(ctx, wrapper.Request{Argv: argv, Env: fromModel, Timeout: time.Minute})
 //
+// Run cuts long output. [Wrapper.Output] returns all of it, or an error.
+//
 // A profile can also fetch secrets for the child and hide paths from it, as the built-in profile
 // "sealed" hides the user's keys. [Wrapper.Start] is Run without the wait: its [Process] can be read,
 // signalled, stopped and given a terminal. [Wrapper.Explain] is a dry run; package wrappertest has a fake.

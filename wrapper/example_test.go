@@ -71,11 +71,11 @@ func ExampleSecret() {
 		log.Fatal(err)
 	}
 	key := wrapper.NewSecret([]byte("open sesame"))
-	result, err := w.Run(context.Background(), wrapper.Request{Argv: []string{"wc", "-c"}, Secret: key})
+	out, err := w.Output(context.Background(), wrapper.Request{Argv: []string{"wc", "-c"}, Secret: key})
 	key.Wipe()
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Print(key, " ", string(result.Stdout))
+	fmt.Print(key, " ", string(out))
 	// Output: [redacted] 11
 }

@@ -82,16 +82,13 @@ func (p *pool) open(ctx context.Context, devices []string, key *wrapper.Secret) 
 	var options []string
 	for i, device := range devices {
 		name := fmt.Sprint("pool", i)
-		result, err := p.w.Run(ctx, wrapper.Request{
+		_, err := p.w.Output(ctx, wrapper.Request{
 			Argv:    []string{"cryptsetup", "open", "--key-file=-", device, name},
 			Secret:  key,
 			Timeout: 5 * time.Minute,
 		})
 		if err != nil {
-			return err
-		}
-		if err := result.Err(); err != nil {
-			return fmt.Errorf("cannot unlock %s: %w: %s", device, err, bytes.TrimSpace(result.Stderr))
+			return fmt.Errorf("cannot unlock %s: %w", device, err)
 		}
 		p.undo = append(p.undo, []string{"cryptsetup", "close", name})
 		options = append(options, "device=/dev/mapper/"+name) // udev may not have scanned it yet
