@@ -59,7 +59,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-h2el1wyWSeHAZIZV78R73NJ8Yje5Zd7IgKkQpAelRts=";
+  vendorHash = "sha256-KE3v1RtbC+VZ6IWTtzwbhesVD/SYHrZLj2Tw6hDdAnQ=";
 
   # Every program, since hermex looks for its helpers beside itself.
   subPackages = map (name: "cmd/${name}") (

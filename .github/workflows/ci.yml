@@ -31,7 +31,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
         with:
-          fetch-depth: 0 # apidiff reads the released commits
+          fetch-depth: 0 # the checks of compatibility build the released commits
       - uses: actions/setup-go@v5
         with:
           go-version: stable

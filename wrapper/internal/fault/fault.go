@@ -149,3 +149,12 @@ func (w *Warnings) Add(hint, format string, args ...any) {
 		*w = append(*w, warning)
 	}
 }
+
+// Clone shares no warning with w.
+func (w Warnings) Clone() (list Warnings) {
+	for _, warning := range w {
+		second := *warning
+		list = append(list, &second)
+	}
+	return list
+}

@@ -82,7 +82,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	}
 	return &Plan{
 		spec: spec, search: search, missing: prog.missing, extra: slices.Clone(held.Extra),
-		decisions: vars.Decisions, descriptors: fds.all, view: files.view, warnings: append(warnings, held.Warnings...),
+		decisions: vars.Decisions, descriptors: fds.all, view: files.view, warnings: append(warnings, held.Warnings.Clone()...),
 		settings: Settings{
 			Profile: p.Name, Shield: c.shield.state, Homes: hold.Homes{Scratch: c.scratch, Cache: files.cache},
 			Everything: p.Everything, Redact: p.Redact, TTY: in.TTY,
@@ -136,11 +136,7 @@ func (p *Plan) Search() lookup.Search { return p.search }
 
 // Missing is why this machine cannot run the program, which a wrapper or another Runner may not need, or nil.
 func (p *Plan) Missing() error {
-	if p.missing == nil {
-		return nil
-	}
-	e := *fault.From(p.missing)
-	return &e
+	return fault.OfRequest(p.missing)
 }
 
 // Decisions has those for the variables. Unless the Input asks for more, it lacks those that no rule names.
@@ -163,10 +159,4 @@ func (p *Plan) Hides(file string) bool {
 }
 
 // Warnings is what will work, but maybe not as meant.
-func (p *Plan) Warnings() (list fault.Warnings) {
-	for _, warning := range p.warnings {
-		list = append(list, new(fault.Error))
-		*list[len(list)-1] = *warning
-	}
-	return list
-}
+func (p *Plan) Warnings() fault.Warnings { return p.warnings.Clone() }
