@@ -15,9 +15,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-var strict = (*Wrapper)(launch.Pack(launch.Setup{
-	Set: source.Set{Manifest: new(profile.Manifest), Profile: &profile.Profile{Profile: policy.Profile{Name: "strict"}}},
-}))
+var strict = wrap(source.Set{Manifest: new(profile.Manifest), Profile: &profile.Profile{Profile: policy.Profile{Name: "strict"}}}, Options{})
 
 // Command is [Wrapper.Command] under the strict profile: the child gets the caller's PATH and LC_ALL=C.
 func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
@@ -37,13 +35,12 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 	//hermex:allow this is the helper
 	cmd := exec.CommandContext(launch.BeforeStart(ctx, func() error { return last() }), "", args...)
 	cmd.Path, cmd.Args[0], cmd.Err = name, name, nil
-	s := w.setup(Request{})
-	checked, ready, err := fill(ctx, s, cmd, true)
+	checked, ready, err := w.fill(ctx, cmd, true)
 	if err != nil {
 		return cmd
 	}
 	last = func() error {
-		err := cmp.Or(ctx.Err(), launch.FollowDir(cmd, s.Profile, name, ready.Plan, func(dir string, late bool) (*plan.Plan, error) {
+		err := cmp.Or(ctx.Err(), launch.FollowDir(cmd, ready, func(dir string, late bool) (*plan.Plan, error) {
 			moved, err := checked.In(dir, late)
 			if err != nil {
 				return nil, err
@@ -71,7 +68,7 @@ func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 	if errors.As(cmd.Err, &lookupError) {
 		cmd.Err = nil
 	}
-	_, ready, err := fill(context.Background(), w.setup(Request{}), cmd, false)
+	_, ready, err := w.fill(context.Background(), cmd, false)
 	if err == nil {
 		launch.Finish(cmd, ready)
 	}
@@ -79,17 +76,12 @@ func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 }
 
 // fill writes a plan into cmd, or its refusal into cmd.Err.
-func fill(ctx context.Context, s launch.Setup, cmd *exec.Cmd, lateDir bool) (checked plan.Checked, ready launch.Ready, err error) {
-	asked := launch.RequestOf(cmd, lateDir)
-	way := launch.ForCmd(s, asked)
+func (w *Wrapper) fill(ctx context.Context, cmd *exec.Cmd, lateDir bool) (checked plan.Checked, ready launch.Ready, err error) {
 	if err = cmd.Err; err == nil {
-		checked, err = plan.Check(input(s, asked, way))
+		checked, ready, err = prepare(ctx, launch.ForCmd(w.order(Request{}), cmd, lateDir))
 	}
 	if err == nil {
-		ready, err = prepare(ctx, s, way, checked)
-	}
-	if err == nil {
-		err = launch.Fill(cmd, ready.Plan, s.Fake)
+		err = cmp.Or(launch.Fill(cmd, ready), ready.Release()) // all that a Cmd can carry is in it now
 	}
 	if err != nil {
 		cmd.Err, cmd.Env = fault.Public(err), []string{} // in case the caller clears Err: nil would inherit everything

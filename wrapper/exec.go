@@ -1,12 +1,10 @@
 package wrapper
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/launch"
-	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 )
 
@@ -17,20 +15,20 @@ import (
 // environment, supervises as [Wrapper.Run] does, passes signals on, and ends as the child did,
 // or with status 124 after a time-out.
 func (w *Wrapper) Exec(req Request) error {
-	s, asked := w.setup(req), req.asked()
-	way := launch.ForExec(s, asked)
-	checked, err := plan.Check(input(s, asked, way))
-	if err := cmp.Or(req.checkForExec(), err); err != nil {
-		return fault.Public(err)
-	}
 	defer supervise.Surrender()()
-	ctx, cancel := launch.WithTimeout(context.Background(), checked.Timeout())
-	defer cancel(nil)
-	ready, err := prepare(ctx, s, way, checked)
+	_, ready, err := prepare(context.Background(), launch.ForExec(w.execOrder(req)))
 	if err == nil {
-		err = launch.Exec(ctx, cancel, s.Set, ready)
+		err = launch.Exec(ready)
 	}
 	return fault.Public(err)
+}
+
+func (w *Wrapper) execOrder(r Request) launch.Order {
+	o := w.order(r)
+	if r.Stdin != nil || r.Stdout != nil || r.Stderr != nil || r.Runner != nil || r.TTY || len(r.SecretFiles) > 0 {
+		o.Fault = fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner and no SecretFiles")
+	}
+	return o
 }
 
 // TakeEnviron returns this process's environment and then clears it, in /proc/PID/environ too.

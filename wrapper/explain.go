@@ -58,22 +58,26 @@ type PathRule struct {
 // error is the one that the launch would fail with; the Explanation is there even then. It runs no
 // secret's command and reads no pipe.
 func (w *Wrapper) Explain(req Request) (*Explanation, error) {
-	s, asked := w.setup(req), req.explained()
-	return explain(input(s, asked, launch.ForStart(s, asked, otherRunner(req.Runner))), req.check())
+	return explain(launch.ForStart(bare(w.order(req)), otherRunner(req.Runner)).Input)
 }
 
 // ExplainExec is [Wrapper.Explain] for [Wrapper.Exec], which also keeps the descriptors that an
 // argument names or that hold a lock.
 func (w *Wrapper) ExplainExec(req Request) (*Explanation, error) {
-	s, asked := w.setup(req), req.explained()
-	return explain(input(s, asked, launch.ForExec(s, asked)), req.checkForExec())
+	return explain(launch.ForExec(bare(w.execOrder(req))).Input)
 }
 
-func explain(in plan.Input, refusal error) (*Explanation, error) {
+// bare lets an Order do without a command.
+func bare(o launch.Order) launch.Order {
+	o.Bare = len(o.Argv)+len(o.Execline)+len(o.Sh) == 0
+	return o
+}
+
+func explain(in plan.Input) (*Explanation, error) {
 	in.Explain = true
-	checked, err := plan.Check(in)
+	checked, refusal := plan.Check(in)
 	values := source.Placeholders(checked.Sources())
-	if refusal = cmp.Or(refusal, err); refusal == nil {
+	if refusal == nil {
 		values, refusal = source.Peek(checked.Sources())
 		defer values.Wipe()
 	}
@@ -106,8 +110,7 @@ func explain(in plan.Input, refusal error) (*Explanation, error) {
 // Check looks at the profile on this machine. Errors would stop a launch: a required program is
 // missing, or two options clash. Warnings are rules that work but are risky.
 func (w *Wrapper) Check() (errs, warnings []*Error) {
-	s := w.setup(Request{})
-	found, risky := advice.Check(s.Set, s.Proxy)
+	found, risky := advice.Check(w.order(Request{}).Input)
 	return public(found), public(risky)
 }
 

@@ -2,9 +2,11 @@ package wrapper
 
 import (
 	"io"
+	"os"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/launch"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 )
 
@@ -48,32 +50,24 @@ type Request struct {
 	SecretFiles []*Secret
 }
 
-func (r Request) asked() plan.Request {
-	return plan.Request{
+// order adds a request to what all launches of a Wrapper share.
+func (w *Wrapper) order(r Request) launch.Order {
+	o := w.unpack()
+	if o.Environ == nil {
+		o.Environ = os.Environ()
+	}
+	o.Request = plan.Request{
 		Argv: r.Argv, Execline: r.Execline, Sh: r.Sh, ScriptArgs: r.ScriptArgs,
 		Untrusted: r.Env, Dir: r.Dir, Timeout: r.Timeout, Reader: r.Stdin, TTY: r.TTY,
 	}
-}
-
-// explained is asked for an explanation, which needs no command.
-func (r Request) explained() plan.Request {
-	asked := r.asked()
-	asked.Bare = len(r.Argv)+len(r.Execline)+len(r.Sh) == 0
-	return asked
-}
-
-func (r Request) check() error {
 	if r.Timeout < 0 || r.OutputLimit < 0 {
-		return fault.OfRequest(fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative"))
+		o.Fault = fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative")
 	}
-	return nil
-}
-
-func (r Request) checkForExec() error {
-	if r.Stdin != nil || r.Stdout != nil || r.Stderr != nil || r.Runner != nil || r.TTY || len(r.SecretFiles) > 0 {
-		return fault.OfRequest(fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner and no SecretFiles"))
+	o.Stdin = r.Secret.unbox()
+	for _, secret := range r.SecretFiles {
+		o.Files = append(o.Files, secret.unbox())
 	}
-	return r.check()
+	return o
 }
 
 // A Result is how a launch ended.

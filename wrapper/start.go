@@ -8,7 +8,6 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/launch"
-	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 )
 
 // Run is [Wrapper.Start] and [Process.Wait]. Captured output past the request's OutputLimit is
@@ -57,23 +56,16 @@ func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {
 	return w.supervise(ctx, req, launch.Start)
 }
 
-type starter func(context.Context, context.CancelCauseFunc, launch.Ready, launch.Streams) (*launch.Process, error)
-
-func (w *Wrapper) supervise(ctx context.Context, req Request, start starter) (*Process, error) {
-	s, asked := w.setup(req), req.asked()
-	way := launch.ForStart(s, asked, otherRunner(req.Runner))
-	checked, err := plan.Check(input(s, asked, way))
-	if err := cmp.Or(ctx.Err(), req.check(), err); err != nil {
-		return nil, fault.Public(err)
+func (w *Wrapper) supervise(ctx context.Context, req Request, start func(launch.Ready, launch.Streams) (*launch.Process, error)) (*Process, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	ctx, cancel := launch.WithTimeout(ctx, checked.Timeout())
-	ready, err := prepare(ctx, s, way, checked)
+	_, ready, err := prepare(ctx, launch.ForStart(w.order(req), otherRunner(req.Runner)))
 	var process *launch.Process
 	if err == nil {
-		process, err = start(ctx, cancel, ready, launch.Streams{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Limit: req.OutputLimit})
+		process, err = start(ready, launch.Streams{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Limit: req.OutputLimit})
 	}
 	if err != nil {
-		cancel(nil)
 		return nil, fault.Public(err)
 	}
 	return &Process{process: process, program: filepath.Base(ready.Plan.Spec().Args[0])}, nil

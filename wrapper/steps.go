@@ -2,8 +2,6 @@ package wrapper
 
 import (
 	"context"
-	"os"
-	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/launch"
@@ -11,55 +9,39 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 )
 
-// A launch is check, fetch, hold and make, and then one of the ways in package launch.
-
-// setup returns what one launch starts from.
-func (w *Wrapper) setup(req Request) launch.Setup {
-	s := w.unpack()
-	if s.Environ == nil {
-		s.Environ = os.Environ()
+// prepare takes a launch through every step but the last, which is the way that the Order has chosen.
+func prepare(ctx context.Context, o launch.Order) (checked plan.Checked, r launch.Ready, err error) {
+	if checked, err = plan.Check(o.Input); err != nil {
+		return checked, r, err
 	}
-	s.Stdin = req.Secret.unbox()
-	for _, secret := range req.SecretFiles {
-		s.Files = append(s.Files, secret.unbox())
-	}
-	return s
-}
-
-func input(s launch.Setup, req plan.Request, way launch.Way) plan.Input {
-	return plan.Input{Set: s.Set, Request: req, Way: way.Way, Proxy: s.Proxy, Logged: s.Logger != nil}
-}
-
-// prepare takes a launch from its check to its plan. ctx ends the waiting.
-func prepare(ctx context.Context, s launch.Setup, way launch.Way, checked plan.Checked) (launch.Ready, error) {
-	values, err := source.Fetch(ctx, checked.Sources(), commandRunner(s), checked.Rehearse)
-	if err != nil {
-		return launch.Ready{}, err
-	}
-	log := launch.NewLog(s, way, values)
-	held, letGo, err := hold.Take(ctx, checked.Needs(values), log)
-	if err != nil {
-		values.Wipe()
-		return launch.Ready{}, err
-	}
+	r.Order = o
+	r.Context, r.Cancel = launch.WithTimeout(ctx, checked.Timeout())
+	letGo := func() error { return nil }
 	release := func() error {
-		defer values.Wipe()
+		r.Cancel(nil)
+		defer r.Values.Wipe()
 		return letGo()
 	}
-	made, err := plan.Make(checked, values, held)
-	if err != nil {
-		_ = release() // the refusal says more
-		return launch.Ready{}, err
+
+	r.Values, err = source.Fetch(r.Context, checked.Sources(), commandRunner(o), checked.Rehearse)
+	r.Log = launch.NewLog(o, r.Values)
+	var held hold.Held
+	if err == nil {
+		held, letGo, err = hold.Take(r.Context, checked.Needs(r.Values), r.Log)
 	}
-	return launch.Ready{Way: way, Plan: made, Values: values, Environ: s.Environ, Log: log, Release: release}, nil
+	if err == nil {
+		r.Plan, err = plan.Make(checked, r.Values, held)
+	}
+	if r.Release = release; err != nil {
+		_ = release() // the refusal says more
+	}
+	return checked, r, err
 }
 
 // commandRunner starts a secret's command, in a launch of its own.
-func commandRunner(s launch.Setup) source.Runner {
+func commandRunner(o launch.Order) source.Runner {
 	return func(ctx context.Context, c source.Command) error {
-		w := (*Wrapper)(launch.Pack(launch.Setup{
-			Set: source.Set{Manifest: s.Manifest, Profile: c.Profile, Environ: s.Environ}, Logger: s.Logger, Proxy: s.Proxy, WarnOfInherit: new(sync.Once),
-		}))
+		w := wrap(source.Set{Manifest: o.Manifest, Profile: c.Profile, Environ: o.Environ}, Options{Logger: o.Logger, Proxy: o.Proxy})
 		if c.Prompts {
 			return launch.Prompt(w.Command(ctx, c.Argv[0], c.Argv[1:]...), c)
 		}

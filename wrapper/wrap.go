@@ -37,9 +37,8 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	if runtime.GOOS != "linux" && (options.Static && options.Arch == "" || runtime.GOOS == "windows") {
 		return nil, fault.New("use `hermex run` on this system", "such a wrapper does not run on %s", runtime.GOOS)
 	}
-	s := w.setup(Request{})
-	way, asked := launch.ForWrapper(s, plan.Request{Argv: options.Command, Untrusted: options.Env}, file, options.Static)
-	made, err := plan.Preview(input(s, asked, way))
+	o := launch.ForWrapper(w.order(Request{Argv: options.Command, Env: options.Env}), file, options.Static)
+	made, err := plan.Preview(o.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +51,7 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case options.Static:
-		return launch.Static(made, s.Profile, options.Env, text, cmp.Or(options.Arch, runtime.GOARCH))
+		return launch.Static(made, o.Profile, options.Env, text, cmp.Or(options.Arch, runtime.GOARCH))
 	}
 	return launch.Script(options.Launcher, text)
 }

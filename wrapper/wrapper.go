@@ -70,20 +70,25 @@ func Open(options Options) (*Wrapper, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withProfile(launch.Setup{
-		Set:    source.Set{Manifest: m, Environ: slices.Clone(options.Environ)},
-		Logger: options.Logger, Argv0: options.Argv0, Proxy: options.Proxy, Edit: options.Edit, WarnOfInherit: new(sync.Once),
-	}, resolved), nil
+	return wrap(source.Set{Manifest: m, Profile: resolved, Environ: slices.Clone(options.Environ)}, options), nil
 }
 
-func withProfile(s launch.Setup, p *profile.Profile) *Wrapper {
-	if s.Profile = p; s.Edit != nil {
-		s.Edit(p)
+func wrap(set source.Set, options Options) *Wrapper {
+	return pack(launch.Order{
+		Input:  plan.Input{Set: set, Proxy: options.Proxy, Logged: options.Logger != nil},
+		Logger: options.Logger, Argv0: options.Argv0, Edit: options.Edit, WarnOfInherit: new(sync.Once),
+	})
+}
+
+// pack takes an Order whose profile has just been resolved.
+func pack(o launch.Order) *Wrapper {
+	if o.Edit != nil {
+		o.Edit(o.Profile)
 	}
-	return (*Wrapper)(launch.Pack(s))
+	return (*Wrapper)(launch.Pack(o))
 }
 
-func (w *Wrapper) unpack() launch.Setup { return (*launch.Handle)(w).Unpack() }
+func (w *Wrapper) unpack() launch.Order { return (*launch.Handle)(w).Unpack() }
 
 // With returns a Wrapper with more profile keys applied, as the command line's flags are. They
 // count as the operator's own, so never take them from an untrusted caller. A value is written
@@ -95,23 +100,23 @@ func (w *Wrapper) unpack() launch.Setup { return (*launch.Handle)(w).Unpack() }
 //		"keep_fd": []int{7},
 //	})
 func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
-	s := w.unpack()
-	extended, err := profile.Extend(s.Manifest, s.Profile, keys)
-	if err != nil {
+	o := w.unpack()
+	var err error
+	if o.Profile, err = profile.Extend(o.Manifest, o.Profile, keys); err != nil {
 		return nil, fault.Public(err)
 	}
-	return withProfile(s, extended), nil
+	return pack(o), nil
 }
 
 // Prefetch runs the profile's secret commands now, and reads those of its sources that are pipes.
 // It returns a Wrapper whose launches use those values, for a program that launches often and
 // should ask for a passphrase once. Files are still read at each launch.
 func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
-	s, asked := w.setup(Request{}), plan.Request{Bare: true}
-	checked, err := plan.Check(input(s, asked, launch.ForStart(s, asked, nil)))
+	o := launch.ForStart(bare(w.order(Request{})), nil)
+	checked, err := plan.Check(o.Input)
 	var values source.Values
 	if err == nil {
-		values, err = source.Fetch(ctx, checked.Sources(), commandRunner(s), checked.Rehearse)
+		values, err = source.Fetch(ctx, checked.Sources(), commandRunner(o), checked.Rehearse)
 	}
 	if err == nil {
 		err = checked.Rehearse(values)
@@ -119,9 +124,9 @@ func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
 	if err != nil {
 		return nil, fault.Public(err)
 	}
-	s = w.unpack()
-	s.Kept = values.Once
-	return (*Wrapper)(launch.Pack(s)), nil
+	o = w.unpack()
+	o.Kept = values.Once
+	return (*Wrapper)(launch.Pack(o)), nil
 }
 
 // Format prints the profile's name under every verb, since a Wrapper can hold values.

@@ -2,7 +2,7 @@
 // with no program installed.
 //
 //	fake := wrappertest.New(t)
-//	fake.On("cryptsetup", "status").Reply(wrappertest.Reply{Stdout: "inactive\n", ExitCode: 4})
+//	fake.On("cryptorder", "status").Reply(wrappertest.Reply{Stdout: "inactive\n", ExitCode: 4})
 //	err := unlock(ctx, fake.Attach(w)) // the code under test
 //	launches := fake.Launches()
 //
@@ -69,9 +69,9 @@ func (f *Fake) Attach(w *wrapper.Wrapper) *wrapper.Wrapper {
 	if w == nil {
 		w, _ = wrapper.Open(wrapper.Options{}) // strict always opens
 	}
-	setup := (*launch.Handle)(w).Unpack()
-	setup.Fake = attached{f}
-	return (*wrapper.Wrapper)(launch.Pack(setup))
+	order := (*launch.Handle)(w).Unpack()
+	order.Fake = attached{f}
+	return (*wrapper.Wrapper)(launch.Pack(order))
 }
 
 // On scripts the launches whose arguments start with argv. The longest match counts, and of equal

@@ -15,12 +15,11 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 )
 
-// Check looks at a profile on this machine. Errors would stop a launch. proxy is as in plan.Input.
-func Check(set source.Set, proxy string) (errs []*fault.Error, warnings fault.Warnings) {
-	// As for a wrapper, since a build host may lack the shield, systemd and the secrets.
-	in := plan.Input{Set: set, Request: plan.Request{Bare: true}, Way: plan.Way{Stored: true}, Proxy: proxy}
-	stored, _ := plan.Preview(in) // it is asked only for its PATH
-	p, search := set.Profile, stored.Search()
+// Check looks at a profile on this machine. Errors would stop a launch.
+func Check(in plan.Input) (errs []*fault.Error, warnings fault.Warnings) {
+	in.Bare, in.Way = true, plan.Way{Stored: true} // as for a wrapper, since a build host may lack the shield, systemd and the secrets
+	stored, _ := plan.Preview(in)                  // it is asked only for its PATH
+	p, search := in.Profile, stored.Search()
 	for _, err := range []error{checkDeniedNeeds(in), plan.CheckKeys(p, true)} {
 		if err != nil {
 			errs = append(errs, fault.From(err))
@@ -35,7 +34,7 @@ func Check(set source.Set, proxy string) (errs []*fault.Error, warnings fault.Wa
 		warnings.Add("correct it, unless it appears later", "dir: %q does not exist on this machine", p.Dir)
 	}
 	errs = append(errs, checkSecrets(in, &warnings)...)
-	warnOfPrograms(p, set.Manifest.Command, &search, &warnings)
+	warnOfPrograms(p, in.Manifest.Command, &search, &warnings)
 	warnOfRules(p, &warnings)
 	WarnOfVoidRules(p, &warnings)
 	return errs, warnings
@@ -46,7 +45,7 @@ func CheckManifest(m *profile.Manifest) (errs []*fault.Error, warnings fault.War
 	env, topLevel := os.Environ(), map[string]bool{} // what holds there is not repeated for each profile
 	// A wrapper never runs under the top level alone.
 	if top, err := m.Resolve([]string{"strict"}, nil); err == nil && (m.Command == nil || !slices.Contains(m.Names(), "default")) {
-		errs, warnings = Check(source.Set{Manifest: m, Profile: top, Environ: env}, "")
+		errs, warnings = Check(plan.Input{Set: source.Set{Manifest: m, Profile: top, Environ: env}})
 		for _, e := range slices.Concat(errs, warnings) {
 			topLevel[e.Message] = true
 		}
@@ -60,7 +59,7 @@ func CheckManifest(m *profile.Manifest) (errs []*fault.Error, warnings fault.War
 			}
 			return placed
 		}
-		moreErrs, moreWarnings := Check(source.Set{Manifest: m, Profile: p, Environ: env}, "")
+		moreErrs, moreWarnings := Check(plan.Input{Set: source.Set{Manifest: m, Profile: p, Environ: env}})
 		// Someone may have meant to add a path to the built-in profile, and has replaced it.
 		if p.Name == "sealed" && !profile.UsesBuiltIn(p, "sealed") {
 			moreWarnings.Add(`add use = ["sealed"] to it, or rename it`, "it takes the place of the built-in profile, and so hides none of that one's paths")

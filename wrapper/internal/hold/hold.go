@@ -48,8 +48,8 @@ type Listener interface {
 	Warn(*fault.Error)
 }
 
-// Take takes all or nothing. ctx ends the waiting. All of it ends with this process, so a signal
-// may come at any time. What would outlive the process is among the [Homes].
+// Take takes what is needed, and release lets go of it, also after an error. ctx ends the waiting.
+// All of it ends with this process, so a signal may come at any time. What would outlive the process is among the [Homes].
 func Take(ctx context.Context, needs Needs, listener Listener) (held Held, release func() error, err error) {
 	t := new(taker)
 	err = t.takeFiles(needs)
@@ -59,11 +59,7 @@ func Take(ctx context.Context, needs Needs, listener Listener) (held Held, relea
 	if err == nil && needs.Lock != "" {
 		err = fault.Waiting(ctx, t.lock(ctx, needs), "logind")
 	}
-	if err != nil {
-		_ = t.release() // the first error says more
-		return Held{}, nil, err
-	}
-	return t.Held, t.release, nil
+	return t.Held, t.release, err
 }
 
 type taker struct {

@@ -16,30 +16,25 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/lookup"
 	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
-	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
-// ForCmd is the way in which the caller starts an exec.Cmd.
-func ForCmd(s Setup, req plan.Request) Way {
-	refuse := func(demand string) error {
-		return fault.New("use Wrapper.Run", "profile %s asks for %s, which an exec.Cmd cannot carry", s.Profile.Name, demand)
-	}
-	w := Way{Way: plan.Way{Here: true, NoShield: "an exec.Cmd cannot carry it", NoDescriptors: refuse, Refusal: refuseArgv0(s, req)}}
-	if demand := unmet(s.Profile, way.Cmd); demand != "" {
-		w.Refusal = refuse(demand)
-	}
-	return w.pretend(s)
-}
-
-// RequestOf reads a Cmd. With lateDir, its Dir may still change.
-func RequestOf(cmd *exec.Cmd, lateDir bool) plan.Request {
+// ForCmd is the way in which the caller starts an exec.Cmd. With lateDir, its Dir may still change.
+func ForCmd(o Order, cmd *exec.Cmd, lateDir bool) Order {
 	if len(cmd.Args) == 0 {
 		cmd.Args = []string{cmd.Path}
 	}
-	return plan.Request{Argv: cmd.Args, Dir: cmd.Dir, Program: requestedName(cmd), LateDir: lateDir}
+	lacks := func(demand string) error {
+		return fault.New("use Wrapper.Run", "profile %s asks for %s, which an exec.Cmd cannot carry", o.Profile.Name, demand)
+	}
+	o.Request = plan.Request{Argv: cmd.Args, Dir: cmd.Dir, Program: requestedName(cmd), LateDir: lateDir}
+	o.Way = plan.Way{Here: true, NoShield: "an exec.Cmd cannot carry it", NoDescriptors: lacks}
+	if demand := unmet(o.Profile, way.Cmd); demand != "" {
+		o.refuse(lacks(demand))
+	}
+	return withoutExec(o)
 }
 
 // requestedName undoes exec.Command's lookup, which leaves the bare name in Args[0] and its find
@@ -52,9 +47,9 @@ func requestedName(cmd *exec.Cmd) string {
 	return cmd.Path
 }
 
-// Fill writes a plan that was made for [ForCmd] into a Cmd. What a Cmd can carry needs no release.
-func Fill(cmd *exec.Cmd, p *plan.Plan, fake Fake) error {
-	spec := p.Spec()
+// Fill writes a plan that was made for [ForCmd] into a Cmd.
+func Fill(cmd *exec.Cmd, r Ready) error {
+	spec, fake := r.Plan.Spec(), r.Order.Fake
 	cmd.Path, cmd.Env, cmd.Dir = spec.Path, spec.Env, spec.Dir
 	if len(spec.Args) != len(cmd.Args) { // A batch file has gone to cmd.exe.
 		cmd.Args = spec.Args
@@ -73,8 +68,9 @@ func Finish(cmd *exec.Cmd, r Ready) {
 
 // FollowDir gives a Cmd whose Dir has been set since [Fill] what depends on that: a relative program,
 // and variables such as PWD. planIn makes the plan for another folder.
-func FollowDir(cmd *exec.Cmd, p *profile.Profile, program string, first *plan.Plan, planIn func(dir string, late bool) (*plan.Plan, error)) error {
-	before, relative := first.Spec(), lookup.IsPath(program) && !filepath.IsAbs(program)
+func FollowDir(cmd *exec.Cmd, r Ready, planIn func(dir string, late bool) (*plan.Plan, error)) error {
+	p, program := r.Order.Profile, r.Order.Program
+	before, relative := r.Plan.Spec(), lookup.IsPath(program) && !filepath.IsAbs(program)
 	if cmd.Path != before.Path || cmd.Dir == before.Dir && !relative {
 		return nil
 	}

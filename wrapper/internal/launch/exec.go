@@ -1,8 +1,6 @@
 package launch
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -26,43 +24,45 @@ import (
 )
 
 // ForExec is the way in which this process hands itself over: in place if nothing needs a parent, and else as the child's deputy.
-func ForExec(s Setup, req plan.Request) Way {
-	p := s.Profile
+func ForExec(o Order) Order {
+	p := o.Profile
 	// There is nothing to redact on a terminal.
 	if p.Redact && osfile.IsTerminal(os.Stdout) && osfile.IsTerminal(os.Stderr) {
 		rest := *p
 		rest.Redact, p = false, &rest
 	}
-	needsNoParent := req.Timeout == 0 && p.Timeout == 0 && profile.Unmet(p, way.InPlace) == ""
-	hasInput := s.Stdin != nil || p.StdinFile != "" || p.StdinCredential != ""
+	needsNoParent := o.Timeout == 0 && p.Timeout == 0 && profile.Unmet(p, way.InPlace) == ""
+	hasInput := o.Stdin != nil || p.StdinFile != "" || p.StdinCredential != ""
 
-	w := Way{Way: plan.Way{Here: true, InPlace: true}}
-	if !needsNoParent || !canBecome(p, hasInput) {
-		w = supervised(p, s.Environ, req, noDeputyKeeper, p.Redact)
-		w.deputy = true
+	o.Way = plan.Way{Here: true, InPlace: true}
+	if o.deputy = !needsNoParent || !canBecome(p, hasInput); o.deputy {
+		o = supervised(o, noDeputyKeeper)
 		if needsNoParent { // it stays only for want of an exec, so it ends nothing, as after one
-			w.leftovers = "keep"
+			o.leftovers = "keep"
 		}
 		// Without a keeper it shares its group with the child, and so cannot end that group.
-		if w.noKeeper != "" && runtime.GOOS != "windows" && p.Leftovers != "" && p.Leftovers != "keep" {
-			w.Refusal = cmp.Or(w.Refusal, w.refuse("leftovers"))
+		if o.noKeeper != "" && runtime.GOOS != "windows" && p.Leftovers != "" && p.Leftovers != "keep" {
+			o.refuse(needsKeeper(o, "leftovers"))
 		}
 	}
-	w.Streams, w.Guess, w.Argv0 = []int{0, 1, 2}, w.guess, s.Argv0
-	if command := s.Manifest.Command; len(command) > 0 && len(req.Argv) > 0 && req.Argv[0] == command[0] {
-		w.Wrapper = s.Manifest.File
+	o.Way.Streams, o.Way.Guess, o.Way.Argv0 = []int{0, 1, 2}, guesser{o.Way.InPlace}.guess, o.Argv0
+	if command := o.Manifest.Command; len(command) > 0 && len(o.Argv) > 0 && o.Argv[0] == command[0] {
+		o.Way.Wrapper = o.Manifest.File
 	}
-	if s.Fake != nil {
-		w.Refusal = fault.New("use Run in code that a fake is to test", "Exec would end the test's process")
-	} else if hasInput && w.Refusal == nil {
-		_, w.Refusal = chooseInputFile(s.Set)
+	if o.Fake != nil {
+		o.Way = plan.Way{Refusal: fault.New("use Run in code that a fake is to test", "Exec would end the test's process")}
+	} else if hasInput {
+		_, err := chooseInputFile(o.Set)
+		o.refuse(err)
 	}
-	return w.pretend(s)
+	return o
 }
+
+type guesser struct{ inPlace bool }
 
 // guess keeps a descriptor that the caller evidently means the child to have. It keeps none behind
 // the shield, where the command may be a model's.
-func (w Way) guess(fd int, inArguments, shielded bool, warnings *fault.Warnings) plan.Descriptor {
+func (g guesser) guess(fd int, inArguments, shielded bool, warnings *fault.Warnings) plan.Descriptor {
 	keep := fmt.Sprint("add --keep-fd ", fd)
 	switch {
 	case inArguments && shielded:
@@ -74,7 +74,7 @@ func (w Way) guess(fd int, inArguments, shielded bool, warnings *fault.Warnings)
 		return plan.Dropped(fd, "nothing names it")
 	case !shielded:
 		return plan.Kept(fd, "it holds a lock")
-	case w.InPlace:
+	case g.inPlace:
 		warnings.Add(keep+", or a timeout, with which hermex stays and holds it",
 			"descriptor %d is closed behind the shield, and its lock goes unless another process shares it", fd)
 		return plan.Dropped(fd, "it holds a lock, but the shield is on")
@@ -96,16 +96,17 @@ func chooseInputFile(set source.Set) (string, error) {
 }
 
 // Exec takes a plan that was made for [ForExec]. It returns only if nothing started.
-func Exec(ctx context.Context, cancel context.CancelCauseFunc, set source.Set, r Ready) error {
+func Exec(r Ready) error {
+	set := r.Order.Set
 	warnOfSkipped(r.Plan, set.Environ)
 	streams := Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	err := markLoop(r.Plan, r.Way.Wrapper)
-	if r.Values.Stdin != nil && r.Way.noKeeper != "" {
+	err := markLoop(r.Plan, r.Order.Way.Wrapper)
+	if r.Values.Stdin != nil && r.Order.noKeeper != "" {
 		streams.Stdin = r.Values.Stdin.Reader()
 	} else if r.Values.Stdin != nil && err == nil {
 		err = becomeInput(r.Values.Stdin, set) // so that nothing has to feed it
 	}
-	if err == nil && r.Way.InPlace {
+	if err == nil && !r.Order.deputy {
 		err = become(r)
 	}
 	var deputy *supervise.Deputy
@@ -117,7 +118,7 @@ func Exec(ctx context.Context, cancel context.CancelCauseFunc, set source.Set, r
 		_ = r.Release() // the first error says more
 		return err
 	}
-	process := newProcess(ctx, cancel, r, streams)
+	process := newProcess(r, streams)
 	process.deputy = deputy
 	process.run()
 	return exitAs(process.Wait())

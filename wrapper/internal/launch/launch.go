@@ -4,6 +4,7 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,27 +20,32 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
-// A Setup is what all launches of one wrapper.Wrapper share.
-type Setup struct {
-	source.Set // without a request's secrets; a nil Environ is this process's own at each launch
+// An Order is a launch before its first step. A wrapper.Wrapper holds one that has no request and no way yet.
+type Order struct {
+	plan.Input
 
-	Logger       *slog.Logger
-	Argv0, Proxy string
-	Edit         func(*profile.Profile)
-	Fake         Fake // nil, but in a test
-
+	Logger        *slog.Logger
+	Argv0         string
+	Edit          func(*profile.Profile)
+	Fake          Fake // nil, but in a test
 	WarnOfInherit *sync.Once
+
+	// A supervised way sets these.
+	runner    Runner // nil runs the child here
+	noKeeper  string // why there is none, or ""
+	deputy    bool   // this process takes the child's place
+	leftovers string // what becomes of them if the profile does not say
 }
 
 // A Handle is the underlying type of wrapper.Wrapper. Package wrappertest can convert one and so
 // give it a Fake, and no other program can see into it.
-type Handle struct{ setup Setup }
+type Handle struct{ order Order }
 
-// Pack returns the Handle of a Setup.
-func Pack(s Setup) *Handle { return &Handle{s} }
+// Pack returns the Handle of an Order.
+func Pack(o Order) *Handle { return &Handle{o} }
 
-// Unpack returns a copy of the Setup.
-func (h *Handle) Unpack() Setup { return h.setup }
+// Unpack returns a copy of the Order.
+func (h *Handle) Unpack() Order { return h.order }
 
 // A Fake takes the place of every child. The policy applies as ever, but the machine need not have
 // the program, the secret's file or systemd.
@@ -50,25 +56,15 @@ type Fake interface {
 	Divert(cmd *exec.Cmd) error
 }
 
-// A Way is one way to launch: what the plan has to know of it, and what this package does.
-type Way struct {
-	plan.Way
-	refuse func(demand string) error // words what this way cannot honour
-
-	// For a supervised launch.
-	runner    Runner // nil runs the child here
-	noKeeper  string // why there is none, or ""
-	deputy    bool   // this process takes the child's place
-	leftovers string // what becomes of them if the profile does not say
-}
-
 // Ready is what the earlier steps hand to a launch.
 type Ready struct {
-	Way     Way
-	Plan    *plan.Plan
-	Values  source.Values
-	Environ []string // the caller's
-	Log     *Log
+	Order  Order
+	Plan   *plan.Plan
+	Values source.Values
+	Log    Log
+
+	Context context.Context // it ends at the time-out
+	Cancel  context.CancelCauseFunc
 	Release func() error // lets go of all that has been fetched and held
 }
 
@@ -81,20 +77,18 @@ func unmet(p *profile.Profile, column way.Set) string {
 	return key
 }
 
-// refuseArgv0 is for every way but Exec's.
-func refuseArgv0(s Setup, req plan.Request) error {
-	if s.Argv0 == "" || req.Bare {
-		return nil
-	}
-	return fault.New("leave it empty, or use Exec", "only Exec can give a program the name in Options.Argv0")
-}
+// refuse keeps the first reason.
+func (o *Order) refuse(err error) { o.Way.Refusal = cmp.Or(o.Way.Refusal, err) }
 
-// pretend makes a way that of the Setup's fake, if it has one.
-func (w Way) pretend(s Setup) Way {
-	if s.Fake != nil {
-		w.Here, w.NoShield = false, "a fake starts nothing"
+// withoutExec is the last step of every way but Exec's.
+func withoutExec(o Order) Order {
+	if o.Argv0 != "" && !o.Bare {
+		o.refuse(fault.New("leave it empty, or use Exec", "only Exec can give a program the name in Options.Argv0"))
 	}
-	return w
+	if o.Fake != nil && o.Way.Here {
+		o.Way.Here, o.Way.NoShield = false, "a fake starts nothing"
+	}
+	return o
 }
 
 // errStopped is the cause with which Stop ends a launch's context.

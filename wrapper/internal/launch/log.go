@@ -29,15 +29,15 @@ type Log struct {
 	inherit *sync.Once
 }
 
-// NewLog returns that of a launch in a way. Its messages hold none of the values.
-func NewLog(s Setup, w Way, values source.Values) *Log {
-	return &Log{s.Logger, w.deputy || w.InPlace, s.Profile.Name, values, s.WarnOfInherit}
+// NewLog returns that of a launch. Its messages hold none of the values.
+func NewLog(o Order, values source.Values) Log {
+	return Log{o.Logger, o.deputy || o.Way.InPlace, o.Profile.Name, values, o.WarnOfInherit}
 }
 
 // Warn prints a warning only where this process takes the child's place. A library has its logger.
-func (l *Log) Warn(warning *fault.Error) { l.warn(warning) }
+func (l Log) Warn(warning *fault.Error) { l.warn(warning) }
 
-func (l *Log) warn(warning *fault.Error, attrs ...any) {
+func (l Log) warn(warning *fault.Error, attrs ...any) {
 	if l.prints {
 		printWarning(warning)
 	} else if l.logger != nil {
@@ -45,7 +45,7 @@ func (l *Log) warn(warning *fault.Error, attrs ...any) {
 	}
 }
 
-func (l *Log) warnOf(p *plan.Plan, warning *fault.Error) { l.warn(warning, "program", p.Spec().Path) }
+func (l Log) warnOf(p *plan.Plan, warning *fault.Error) { l.warn(warning, "program", p.Spec().Path) }
 
 func printWarning(warning *fault.Error) {
 	text := "hermex: warning: " + warning.Message + "\n"
@@ -57,7 +57,7 @@ func printWarning(warning *fault.Error) {
 
 // Request gets only failures where there is no logger. Many clients show nothing of one but its
 // status. The child chooses the host, which may be a secret's value.
-func (l *Log) Request(e standin.Event) {
+func (l Log) Request(e standin.Event) {
 	if l.logger == nil {
 		l.Warn(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", source.Scrub(l.values, e.Problem.Message)))
 		return
@@ -71,7 +71,7 @@ func (l *Log) Request(e standin.Event) {
 }
 
 // announce tells of a launch that is about to start.
-func (l *Log) announce(p *plan.Plan) {
+func (l Log) announce(p *plan.Plan) {
 	if p.Settings().Everything {
 		l.inherit.Do(func() { printWarning(fault.New("", "profile inherit passes the whole environment, secrets too")) })
 	}
@@ -114,7 +114,7 @@ func (l *Log) announce(p *plan.Plan) {
 }
 
 // exit tells how a supervised launch ended.
-func (l *Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
+func (l Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
 	if len(r.Ended) > 0 {
 		l.warnOf(p, endedWarning(r.Ended, p.Settings().Leftovers))
 	}

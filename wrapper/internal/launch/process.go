@@ -54,8 +54,6 @@ type Process struct {
 	Ready
 	Stdout, Stderr *capture.Buffer
 
-	ctx     context.Context
-	cancel  context.CancelCauseFunc
 	streams Streams
 	deputy  *supervise.Deputy // this process's signals, or nil
 	began   time.Time
@@ -77,10 +75,10 @@ type control struct {
 	terminal *os.File // nil for a fake
 }
 
-func newProcess(ctx context.Context, cancel context.CancelCauseFunc, r Ready, streams Streams) *Process {
+func newProcess(r Ready, streams Streams) *Process {
 	limit := cmp.Or(streams.Limit, defaultOutputLimit)
 	return &Process{
-		Ready: r, Stdout: capture.New(limit), Stderr: capture.New(limit), ctx: ctx, cancel: cancel, streams: streams,
+		Ready: r, Stdout: capture.New(limit), Stderr: capture.New(limit), streams: streams,
 		began: time.Now(), started: make(chan struct{}), done: make(chan struct{}),
 	}
 }
@@ -105,15 +103,15 @@ func (p *Process) run() {
 		return
 	}
 	p.result = &Result{Exit: *exit}
-	cause := context.Cause(p.ctx)
-	interrupted := err != nil && errors.Is(err, p.ctx.Err())
+	cause := context.Cause(p.Context)
+	interrupted := err != nil && errors.Is(err, p.Context.Err())
 	if ended := p.ended.Load(); ended != nil { // it knows, even if there is another error to report
 		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
 		if ended.CutOff {
 			p.Log.warnOf(p.Plan, fault.New("send its output to a file, or use leftovers wait", "what the child left running still has the child's output, and will get SIGPIPE if it writes there"))
 		}
 	}
-	if p.result.TimedOut = interrupted && cause == fault.ErrTimedOut; (cause == fault.ErrTimedOut || cause == errStopped) && errors.Is(err, p.ctx.Err()) {
+	if p.result.TimedOut = interrupted && cause == fault.ErrTimedOut; (cause == fault.ErrTimedOut || cause == errStopped) && errors.Is(err, p.Context.Err()) {
 		err = nil
 	}
 	p.err = err
@@ -138,13 +136,13 @@ func (p *Process) runRedacted(call Call) (exit *Exit, err error) {
 	if p.Plan.Settings().Redact {
 		filters, err = redactOutput(&call, p.Values)
 	}
-	runner := p.Way.runner
+	runner := p.Order.runner
 	if runner == nil {
 		runner = RunHere
 	}
 	if err == nil {
 		p.Log.announce(p.Plan)
-		exit, err = runner(p.ctx, p, call)
+		exit, err = runner(p.Context, p, call)
 	}
 	if errors.Is(err, supervise.ErrAbandoned) {
 		return exit, err
@@ -162,7 +160,6 @@ func (p *Process) runRedacted(call Call) (exit *Exit, err error) {
 
 func (p *Process) finish() {
 	defer close(p.done)
-	p.cancel(nil)
 	p.Stdout.End()
 	p.Stderr.End()
 	for _, f := range p.streams.copies {
@@ -191,7 +188,7 @@ func (p *Process) Wait() (*Result, error) {
 func (p *Process) Done() <-chan struct{} { return p.done }
 
 // Stop ends the tree.
-func (p *Process) Stop() { p.cancel(errStopped) }
+func (p *Process) Stop() { p.Cancel(errStopped) }
 
 // Pid is 0 for another Runner's child.
 func (p *Process) Pid() int { return cmp.Or(p.control.Load(), new(control)).pid }

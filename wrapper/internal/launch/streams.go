@@ -23,7 +23,7 @@ type Streams struct {
 
 // withSecret moves Stdin to the keyboard of a terminal, and puts a secret in its place.
 func (s Streams) withSecret(r Ready) Streams {
-	if r.Plan.Settings().TTY && r.Way.runner == nil {
+	if r.Plan.Settings().TTY && r.Order.runner == nil {
 		s.Stdin, s.keyboard = nil, s.Stdin
 	}
 	if r.Values.Stdin != nil {

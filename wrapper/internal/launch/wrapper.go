@@ -16,28 +16,26 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 )
 
-// ForWrapper is the way in which a launch is stored in a file. It returns the request with a relative
-// program made absolute, since a wrapper is called from anywhere.
-func ForWrapper(s Setup, req plan.Request, file string, static bool) (Way, plan.Request) {
-	w := Way{Way: plan.Way{Stored: true, Refusal: refuseArgv0(s, req)}}
-	if static {
-		w.Refusal = cmp.Or(checkStatic(s.Profile), w.Refusal)
+// ForWrapper is the way in which a launch is stored in a file. It makes a relative program absolute,
+// since a wrapper is called from anywhere.
+func ForWrapper(o Order, file string, static bool) Order {
+	if o.Way = (plan.Way{Stored: true}); static {
+		o.refuse(checkStatic(o.Profile))
 	}
-	if len(req.Argv) > 0 && lookup.IsPath(req.Argv[0]) {
-		req.Argv = slices.Clone(req.Argv)
-		if !filepath.IsAbs(req.Argv[0]) {
-			req.Argv[0], _ = filepath.Abs(filepath.Join(s.Profile.Dir, req.Argv[0]))
+	if len(o.Argv) > 0 && lookup.IsPath(o.Argv[0]) {
+		if o.Argv = slices.Clone(o.Argv); !filepath.IsAbs(o.Argv[0]) {
+			o.Argv[0], _ = filepath.Abs(filepath.Join(o.Profile.Dir, o.Argv[0]))
 		}
-		if target, _ := filepath.Abs(file); target == req.Argv[0] || osfile.Same(file, req.Argv[0]) {
-			w.Refusal = cmp.Or(w.Refusal, error(fault.New("write the wrapper to another folder", "the wrapper %s would take the place of its own program", file)))
+		if target, _ := filepath.Abs(file); target == o.Argv[0] || osfile.Same(file, o.Argv[0]) {
+			o.refuse(fault.New("write the wrapper to another folder", "the wrapper %s would take the place of its own program", file))
 		}
 	}
-	for name, value := range req.Untrusted { // a wrapper stores it as the operator's own
-		if len(mention.InVariable(name, value)) > 0 && w.Refusal == nil {
-			w.Refusal = fault.New("give it with --set, if you mean that", "the untrusted %s would keep a descriptor open in a wrapper", fault.Name(name))
+	for name, value := range o.Untrusted { // a wrapper stores it as the operator's own
+		if len(mention.InVariable(name, value)) > 0 {
+			o.refuse(fault.New("give it with --set, if you mean that", "the untrusted %s would keep a descriptor open in a wrapper", fault.Name(name)))
 		}
 	}
-	return w, req
+	return withoutExec(o)
 }
 
 // Script returns a script wrapper, with the hermex for its #! line. Empty means this executable.

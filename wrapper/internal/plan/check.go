@@ -36,7 +36,7 @@ func Check(in Input) (Checked, error) {
 	c.shield, shieldErr = chooseShield(in.Profile, in.Way)
 	c.proxy, proxyErr = chooseProxy(in)
 	c.args, argsErr = arguments(in.Request, in.Profile)
-	err := cmp.Or(CheckKeys(in.Profile, in.Way.Here || in.Way.Stored), in.Way.Refusal, dirErr, scratchErr, shieldErr, proxyErr, fault.OfRequest(argsErr))
+	err := cmp.Or(fault.OfRequest(in.Fault), CheckKeys(in.Profile, in.Way.Here || in.Way.Stored), in.Way.Refusal, dirErr, scratchErr, shieldErr, proxyErr, fault.OfRequest(argsErr))
 	if err == nil {
 		err = cmp.Or(fault.OfRequest(checkClaims(in)), checkCommands(in))
 	}

@@ -28,6 +28,7 @@ type Request struct {
 	Untrusted map[string]string
 	Dir       string
 	Timeout   time.Duration
+	Fault     error     // what is wrong with the fields that only the launch uses, or nil
 	Reader    io.Reader // Stdin, which is only looked at
 	TTY       bool
 

@@ -36,9 +36,6 @@ func Fetch(ctx context.Context, s Set, run Runner, vet func(Values) error) (Valu
 			err = f.round()
 		}
 	}
-	if err != nil {
-		f.Wipe()
-	}
 	return f.Values, err
 }
 
