@@ -21,9 +21,9 @@ var (
 	riscv64 = numbers{0xc00000f3, 220, 97, 268, 265, 29, 217, 218, 219}
 )
 
-// architectures lists those whose programs this machine may run.
-func architectures() []numbers {
-	switch runtime.GOARCH {
+// architectures lists those whose programs a machine may run.
+func architectures(goarch string) []numbers {
+	switch goarch {
 	case "amd64", "386":
 		return []numbers{amd64, i386}
 	case "arm64", "arm":
@@ -35,7 +35,7 @@ func architectures() []numbers {
 }
 
 // Supported reports whether a view can be locked on this architecture.
-func Supported() bool { return architectures() != nil }
+func Supported() bool { return architectures(runtime.GOARCH) != nil }
 
 // lock installs a seccomp filter against the ways out of a view that the shield leaves.
 //
@@ -44,7 +44,7 @@ func Supported() bool { return architectures() != nil }
 //   - What is typed into a shared terminal runs in the caller's shell.
 func (c *compiler) lock(keyrings bool) {
 	const prSetSeccomp, modeFilter = 22, 2
-	code := lockFilter(keyrings)
+	code := lockFilter(runtime.GOARCH, keyrings)
 	at := c.place(unsafe.Slice((*byte)(unsafe.Pointer(&code[0])), len(code)*int(unsafe.Sizeof(code[0]))))
 	program := struct {
 		length uint16
@@ -53,7 +53,7 @@ func (c *compiler) lock(keyrings bool) {
 	c.call(syscall.SYS_PRCTL, prSetSeccomp, modeFilter, c.place(bytesOf(&program)))
 }
 
-func lockFilter(keyrings bool) (code []syscall.SockFilter) {
+func lockFilter(goarch string, keyrings bool) (code []syscall.SockFilter) {
 	const (
 		load, and, give     = syscall.BPF_LD | syscall.BPF_W | syscall.BPF_ABS, syscall.BPF_ALU | syscall.BPF_AND, syscall.BPF_RET
 		ifEqual, ifAny      = syscall.BPF_JMP | syscall.BPF_JEQ, syscall.BPF_JMP | syscall.BPF_JSET
@@ -75,7 +75,7 @@ func lockFilter(keyrings bool) (code []syscall.SockFilter) {
 	typing := block{{Code: load, K: second}, {Code: ifEqual, K: tiocsti, Jt: 1}, {Code: ifEqual, K: tioclinux, Jf: 1}, denied, allowed}
 
 	code = block{{Code: load, K: arch}}
-	for _, n := range architectures() {
+	for _, n := range architectures(goarch) {
 		rules := []block{
 			when(n.clone, newUser...), when(n.unshare, newUser...), when(clone3, unknown),
 			when(n.setns, denied), when(n.handle, denied), when(n.ioctl, typing...),

@@ -17,7 +17,9 @@ type Guard struct {
 const pidAt = 9
 
 // NewGuard lays out the seccomp filter, before a fork.
-func NewGuard() *Guard {
+func NewGuard() *Guard { return newGuard(runtime.GOARCH, syscall.SYS_PRLIMIT64) }
+
+func newGuard(goarch string, prlimit uint32) *Guard {
 	const (
 		load, and, ifEqual = syscall.BPF_LD | syscall.BPF_W | syscall.BPF_ABS, syscall.BPF_ALU | syscall.BPF_AND, syscall.BPF_JMP | syscall.BPF_JEQ
 		number, arch       = 0, 4 // offsets in struct seccomp_data
@@ -29,7 +31,7 @@ func NewGuard() *Guard {
 		firstArgument += 4 // its lower half, on a big-endian machine
 	}
 	// A program of the machine's other word size has another number for the call.
-	other := map[string][2]uint32{"amd64": {0x40000003, 340}, "386": {0xc000003e, 302}, "arm64": {0x40000028, 369}, "arm": {0xc00000b7, 261}}[runtime.GOARCH]
+	other := map[string][2]uint32{"amd64": {0x40000003, 340}, "386": {0xc000003e, 302}, "arm64": {0x40000028, 369}, "arm": {0xc00000b7, 261}}[goarch]
 	g := &Guard{code: [...]syscall.SockFilter{
 		{Code: load, K: arch},
 		{Code: ifEqual, K: other[0], Jf: 3},
@@ -38,7 +40,7 @@ func NewGuard() *Guard {
 		{Code: ifEqual, K: other[1], Jt: 3, Jf: 6},
 		{Code: load, K: number},
 		{Code: and, K: ^uint32(x32)},
-		{Code: ifEqual, K: syscall.SYS_PRLIMIT64, Jf: 3},
+		{Code: ifEqual, K: prlimit, Jf: 3},
 		{Code: load, K: firstArgument},
 		pidAt: {Code: ifEqual, Jf: 1},
 		{Code: syscall.BPF_RET, K: deny},
