@@ -112,7 +112,7 @@ func TestInAHostProgram(t *testing.T) {
 		}
 		var mount unix.Statfs_t
 		if noNewPrivs, _ := unix.PrctlRetInt(unix.PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0); noNewPrivs != 0 || unix.Statfs(host, &mount) != nil || mount.Flags&unix.ST_NOSUID != 0 {
-			t.Skip("setuid has no effect here: the temporary folder is mounted nosuid, or no_new_privs is set")
+			lacks(t, "setuid: the temporary folder is mounted nosuid, or no_new_privs is set")
 		}
 		const nobody = 65534
 		if err := errors.Join(os.Chmod(filepath.Dir(filepath.Dir(host)), 0o755), os.Chown(host, nobody, nobody), os.Chmod(host, 0o755|os.ModeSetuid)); err != nil {

@@ -14,8 +14,9 @@ import (
 )
 
 var (
-	codeBlock = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
-	link      = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	codeBlock     = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
+	packageClause = regexp.MustCompile(`(?m)^package `)
+	link          = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
 )
 
 // TestDocs runs the examples of each page in order, in a folder of the page's own, and follows its links.
@@ -37,12 +38,20 @@ func TestDocs(t *testing.T) {
 				run := map[string]func(*testing.T, string, string){
 					"console": runConsole, "toml": loadManifest, "json": startServers, "go": runProgram,
 				}[block[1]]
-				if run != nil {
+				if run != nil && standsAlone(block[1], block[2]) {
 					t.Run(block[1], func(t *testing.T) { run(t, dir, block[2]) })
 				}
 			}
 		})
 	}
+}
+
+// standsAlone is false for a fragment of Go, and for a command that needs Nix, which is for .ci/nix to try.
+func standsAlone(language, block string) bool {
+	if language == "go" {
+		return packageClause.MatchString(block)
+	}
+	return !strings.HasPrefix(block, "$ nix ") && !strings.HasPrefix(block, "$ .ci/nix ")
 }
 
 func checkLinks(t *testing.T, page, text string) {
@@ -61,9 +70,6 @@ func checkLinks(t *testing.T, page, text string) {
 
 // runConsole compares each command's output with the lines under it, where … stands for anything.
 func runConsole(t *testing.T, dir, block string) {
-	if strings.HasPrefix(block, "$ nix ") || strings.HasPrefix(block, "$ .ci/") {
-		t.Skip("this example needs Nix: .ci/nix covers it")
-	}
 	for _, tool := range []string{"bwrap", "execlineb", "tput"} {
 		if strings.Contains(block, strings.TrimSuffix(tool, "b")) { // the flag is --execline
 			testkit.Need(t, tool)
@@ -140,9 +146,6 @@ func runProgram(t *testing.T, dir, block string) {
 			t.Error(err)
 		}
 		return
-	}
-	if !strings.HasPrefix(block, "package main") {
-		t.Skip("a fragment, not a program")
 	}
 	if err := testkit.Go("build", "-o", dir+"/example", write(t, dir+"/main.go", block, 0o644)); err != nil {
 		t.Fatal(err)

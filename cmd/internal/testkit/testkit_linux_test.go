@@ -36,11 +36,18 @@ func TestBuildHidesInheritedDescriptors(t *testing.T) {
 
 // A toolchain that ignored the linked options would let every race pass unseen.
 func TestTheDetectorHasItsOptions(t *testing.T) {
-	if !Racing() {
-		t.Skip("this test needs -race, without -bench")
+	if !Racing() && !Thorough() {
+		t.Skip("building the race detector's runtime is slow, so this runs only with -race, or if CI is set")
+	}
+	Need(t, "gcc")
+	program := t.TempDir() + "/empty"
+	if Racing() {
+		program = buildEmpty(t) // Build has to choose the detector by itself
+	} else if err := buildWithDetector("-w", []string{"-o", program, "./testdata/empty"}); err != nil {
+		t.Fatal(err)
 	}
 	defer os.RemoveAll(raceReports) // the detector makes the folder
-	cmd := exec.Command(buildEmpty(t))
+	cmd := exec.Command(program)
 	cmd.Env = []string{"GORACE=help=1"}
 	out, err := cmd.CombinedOutput()
 	for option, value := range map[string]string{"atexit_sleep_ms": "0", "log_path": raceReports + "/report"} {

@@ -1,12 +1,15 @@
 package descriptors
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/testkit"
 )
 
 func inheritAt(t *testing.T, least, flags int) int {
@@ -18,7 +21,7 @@ func inheritAt(t *testing.T, least, flags int) int {
 	defer syscall.Close(opened)
 	fd, err := unix.FcntlInt(uintptr(opened), unix.F_DUPFD, least)
 	if err != nil {
-		t.Skip("this process may not have that many descriptors")
+		testkit.Lacks(t, fmt.Sprintf("a limit of over %d descriptors: %v", least, err))
 	}
 	t.Cleanup(func() { syscall.Close(fd) })
 	return fd

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/testkit"
 )
 
 const peek = `exec 2>/dev/null; cat /proc/$1/environ >/dev/null && echo readable; kill -0 $1 && echo signalled
@@ -30,8 +32,8 @@ func TestMain(m *testing.M) {
 
 func TestEachKindOfDomain(t *testing.T) {
 	abi, why := Probe()
-	if abi == 0 && os.Getenv("CI") == "" {
-		t.Skip(why)
+	if abi == 0 {
+		testkit.Lacks(t, "the shield: "+why.Error())
 	}
 	env := []string{"PATH=" + os.Getenv("PATH")}
 	outsider := exec.Command("sleep", "999")
