@@ -2,7 +2,6 @@ package wrapper_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
@@ -41,12 +39,12 @@ func TestPrefetchRunsACommandOnceAndStillReadsFiles(t *testing.T) {
 }
 
 func TestFetchingCanBeCancelledAndItsErrorsUnwrap(t *testing.T) {
-	w := open(t, keys{"secrets": sources{"A": {Command: []string{"sleep", "999"}}}})
-	ctx, cancel := context.WithCancel(t.Context())
-	time.AfterFunc(50*time.Millisecond, cancel)
-	if _, err := w.Start(ctx, wrapper.Request{Sh: "true"}); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
+	started := t.TempDir() + "/started"
+	w := open(t, keys{"secrets": sources{"A": {Command: []string{"sh", "-c", `: >"$0"; exec sleep 999`, started}}}})
+	cancelStartOnce(t, w, "the secret's command runs", func() bool {
+		_, err := os.Stat(started)
+		return err == nil
+	})
 	w = open(t, keys{"secrets": sources{"A": {File: "/nowhere"}}})
 	if err := w.Command(t.Context(), "true").Run(); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %v", err)

@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"runtime"
 	"slices"
 	"strings"
@@ -64,6 +63,23 @@ func stop(t *testing.T, p *wrapper.Process) {
 	case <-time.After(30 * time.Second):
 		_ = p.Signal(syscall.SIGKILL)
 		t.Error("the child outlives Stop")
+	}
+}
+
+// cancelStartOnce expects a Start that has come as far as the condition says to end with its context.
+func cancelStartOnce(t *testing.T, w *wrapper.Wrapper, what string, holds func() bool) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	failed := make(chan error, 1)
+	go func() {
+		_, err := w.Start(ctx, wrapper.Request{Argv: []string{"cat"}})
+		failed <- err
+	}()
+	eventually(t, what, holds)
+	cancel()
+	if err := <-failed; !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -207,9 +223,11 @@ func TestATerminalOfItsOwn(t *testing.T) {
 func TestTheCallerOfStartMayCloseItsFiles(t *testing.T) {
 	for name, req := range map[string]wrapper.Request{"redacted": {}, "on a terminal": {TTY: true}, "another Runner": {Runner: runnerFunc(byOSExec)}} {
 		read, write, _ := os.Pipe()
-		req.Sh, req.Stdout = "sleep 0.1; printf late", write
+		req.Sh, req.Dir, req.Stdout = "until test -e closed; do sleep 0.01; done; printf late", t.TempDir(), write
 		p, _ := start(t, open(t, keys{"redact": name == "redacted", "set": keys{"A_TOKEN": "something to redact"}}), req)
-		write.Close()
+		if err := errors.Join(write.Close(), os.WriteFile(req.Dir+"/closed", nil, 0o600)); err != nil {
+			t.Fatal(err)
+		}
 		if out, err := io.ReadAll(read); string(out) != "late" || wait(t, p).Err() != nil {
 			t.Errorf("%s: %q, %v", name, out, err)
 		}
@@ -230,6 +248,7 @@ func TestStartWithAnotherRunner(t *testing.T) {
 	}
 }
 
+// The leftovers take long enough for a supervisor to look at them several times, and so to end one wrongly.
 func TestLeftoversFinishOrAreNamed(t *testing.T) {
 	need(t, "setsid")
 	w := open(t, keys{"kill_after": time.Minute})
@@ -254,6 +273,16 @@ func TestLeftoversFinishOrAreNamed(t *testing.T) {
 	wantError(t, err, 125, "would lose its scratch home")
 }
 
+// isOpenHere reports whether this process has a descriptor for a file.
+func isOpenHere(file string) bool {
+	want, _ := os.Stat(file)
+	entries, _ := os.ReadDir("/proc/self/fd")
+	return slices.ContainsFunc(entries, func(fd fs.DirEntry) bool {
+		got, err := os.Stat("/proc/self/fd/" + fd.Name())
+		return err == nil && os.SameFile(got, want)
+	})
+}
+
 func TestATimeOutCoversTheWaitForASecret(t *testing.T) {
 	fifo := t.TempDir() + "/fifo"
 	if err := unix.Mkfifo(fifo, 0o600); err != nil {
@@ -264,20 +293,39 @@ func TestATimeOutCoversTheWaitForASecret(t *testing.T) {
 	if wantError(t, err, 124, "waiting for the secret"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
-	ctx, cancel := context.WithCancel(t.Context())
-	time.AfterFunc(20*time.Millisecond, cancel)
-	if _, err := w.Start(ctx, wrapper.Request{Argv: []string{"cat"}}); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v", err)
-	}
+	waiting := func() bool { return isOpenHere(fifo) }
+	cancelStartOnce(t, w, "the launch waits for a writer", waiting)
 	if _, err := os.OpenFile(fifo, os.O_WRONLY|unix.O_NONBLOCK, 0); !errors.Is(err, unix.ENXIO) {
 		t.Errorf("a reader is left, which would take the next launch's secret: %v", err)
 	}
-	writer := exec.Command("sh", "-c", `sleep 0.1; { printf open; sleep 0.1; printf ' sesame'; } >"$0"`, fifo)
-	if err := writer.Start(); err != nil {
+
+	var result *wrapper.Result
+	var launch sync.WaitGroup
+	launch.Go(func() { result, err = w.Run(t.Context(), wrapper.Request{Argv: []string{"cat"}}) })
+	eventually(t, "the launch waits for a writer", waiting)
+	writeInParts(t, fifo, "open", " sesame")
+	if launch.Wait(); err != nil || string(result.Stdout) != "open sesame" {
+		t.Errorf("a slow writer: %+v, %v", result, err)
+	}
+}
+
+// writeInParts lets the reader of a FIFO run dry after each part.
+func writeInParts(t *testing.T, fifo string, parts ...string) {
+	t.Helper()
+	fd, err := unix.Open(fifo, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if result := run(t, w, wrapper.Request{Argv: []string{"cat"}}); writer.Wait() != nil || string(result.Stdout) != "open sesame" {
-		t.Errorf("a slow writer: %+v", result)
+	defer unix.Close(fd)
+	for _, part := range parts {
+		if _, err := unix.Write(fd, []byte(part)); err != nil {
+			t.Fatalf("writing %q: %v", part, err)
+		}
+		eventually(t, "the part is read", func() bool {
+			unread, err := unix.IoctlGetUint32(fd, unix.TIOCINQ)
+			return err == nil && unread == 0
+		})
+		time.Sleep(100 * time.Millisecond) // a slow writer, for which the reader has to wait several turns
 	}
 }
 

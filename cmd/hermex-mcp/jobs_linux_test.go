@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"regexp"
@@ -10,8 +9,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
@@ -185,15 +182,17 @@ func TestAJobLastsAsLongAsWhatItStarted(t *testing.T) {
 
 func TestACancelledReadLosesNoOutput(t *testing.T) {
 	t.Parallel()
-	s := startWithJobs(t)
-	job := s.job("echo kept; echo $$ >wrote; sleep 999")
-	ctx, cancel := context.WithCancel(t.Context())
-	go func() { s.readPid(s.work + "/wrote"); cancel() }()
-	_, _ = s.CallTool(ctx, &mcp.CallToolParams{Name: "job_read", Arguments: object{"job": job, "until_exit": true}})
-	s.must("exec", argv("sleep", "0.2"))
-	if out := s.must("job_read", object{"job": job}); out.Stdout != "kept\n" {
-		t.Errorf("%+v", out)
-	}
+	w := dial(t, "--enable-jobs")
+	w.send(strings.Replace(shellCall(1, "echo kept; sleep 999"), `"sh":`, `"background":true,"sh":`, 1))
+	job := regexp.MustCompile(`"job":"[^"]+"`).FindString(w.afterProgress(`"id":1,"result"`))
+	const read = `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{%s"name":"job_read","arguments":{%s}}}`
+	// A cancelled call gets no answer, but its batch is answered only when it has ended.
+	w.send("[" + fmt.Sprintf(read, 2, `"_meta":{"progressToken":"p"},`, job+`,"until_exit":true`) + "," + ping(3) + "]")
+	w.afterProgress(` s: kept"`)
+	w.send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}`)
+	w.afterProgress(`"id":3,"result"`)
+	w.send(fmt.Sprintf(read, 4, "", job))
+	w.expect(`"id":4,"result"`, `"stdout":"kept\n"`)
 }
 
 func TestJobsEndWithTheServer(t *testing.T) {

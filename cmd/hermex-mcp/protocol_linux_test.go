@@ -53,6 +53,20 @@ func (w *wire) expect(parts ...string) {
 	}
 }
 
+// afterProgress returns the next line with a text. Only notifications of progress may come before it.
+func (w *wire) afterProgress(want string) string {
+	w.t.Helper()
+	for {
+		line, err := w.lines.ReadString('\n')
+		if err == nil && strings.Contains(line, want) {
+			return line
+		}
+		if err != nil || !strings.Contains(line, "notifications/progress") {
+			w.t.Fatalf("got %.300s (%v), want %s", line, err, want)
+		}
+	}
+}
+
 func shellCall(id int, script string) string {
 	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"exec","arguments":{"sh":%q}}}`, id, script)
 }
@@ -113,22 +127,14 @@ func TestProgressComesUntilTheAnswer(t *testing.T) {
 	w := dial(t, "--set", "TOKEN=canary-canary", "--redact")
 	call := shellCall(1, `echo one; echo "using $TOKEN"; until [ -e go ]; do sleep 0.1; done`)
 	w.send(strings.Replace(call, `"params":{`, `"params":{"_meta":{"progressToken":"p"},`, 1))
-	next := func(want string) (line string) {
-		for err := error(nil); !strings.Contains(line, want); {
-			if line, err = w.lines.ReadString('\n'); err != nil || !strings.Contains(line, want) && !strings.Contains(line, "notifications/progress") {
-				t.Fatal(line, err)
-			}
-		}
-		return line
-	}
-	if line := next(` s: using [redacted:TOKEN]"`); !strings.Contains(line, `"progressToken":"p"`) {
+	if line := w.afterProgress(` s: using [redacted:TOKEN]"`); !strings.Contains(line, `"progressToken":"p"`) {
 		t.Error(line)
 	}
 	if err := os.WriteFile(w.cmd.Dir+"/go", nil, 0o644); err != nil {
 		t.Fatal(err)
 	}
-	next(`"id":1,"result"`)
-	w.send(shellCall(2, "sleep 1.2"))
+	w.afterProgress(`"id":1,"result"`)
+	w.send(shellCall(2, "sleep 1.2")) // longer than the time between two notifications
 	w.expect(`"id":2,"result"`)
 }
 

@@ -13,7 +13,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
@@ -169,6 +168,17 @@ func (term *terminal) press(t *testing.T, keys, expect string) string {
 	return term.expect(t, expect)
 }
 
+// idle reports whether a process has no signal pending, and no thread that is still handling one.
+func idle(pid int) bool {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	busy := func(thread os.DirEntry) bool {
+		id, _ := strconv.Atoi(thread.Name())
+		return testkit.State(id) != "S"
+	}
+	return regexp.MustCompile(`ShdPnd:\s+0+\n`).Match(status) && !slices.ContainsFunc(threads, busy)
+}
+
 func TestOnATerminal(t *testing.T) {
 	t.Run("Ctrl-C, Ctrl-Z, fg and resizing", func(t *testing.T) {
 		term := newTerminal(t)
@@ -188,14 +198,15 @@ func TestOnATerminal(t *testing.T) {
 		// In the background, reading the terminal stops the job again.
 		term.press(t, "\x1a", `(?s)Stopped.*prompt> `)
 		term.press(t, "bg; wait; echo $?-seen\n", `(?is)stopped.*\d-seen`)
-		// A signal to the stopped job waits for it, and still comes once.
+		// A signal to the stopped job waits for it, and still comes once. The stop outlasts the keeper's memory.
 		term.press(t, "kill -USR1 %1; sleep 1.5; fg\n", "got 10\n")
 		term.press(t, "abcd\n", "read 4 characters")
 		foreground, err := unix.IoctlGetUint32(int(term.pty.Fd()), unix.TIOCGPGRP)
 		if err != nil {
 			t.Fatal(err)
 		}
-		time.Sleep(200 * time.Millisecond)              // so that USR2 is forwarded last
+		// USR2 has to be forwarded last.
+		testkit.Eventually(t, "hermex has passed on its signals", func() bool { return idle(int(foreground)) })
 		_ = syscall.Kill(int(foreground), unix.SIGUSR2) // hermex alone: it leads the group
 		term.expect(t, `(?s)got 12\n.*prompt> `)
 		if text := term.String(); strings.Count(text, "got ") != 4 {
@@ -217,12 +228,13 @@ func TestOnATerminal(t *testing.T) {
 	})
 	t.Run("Ctrl-C leaves a log's writer its time, and Ctrl-Z stops the wait for it", func(t *testing.T) {
 		term, dir := newTerminal(t), t.TempDir()
-		script := write(t, dir+"/job", `exec > >(trap "" INT; cat >/dev/null; echo up$((2+2)) >&2; until test -e go; do sleep 0.01; done; echo whole >&2)
-			trap "exit 1" INT; echo up$((1+1)) >&2; while :; do sleep 0.01; done`, 0o644)
-		term.press(t, "hermex run -C "+dir+" --timeout 1m --kill-after 1m bash "+script+"\n", "up2")
-		time.Sleep(100 * time.Millisecond) // for the writer's trap
+		script := write(t, dir+"/job", `exec > >(trap "" INT; echo ready $$ >&2; cat >/dev/null; echo up4 >&2
+				until test -e go; do sleep 0.01; done; echo whole >&2)
+			trap "exit 1" INT; echo ready $$ >&2; while :; do sleep 0.01; done`, 0o644)
+		term.press(t, "hermex run -C "+dir+" --timeout 1m --kill-after 1m bash "+script+"\n", "ready ")
+		child, _ := strconv.Atoi(term.expect(t, `ready (\d+)\n`)) // now both traps are set
 		term.press(t, "\x03", "up4")
-		time.Sleep(200 * time.Millisecond) // for the child's exit
+		testkit.Eventually(t, "the keeper has reaped the child", func() bool { return syscall.Kill(child, 0) == syscall.ESRCH })
 		term.press(t, "\x1a", `(?s)Stopped.*prompt> `)
 		write(t, dir+"/go", "", 0o644)
 		if term.press(t, "fg; echo status $?\n", "(?s)whole.*status 1"); strings.Contains(term.String(), "warning") {

@@ -6,12 +6,14 @@ import (
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
@@ -142,7 +144,11 @@ func TestASlowWriterLosesNothing(t *testing.T) {
 	_, err := output.Read(make([]byte, 1)) // The write of the first part has begun, and now waits.
 	must(t, err)
 	child.expectToFinish(t)
-	time.Sleep(500 * time.Millisecond) // By now the launch waits for nothing but its writer.
+	testkit.Eventually(t, "the launch waits for nothing but its writer", func() bool {
+		stacks := make([]byte, 1<<20)
+		return bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("supervise.(*drain).interrupt"))
+	})
+	time.Sleep(500 * time.Millisecond) // The writer is slow, and the launch must not give up on it.
 	go func() { _, err := p.Wait(); slow.CloseWithError(err) }()
 	var rest []byte
 	within(t, "the end of the output", func() { rest, err = io.ReadAll(output) })

@@ -8,23 +8,22 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/godbus/dbus/v5"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/testkit"
 )
 
 const inProgress = "org.freedesktop.login1.OperationInProgress"
 
 // privateBus starts a bus, and makes it this test's system bus.
 func privateBus(t *testing.T) *dbus.Conn {
-	daemon, err := exec.LookPath("dbus-daemon")
-	if err != nil {
-		t.Skip("needs dbus-daemon")
-	}
-	dir := t.TempDir()
+	daemon, dir := testkit.Need(t, "dbus-daemon"), t.TempDir()
 	config := filepath.Join(dir, "bus.conf")
 	text := `<busconfig><listen>unix:dir=` + dir + `</listen>
 		<policy context="default"><allow own="*"/><allow send_destination="*"/><allow receive_sender="*"/></policy></busconfig>`
@@ -116,7 +115,17 @@ func TestInhibitEndsWithItsContext(t *testing.T) {
 	if _, err := Inhibit(ctx, "sleep", "test"); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
-	time.Sleep(time.Second)
+	bus, err := dbus.ConnectSystemBus() // the private one
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer bus.Close()
+	testkit.Eventually(t, "it has left the bus, and so can ask no more", func() bool {
+		var names []string
+		err := bus.BusObject().Call("org.freedesktop.DBus.ListNames", 0).Store(&names)
+		clients := slices.DeleteFunc(names, func(name string) bool { return name[0] != ':' })
+		return err == nil && len(clients) == 2 // the mock, and this one
+	})
 	if n := calls.Load(); n > 3 {
 		t.Errorf("it went on asking: %d calls", n)
 	}

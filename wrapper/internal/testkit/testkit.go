@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 )
 
 // inCI is read before a TestMain can clear the environment.
@@ -28,4 +29,14 @@ func Need(t testing.TB, tool string) string {
 		Lacks(t, tool)
 	}
 	return path
+}
+
+// Eventually waits for a condition. The limit only keeps a failure from hanging.
+func Eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("never happened: %s", what)
+		}
+	}
 }
