@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/testkit"
 )
 
 func init() { // defaults; the command line overrides them
@@ -52,9 +54,7 @@ var anyFile = rapid.Custom(func(t *rapid.T) string {
 })
 
 func TestEntriesAreWhatGitLists(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("this machine lacks git")
-	}
+	testkit.Need(t, "git")
 	dir := t.TempDir()
 	list := func(text string) (string, error) {
 		if err := os.WriteFile(dir+"/file", []byte(text), 0o600); err != nil {

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/testkit"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
@@ -40,9 +42,7 @@ func FuzzIsBlob(f *testing.F) {
 }
 
 func TestEntriesAreWhatGitLists(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") == "" {
-		t.Skip("this machine lacks git")
-	}
+	testkit.Need(t, "git")
 	dir := t.TempDir()
 	git := func(format, input string, args ...string) string {
 		cmd := exec.Command("git", append([]string{"-C", dir + "/" + format}, args...)...)
