@@ -7,7 +7,6 @@ package stub
 
 import (
 	"bytes"
-	"debug/elf"
 	"encoding/binary"
 )
 
@@ -20,11 +19,13 @@ const (
 	// marker starts the data of every static wrapper. The manifest follows it, up to a NUL.
 	// Stored wrappers depend on this place and spelling.
 	marker = "hermex static wrapper\n"
+
+	elfMagic = "\x7fELF"
 )
 
 // Manifest returns the manifest inside a static wrapper, given the start of the file.
 func Manifest(file []byte) ([]byte, bool) {
-	if !bytes.HasPrefix(file, []byte(elf.ELFMAG)) || len(file) < dataStart {
+	if !bytes.HasPrefix(file, []byte(elfMagic)) || len(file) < dataStart {
 		return nil, false
 	}
 	text, ok := bytes.CutPrefix(file[dataStart:], []byte(marker))
@@ -77,23 +78,46 @@ func (im *image) table(list []string) int64 {
 	return im.words(pointers...)
 }
 
+// The ELF structures, as in elf(5). debug/elf has them too, but would link its decompressors
+// into every launch.
+type (
+	fileHeader struct {
+		Ident                             [16]byte
+		Type, Machine                     uint16
+		Version                           uint32
+		Entry, SegmentsAt, SectionsAt     uint64
+		Flags                             uint32
+		HeaderSize, SegmentSize, Segments uint16
+		SectionSize, Sections, NamesIndex uint16
+	}
+	segment struct {
+		Type, Flags                                            uint32
+		Offset, Address, Physical, FileSize, MemorySize, Align uint64
+	}
+)
+
 // finish appends the code and fills in the headers: one read-only mapping, and a stack that is not executable.
 func (im *image) finish(machine uint16, code []byte) ([]byte, error) {
-	const largestPage = 64 << 10
+	const (
+		class64, littleEndian, current, executable = 2, 1, 1, 2
+		load, gnuStack                             = 1, 0x6474e551
+		read, write, execute                       = 4, 2, 1
+		largestPage                                = 64 << 10
+	)
 	entry := im.aligned()
 	im.bytes = append(im.bytes, code...)
 	size := uint64(len(im.bytes))
 	_, err := binary.Encode(im.bytes, binary.LittleEndian, struct {
-		Header      elf.Header64
-		Load, Stack elf.Prog64
+		fileHeader
+		Load, Stack segment
 	}{
-		elf.Header64{
-			Ident: [16]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)},
-			Type:  uint16(elf.ET_EXEC), Machine: machine, Version: uint32(elf.EV_CURRENT), Entry: uint64(entry),
-			Phoff: headerSize, Ehsize: headerSize, Phentsize: segmentSize, Phnum: 2,
+		fileHeader{
+			Ident: [16]byte{0x7f, 'E', 'L', 'F', class64, littleEndian, current},
+			Type:  executable, Machine: machine, Version: current, Entry: uint64(entry),
+			SegmentsAt: headerSize, HeaderSize: headerSize, SegmentSize: segmentSize, Segments: 2,
 		},
-		elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Vaddr: base, Paddr: base, Filesz: size, Memsz: size, Align: largestPage},
-		elf.Prog64{Type: uint32(elf.PT_GNU_STACK), Flags: uint32(elf.PF_R | elf.PF_W)},
+		segment{Type: load, Flags: read | execute, Address: base, Physical: base, FileSize: size, MemorySize: size, Align: largestPage},
+		segment{Type: gnuStack, Flags: read | write},
 	})
 	return im.bytes, err
 }

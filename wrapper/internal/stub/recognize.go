@@ -1,9 +1,6 @@
 package stub
 
-import (
-	"bytes"
-	"debug/elf"
-)
+import "bytes"
 
 // A script wrapper's first line starts and ends like this.
 const (
@@ -28,7 +25,7 @@ func (p *program) isWrapper(path slot, otherwise *label) {
 	p.readHead(atFDCWD, otherwise)
 	p.block(func(yes *label) {
 		p.block(func(script *label) {
-			p.cutPrefix(elf.ELFMAG, script)
+			p.cutPrefix(elfMagic, script)
 			p.move(text, head+dataStart)
 			p.cutPrefix(marker, otherwise)
 			p.goTo(yes)
