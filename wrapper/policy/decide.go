@@ -128,7 +128,7 @@ func (d *decider) inherit() {
 		if _, seen := d.index[id]; seen || !ok || name == "" {
 			continue
 		}
-		decision := d.judgeInherited(name, value, &allow, &deny)
+		decision := d.judgeInherited(name, value, allow, deny)
 		switch {
 		case d.in.Brief && decision.Rule == NoRule:
 		case decision.Action != Kept:
@@ -211,7 +211,7 @@ func (d *decider) admitUntrusted() {
 			continue // on Windows a second spelling must not hide the refusal of the first
 		}
 		value := d.in.Untrusted[name]
-		decision := d.judgeUntrusted(name, value, &settable, reserved)
+		decision := d.judgeUntrusted(name, value, settable, reserved)
 		if decision.Action == Refused {
 			d.record(decision, "")
 		} else {

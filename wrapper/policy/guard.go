@@ -1,7 +1,7 @@
 package policy
 
 import (
-	_ "embed" // the guard lists
+	"embed"
 	"iter"
 	"strings"
 	"sync"
@@ -9,59 +9,34 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/issuers"
 )
 
+//go:embed guards/*.txt
+var guardFiles embed.FS
+
+// Each list is read on first use, since most launches never need it.
 var (
-	//go:embed guards/secret.txt
-	secretList string
-	//go:embed guards/code.txt
-	codeList string
-	//go:embed guards/session.txt
-	sessionList string
-	//go:embed guards/steering.txt
-	steeringList string
-	//go:embed guards/fields.txt
-	fieldList string
-	//go:embed guards/parameters.txt
-	parameterList string
-	//go:embed guards/lookalikes.txt
-	lookalikeList string
-	//go:embed guards/addresses.txt
-	addressList string
-	//go:embed guards/prefixes.txt
-	prefixList string
-	//go:embed guards/not-secret.txt
-	notSecretList string
-	//go:embed guards/harmless.txt
-	harmlessList string
+	secretNames      = lazy("secret.txt", readGuard)
+	codeNames        = lazy("code.txt", readGuard)
+	sessionNames     = lazy("session.txt", readGuard)
+	steeringNames    = lazy("steering.txt", readGuard)
+	secretFields     = lazy("fields.txt", readGuard)
+	secretParameters = lazy("parameters.txt", readGuard)
+	addressPrefixes  = lazy("prefixes.txt", readGuard)
+	lookalikes       = lazy("lookalikes.txt", readWords)
+	secretAddresses  = lazy("addresses.txt", readWords)
+	notSecret        = lazy("not-secret.txt", readExceptions)
+	harmless         = lazy("harmless.txt", readExceptions)
+	tokenFormats     = sync.OnceValue(func() []issuers.Format { return issuers.Parse(issuers.List) })
 )
 
-// A lazy is a list that is read on first use, since most launches never need it. Unlike
-// sync.OnceValue, it costs nothing when the program starts.
-type lazy[T any] struct {
-	text  *string
-	read  func(text string) T
-	once  sync.Once
-	value T
+func lazy[T any](file string, read func(list string) T) func() T {
+	return sync.OnceValue(func() T {
+		list, err := guardFiles.ReadFile("guards/" + file)
+		if err != nil {
+			panic(err) // an empty list would guard nothing
+		}
+		return read(string(list))
+	})
 }
-
-func (l *lazy[T]) get() *T {
-	l.once.Do(func() { l.value = l.read(*l.text) })
-	return &l.value
-}
-
-var (
-	secretNames      = &lazy[ruleSet]{text: &secretList, read: readGuard}
-	codeNames        = &lazy[ruleSet]{text: &codeList, read: readGuard}
-	sessionNames     = &lazy[ruleSet]{text: &sessionList, read: readGuard}
-	steeringNames    = &lazy[ruleSet]{text: &steeringList, read: readGuard}
-	secretFields     = &lazy[ruleSet]{text: &fieldList, read: readGuard}
-	secretParameters = &lazy[ruleSet]{text: &parameterList, read: readGuard}
-	addressPrefixes  = &lazy[ruleSet]{text: &prefixList, read: readGuard}
-	lookalikes       = &lazy[[]string]{text: &lookalikeList, read: readWords}
-	secretAddresses  = &lazy[[]string]{text: &addressList, read: readWords}
-	tokenFormats     = &lazy[[]issuers.Format]{text: &issuers.List, read: issuers.Parse}
-	notSecret        = &lazy[exceptions]{text: &notSecretList, read: readExceptions}
-	harmless         = &lazy[exceptions]{text: &harmlessList, read: readExceptions}
-)
 
 // listLines yields each line of a list that is no comment, with the "reason:" that it stands under.
 func listLines(list string) iter.Seq2[string, string] {
@@ -79,7 +54,7 @@ func listLines(list string) iter.Seq2[string, string] {
 }
 
 // readGuard reads a list of names and patterns. The reason becomes the rule's Source.
-func readGuard(list string) ruleSet {
+func readGuard(list string) *ruleSet {
 	var rules []Rule
 	for reason, line := range listLines(list) {
 		for pattern := range strings.FieldsSeq(line) {
@@ -98,9 +73,9 @@ func readWords(list string) []string {
 }
 
 // guarded returns why one of the lists holds name, or "".
-func guarded(name string, lists ...*lazy[ruleSet]) string {
+func guarded(name string, lists ...func() *ruleSet) string {
 	for _, list := range lists {
-		if rule, _ := list.get().find(name); rule != nil {
+		if rule, _ := list().find(name); rule != nil {
 			return rule.Source
 		}
 	}
@@ -147,7 +122,7 @@ func untrustedObjection(rule *Rule, exact bool, name, value string) string {
 		return ""
 	}
 	if !exact {
-		if why := guarded(name, codeNames, sessionNames, steeringNames); why != "" && !harmless.get().cover(name, value) {
+		if why := guarded(name, codeNames, sessionNames, steeringNames); why != "" && !harmless().cover(name, value) {
 			return why
 		}
 	}

@@ -106,13 +106,13 @@ func TestListsAreWellFormed(t *testing.T) {
 			}
 		}
 	}
-	for _, format := range *tokenFormats.get() {
+	for _, format := range tokenFormats() {
 		if format.Run < shortestRun || !holdsToken(format.Prefix+strings.Repeat("FAKE", 10)) {
 			t.Errorf("the format %+v matches nothing or too much", format)
 		}
 	}
 	samples := []string{"", "1", "/x", "https://x"}
-	for _, e := range slices.Concat(*notSecret.get(), *harmless.get()) {
+	for _, e := range slices.Concat(notSecret(), harmless()) {
 		if names := strings.Join(e.names, " "); names == "" || names != upper(names) {
 			t.Errorf("the names %q match nothing", names)
 		}
@@ -127,10 +127,10 @@ func TestListsAreWellFormed(t *testing.T) {
 
 func TestAnOrdinarySessionReadsNoList(t *testing.T) {
 	reads := 0
-	countReads(t, &reads, secretNames, codeNames, sessionNames, steeringNames, secretFields, secretParameters, addressPrefixes)
-	countReads(t, &reads, lookalikes, secretAddresses)
-	countReads(t, &reads, notSecret, harmless)
-	countReads(t, &reads, tokenFormats)
+	countReads(t, &reads, &secretNames, &codeNames, &sessionNames, &steeringNames, &secretFields, &secretParameters, &addressPrefixes)
+	countReads(t, &reads, &lookalikes, &secretAddresses)
+	countReads(t, &reads, &notSecret, &harmless)
+	countReads(t, &reads, &tokenFormats)
 	in := Input{Environ: []string{
 		"HOME=/home/me", "PWD=/home/me/projects/website", "LANG=de_DE.UTF-8", "TERM=xterm-256color",
 		"https_proxy=http://proxy:3128", "API_KEY=canary",
@@ -144,12 +144,12 @@ func TestAnOrdinarySessionReadsNoList(t *testing.T) {
 	}
 }
 
-// countReads makes the lists unread again, and counts from then on.
-func countReads[T any](t *testing.T, reads *int, lists ...*lazy[T]) {
-	for _, l := range lists {
-		read := l.read
-		*l = lazy[T]{text: l.text, read: func(text string) T { *reads++; return read(text) }}
-		t.Cleanup(func() { l.read = read })
+// countReads counts each use of the lists, also of one that an earlier test has had read.
+func countReads[T any](t *testing.T, reads *int, lists ...*func() T) {
+	for _, list := range lists {
+		read := *list
+		*list = func() T { *reads++; return read() }
+		t.Cleanup(func() { *list = read })
 	}
 }
 

@@ -36,11 +36,8 @@ type ruleSet struct {
 	shapes   [][2]int // each pair of end lengths in patterns
 }
 
-func newRuleSet(rules []Rule, fold bool) ruleSet {
-	if len(rules) == 0 {
-		return ruleSet{}
-	}
-	s := ruleSet{fold: fold, exact: make(map[string]*Rule, len(rules)), patterns: map[ends][]*Rule{}}
+func newRuleSet(rules []Rule, fold bool) *ruleSet {
+	s := &ruleSet{fold: fold, exact: make(map[string]*Rule, len(rules)), patterns: map[ends][]*Rule{}}
 	for i := range rules {
 		rule := &rules[i]
 		text := s.key(rule.Pattern)
@@ -70,9 +67,6 @@ func (s *ruleSet) key(name string) string {
 
 // find returns the rule that names name exactly, or else a pattern that fits it, or nil.
 func (s *ruleSet) find(name string) (rule *Rule, exact bool) {
-	if s.exact == nil {
-		return nil, false
-	}
 	name = s.key(name)
 	if rule := s.exact[name]; rule != nil {
 		return rule, true

@@ -94,7 +94,7 @@ func hasSecretParameter(url string) bool {
 // isSecretAddress knows the services at which the path of a URL is all that a sender needs.
 func isSecretAddress(url string) bool {
 	return strings.Contains(url, "/") &&
-		slices.ContainsFunc(*secretAddresses.get(), func(part string) bool { return strings.Contains(url, part) })
+		slices.ContainsFunc(secretAddresses(), func(part string) bool { return strings.Contains(url, part) })
 }
 
 // holdsBareLogin finds user:password@host without a scheme, as database drivers take it.

@@ -10,7 +10,7 @@ import (
 // 100 clears MAX_TOKENS.
 func secretName(name, value string) string {
 	why := guardedSpelling(name, secretNames)
-	if why == "" || isTruth(value) || notSecret.get().cover(name, value) || notSecret.get().cover(snakeCase(name), value) {
+	if why == "" || isTruth(value) || notSecret().cover(name, value) || notSecret().cover(snakeCase(name), value) {
 		return ""
 	}
 	return why
@@ -18,7 +18,7 @@ func secretName(name, value string) string {
 
 // guardedSpelling is guarded for names in any style. It tries the name as it is too, because
 // snakeCase would tear a word such as "ToKen" apart.
-func guardedSpelling(name string, list *lazy[ruleSet]) string {
+func guardedSpelling(name string, list func() *ruleSet) string {
 	plain, snake := upper(name), snakeCase(name)
 	if why := guarded(withoutLookalikes(plain), list); why != "" || snake == plain {
 		return why
@@ -27,7 +27,7 @@ func guardedSpelling(name string, list *lazy[ruleSet]) string {
 }
 
 func withoutLookalikes(name string) string {
-	for _, word := range *lookalikes.get() {
+	for _, word := range lookalikes() {
 		name = strings.ReplaceAll(name, word, "X")
 	}
 	return name

@@ -73,7 +73,7 @@ func isToken(word string) bool {
 	if strings.HasPrefix(word, "eyJ") && strings.Count(word, ".") >= 2 {
 		return true
 	}
-	for _, format := range *tokenFormats.get() {
+	for _, format := range tokenFormats() {
 		if rest, ok := strings.CutPrefix(word, format.Prefix); ok && longestRun(rest) >= format.Run {
 			return true
 		}
