@@ -74,20 +74,10 @@ type decider struct {
 }
 
 // identity is the same for two spellings that the OS takes for one variable.
-func (d *decider) identity(name string) string {
-	if d.windows {
-		return upper(name)
-	}
-	return name
-}
+func (d *decider) identity(name string) string { return upperIf(d.windows, name) }
 
 // key is the same for two spellings that the profile's rules take for one name.
-func (d *decider) key(name string) string {
-	if d.fold {
-		return upper(name)
-	}
-	return name
-}
+func (d *decider) key(name string) string { return upperIf(d.fold, name) }
 
 // record replaces whatever an earlier layer decided.
 func (d *decider) record(decision Decision, entry string) {
@@ -96,10 +86,6 @@ func (d *decider) record(decision Decision, entry string) {
 		d.decisions[i], d.entries[i] = decision, entry
 		return
 	}
-	d.add(id, decision, entry)
-}
-
-func (d *decider) add(id string, decision Decision, entry string) {
 	d.index[id] = len(d.decisions)
 	d.decisions = append(d.decisions, decision)
 	d.entries = append(d.entries, entry)
@@ -124,19 +110,18 @@ func (d *decider) inherit() {
 	allow, deny := newRuleSet(d.Allow, d.fold), newRuleSet(d.Deny, d.fold)
 	for _, entry := range d.in.Environ {
 		name, value, ok := strings.Cut(entry, "=")
-		id := d.identity(name)
-		if _, seen := d.index[id]; seen || !ok || name == "" {
+		if _, seen := d.index[d.identity(name)]; seen || !ok || name == "" {
 			continue
 		}
 		decision := d.judgeInherited(name, value, allow, deny)
 		switch {
 		case d.in.Brief && decision.Rule == NoRule:
 		case decision.Action != Kept:
-			d.add(id, decision, "")
+			d.record(decision, "")
 		case name == "PWD" && d.in.Dir != "":
 			d.set(name, d.in.Dir, "follows the working directory", "", 0)
 		default:
-			d.add(id, decision, entry)
+			d.record(decision, entry)
 		}
 	}
 }
@@ -181,16 +166,16 @@ func (d *decider) pin() {
 		d.set("PATH", strings.Join(d.Path, separator), "pinned by path", "", Pinned)
 	}
 	if d.pinsLocale() {
-		hint := ""
-		if cmp.Or(d.Locale, "C") == "C" {
+		locale, hint := cmp.Or(d.Locale, "C"), ""
+		if locale == "C" {
 			hint = "-p utf8 for non-ASCII text"
 		}
-		d.set("LC_ALL", cmp.Or(d.Locale, "C"), "pinned by locale", hint, Pinned)
+		d.set("LC_ALL", locale, "pinned by locale", hint, Pinned)
 	}
 }
 
 func (d *decider) operate(values map[string]Value) {
-	for _, name := range sortedKeys(values) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
 		d.set(name, values[name].Text, "set ("+values[name].Source+")", "", 0)
 	}
 }
@@ -206,7 +191,7 @@ func (d *decider) admitUntrusted() {
 			reserved[d.key(name)] = true
 		}
 	}
-	for _, name := range sortedKeys(d.in.Untrusted) {
+	for _, name := range slices.Sorted(maps.Keys(d.in.Untrusted)) {
 		if i, ok := d.index[d.identity(name)]; ok && d.decisions[i].Action == Refused {
 			continue // on Windows a second spelling must not hide the refusal of the first
 		}
@@ -274,11 +259,4 @@ func (d *decider) addContext() {
 			d.set(name, v[1], "context", "", 0)
 		}
 	}
-}
-
-func sortedKeys[V any](m map[string]V) []string {
-	if len(m) == 0 {
-		return nil
-	}
-	return slices.Sorted(maps.Keys(m))
 }

@@ -24,6 +24,13 @@ func upper(s string) string {
 	return s
 }
 
+func upperIf(fold bool, name string) string {
+	if fold {
+		return upper(name)
+	}
+	return name
+}
+
 // ends is the literal text before a pattern's first * and after its last.
 type ends struct{ prefix, suffix string }
 
@@ -40,7 +47,7 @@ func newRuleSet(rules []Rule, fold bool) *ruleSet {
 	s := &ruleSet{fold: fold, exact: make(map[string]*Rule, len(rules)), patterns: map[ends][]*Rule{}}
 	for i := range rules {
 		rule := &rules[i]
-		text := s.key(rule.Pattern)
+		text := upperIf(s.fold, rule.Pattern)
 		first := strings.IndexByte(text, '*')
 		if first < 0 {
 			// The operator's own word outranks a built-in's, since it skips the value check.
@@ -58,16 +65,9 @@ func newRuleSet(rules []Rule, fold bool) *ruleSet {
 	return s
 }
 
-func (s *ruleSet) key(name string) string {
-	if s.fold {
-		return upper(name)
-	}
-	return name
-}
-
 // find returns the rule that names name exactly, or else a pattern that fits it, or nil.
 func (s *ruleSet) find(name string) (rule *Rule, exact bool) {
-	name = s.key(name)
+	name = upperIf(s.fold, name)
 	if rule := s.exact[name]; rule != nil {
 		return rule, true
 	}
@@ -76,7 +76,7 @@ func (s *ruleSet) find(name string) (rule *Rule, exact bool) {
 			continue
 		}
 		for _, rule := range s.patterns[ends{name[:shape[0]], name[len(name)-shape[1]:]}] {
-			if wildcard.Match(s.key(rule.Pattern), name) {
+			if wildcard.Match(upperIf(s.fold, rule.Pattern), name) {
 				return rule, false
 			}
 		}

@@ -62,11 +62,7 @@ func hasUserInfo(scheme, rest string) bool {
 }
 
 func logsInByName(scheme string) bool {
-	switch scheme {
-	case "SSH", "SFTP", "SCP", "RSYNC", "POSTGRES", "POSTGRESQL", "MYSQL", "MARIADB":
-		return true
-	}
-	return false
+	return slices.Contains([]string{"SSH", "SFTP", "SCP", "RSYNC", "POSTGRES", "POSTGRESQL", "MYSQL", "MARIADB"}, scheme)
 }
 
 // isDigest knows what follows the @ in the name of a container image.

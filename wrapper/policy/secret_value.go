@@ -2,6 +2,7 @@ package policy
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -18,10 +19,7 @@ func holdsSecret(name, value string) bool {
 	}
 	// Key files and configuration are often put in base64 to fit them on one line.
 	const shortestEncoded = 16
-	if len(value) < shortestEncoded {
-		return false
-	}
-	return showsSecret(name, decodeText(value))
+	return len(value) >= shortestEncoded && showsSecret(name, decodeText(value))
 }
 
 func showsSecret(name, value string) bool {
@@ -43,12 +41,8 @@ func decodeText(value string) string {
 
 // holdsKeyFile knows private keys by their armour. A certificate or a public key is none.
 func holdsKeyFile(value string) bool {
-	for _, mark := range [...]string{"PRIVATE KEY--", "PRIVATE KEY --", "PRIVATE KEY BLOCK--", "OpenVPN Static key", "PuTTY-User-Key-File-"} {
-		if strings.Contains(value, mark) {
-			return true
-		}
-	}
-	return false
+	marks := []string{"PRIVATE KEY--", "PRIVATE KEY --", "PRIVATE KEY BLOCK--", "OpenVPN Static key", "PuTTY-User-Key-File-"}
+	return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(value, mark) })
 }
 
 // No token is shorter than this, and no format asks for a shorter run.
