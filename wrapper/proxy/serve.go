@@ -77,13 +77,12 @@ func noFolder(err error) *problem {
 }
 
 // open starts to serve.
-func (p *proxy) open(o *standin.Order) (answer standin.Ready) {
-	roots, warnings := readRoots(o.Settings)
-	route, refusal := routeBy(o.Settings)
-	if refusal != nil {
+func (p *proxy) open(o *standin.Order) standin.Ready {
+	if refusal := useProxies(o.Settings); refusal != nil {
 		return standin.Ready{Refusal: refusal}
 	}
-	p.upstream = newUpstream(route, roots)
+	roots, warnings := readRoots(o.Settings)
+	p.upstream = newUpstream(roots)
 	var err error
 	if p.authority, err = newAuthority(o.Secrets); err != nil {
 		return standin.Ready{Refusal: newProblem("check the secrets' hosts", "cannot make a CA for the launch: %v", err)}

@@ -12,7 +12,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -23,15 +22,14 @@ import (
 // patience bounds the making of a connection, and nothing after that.
 const patience = 30 * time.Second
 
-// A route returns the caller's own proxy for a request, or nil.
-type route func(*http.Request) (*url.URL, error)
+var direct = &net.Dialer{Timeout: patience}
 
 // defaultPorts has the kinds of proxy that the caller may have.
 var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
 
-// routeBy gives the caller's variables to net/http, which reads them from this process's
+// useProxies gives the caller's variables to net/http, which reads them from this process's
 // environment once. It would pass over an address that it cannot read, and connect directly.
-func routeBy(settings map[string]string) (route, *problem) {
+func useProxies(settings map[string]string) *problem {
 	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY"} {
 		from := name
 		if settings[name] == "" {
@@ -45,16 +43,15 @@ func routeBy(settings map[string]string) (route, *problem) {
 			address = "http://" + address
 		}
 		if u, err := url.Parse(address); err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" || os.Setenv(name, address) != nil {
-			return nil, newProblem("write it as http://HOST:PORT, or with https, socks5 or socks5h", "the proxy for secrets with hosts cannot use the address in %s", from)
+			return newProblem("write it as http://HOST:PORT, or with https, socks5 or socks5h", "the proxy for secrets with hosts cannot use the address in %s", from)
 		}
 	}
 	_ = os.Setenv("NO_PROXY", settings["NO_PROXY"]) // it came from a variable
-	return http.ProxyFromEnvironment, nil
+	return nil
 }
 
 // An upstream reaches servers as the caller would.
 type upstream struct {
-	route route
 	roots func() *x509.CertPool
 
 	plain *http.Transport
@@ -62,8 +59,8 @@ type upstream struct {
 	secure map[int]*http.Transport
 }
 
-func newUpstream(route route, roots []byte) *upstream {
-	u := &upstream{route: route, roots: sync.OnceValue(func() *x509.CertPool {
+func newUpstream(roots []byte) *upstream {
+	u := &upstream{roots: sync.OnceValue(func() *x509.CertPool {
 		pool := x509.NewCertPool()
 		pool.AppendCertsFromPEM(roots)
 		return pool
@@ -72,7 +69,7 @@ func newUpstream(route route, roots []byte) *upstream {
 		return &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64, MaxIdleConns: 256, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second}
 	}
 	u.plain, u.secure = transport(), map[int]*http.Transport{1: transport(), 2: transport()}
-	u.plain.Proxy, u.plain.DialContext = route, (&net.Dialer{Timeout: patience}).DialContext
+	u.plain.Proxy, u.plain.DialContext = http.ProxyFromEnvironment, direct.DialContext
 	u.plain.DialTLSContext = func(ctx context.Context, _, address string) (net.Conn, error) { // only ever to the caller's proxy
 		return u.connect(ctx, &url.URL{Scheme: "https", Host: address})
 	}
@@ -94,9 +91,9 @@ func newUpstream(route route, roots []byte) *upstream {
 func (u *upstream) dial(ctx context.Context, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	via, _ := u.route(&http.Request{URL: &url.URL{Scheme: "https", Host: address}}) // it fails only under CGI
+	via, _ := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}}) // it fails only under CGI
 	if via == nil {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		conn, err := direct.DialContext(ctx, "tcp", address)
 		if err != nil {
 			return nil, unreachable(address, err)
 		}
@@ -145,7 +142,7 @@ func (u *upstream) dialThrough(ctx context.Context, via *url.URL, address string
 
 // connect reaches the caller's HTTP proxy.
 func (u *upstream) connect(ctx context.Context, via *url.URL) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: patience}).DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), defaultPorts[via.Scheme])))
+	conn, err := direct.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), defaultPorts[via.Scheme])))
 	if err != nil || via.Scheme != "https" {
 		return conn, err
 	}
@@ -156,7 +153,7 @@ func (u *upstream) connect(ctx context.Context, via *url.URL) (net.Conn, error) 
 func (u *upstream) verify(ctx context.Context, conn net.Conn, host, label string, protocols []string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	secured := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: u.roots(), NextProtos: slices.Clone(protocols)})
+	secured := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: u.roots(), NextProtos: protocols})
 	err := secured.HandshakeContext(ctx)
 	if err == nil {
 		return secured, nil
