@@ -14,11 +14,7 @@ type answer struct {
 	left int64 // of the body, or negative if that is not known
 }
 
-// newAnswer takes nil for an answer that passes unchanged.
 func newAnswer(w http.ResponseWriter, f *forms) *answer {
-	if f == nil {
-		f = &forms{}
-	}
 	return &answer{ResponseWriter: w, filter: filter{forms: f, to: flushed{w}}, left: -1}
 }
 

@@ -36,30 +36,25 @@ type forms struct {
 	grams  [1 << 10]uint64
 }
 
-// encoders lists the spellings.
-func encoders() []func(string) string {
-	inJSON := func(text string) string {
-		quoted, _ := json.Marshal(text)
-		return string(quoted[1 : len(quoted)-1])
-	}
-	inPlainJSON := strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace
-	inHex := func(text string) string { return hex.EncodeToString([]byte(text)) }
-	list := []func(string) string{
-		strings.Clone, strings.ToLower, strings.ToUpper, url.QueryEscape, url.PathEscape, html.EscapeString, inJSON, inPlainJSON, inHex,
-		func(text string) string { return strings.ReplaceAll(inPlainJSON(text), "/", `\/`) },
-		func(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") },
-		func(text string) string { return strings.ToUpper(inHex(text)) },
+// spellings lists the same encodings for any text, so that a value's line up with its stand-in's.
+func spellings(text string) []string {
+	inJSON, _ := json.Marshal(text)
+	inPlainJSON := strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(text)
+	inQuery, inHex := url.QueryEscape(text), hex.EncodeToString([]byte(text))
+	all := []string{
+		text, strings.ToLower(text), strings.ToUpper(text), inQuery, url.PathEscape(text), html.EscapeString(text),
+		string(inJSON[1 : len(inJSON)-1]), inPlainJSON, inHex,
+		strings.ReplaceAll(inPlainJSON, "/", `\/`), strings.ReplaceAll(inQuery, "+", "%20"), strings.ToUpper(inHex),
 	}
 	// In base64 a value can start at three places of a group, and its last character depends on what follows.
 	for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		for shift := range 3 {
-			atEnd := func(text string) string {
-				return encoding.EncodeToString(append(make([]byte, shift), text...))[(shift*8+5)/6:]
-			}
-			list = append(list, atEnd, func(text string) string { return atEnd(text)[:(shift+len(text))*8/6-(shift*8+5)/6] })
+			encoded := encoding.EncodeToString(append(make([]byte, shift), text...))
+			first, decided := (shift*8+5)/6, (shift+len(text))*8/6
+			all = append(all, encoded[first:], encoded[first:decided])
 		}
 	}
-	return list
+	return all
 }
 
 func newForms(secrets []secret) *forms {
@@ -95,8 +90,9 @@ func (f *forms) add(value, standIn string) {
 	if len(value) < shortest {
 		return
 	}
-	for _, encode := range encoders() {
-		text, replacement := []byte(encode(value)), []byte(encode(standIn))
+	standIns := spellings(standIn)
+	for i, spelling := range spellings(value) {
+		text, replacement := []byte(spelling), []byte(standIns[i])
 		if len(text) < shortest || slices.ContainsFunc(f.list, func(old form) bool { return bytes.Equal(old.text, text) }) {
 			continue
 		}

@@ -23,7 +23,7 @@ func (p *proxy) forwardPlain(w http.ResponseWriter, r *http.Request) {
 			}
 		}
 	}
-	p.forward(newAnswer(w, nil), r, &e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
+	p.forward(newAnswer(w, &forms{}), r, &e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
 }
 
 // forwardSecret passes on a request from inside a tunnel. The tunnel alone says where it goes, and no redirect is followed.
