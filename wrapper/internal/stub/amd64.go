@@ -10,11 +10,6 @@ var (
 		scratch: 11, link: 1, // r11, rcx
 		item: 12, whole: 13, text: 14, sought: 15, number: 5, frame: 3, stack: 4, // r12 to r15, rbp, rbx, rsp
 	}
-	amd64Calls = [...]int64{
-		sysChdir: 80, sysClockGettime: 228, sysClose: 3, sysCloseRange: 436, sysExecve: 59, sysExit: 231,
-		sysFaccessat: 269, sysFcntl: 72, sysFstatat: 262, sysGetdents: 217, sysGetpid: 39, sysOpenat: 257,
-		sysPpoll: 271, sysPrlimit: 302, sysPselect: 270, sysRead: 0, sysSigaction: 13, sysWrite: 1,
-	}
 	amd64Conditions = [...]byte{equal: 0x84, notEqual: 0x85, less: 0x8c, greater: 0x8f} // JE, JNE, JL, JG
 )
 
@@ -26,7 +21,7 @@ const (
 
 func (amd64) elfMachine() uint16    { return 62 } // EM_X86_64
 func (amd64) modeOffset() int       { return 24 }
-func (amd64) numberOf(c call) int64 { return amd64Calls[c] }
+func (amd64) numberOf(c call) int64 { return c.amd64 }
 
 // wide encodes a 64-bit operation: the REX.W prefix, the opcode and the ModRM byte.
 func (amd64) wide(mode, reg, rm byte, opcode ...byte) []byte {

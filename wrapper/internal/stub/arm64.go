@@ -9,11 +9,6 @@ var (
 		arg0: 0, arg1: 1, arg2: 2, arg3: 3, arg4: 4, arg5: 5, result: 9, scratch: 10, link: 11,
 		item: 19, whole: 20, text: 21, sought: 22, number: 23, frame: 24, stack: 31,
 	}
-	arm64Calls = [...]int64{
-		sysChdir: 49, sysClockGettime: 113, sysClose: 57, sysCloseRange: 436, sysExecve: 221, sysExit: 94,
-		sysFaccessat: 48, sysFcntl: 25, sysFstatat: 79, sysGetdents: 61, sysGetpid: 172, sysOpenat: 56,
-		sysPpoll: 73, sysPrlimit: 261, sysPselect: 72, sysRead: 63, sysSigaction: 134, sysWrite: 64,
-	}
 	arm64Conditions = [...]uint32{equal: 0, notEqual: 1, less: 11, greater: 12} // EQ, NE, LT, GT
 )
 
@@ -38,7 +33,7 @@ const (
 
 func (arm64) elfMachine() uint16    { return 183 } // EM_AARCH64
 func (arm64) modeOffset() int       { return 16 }
-func (arm64) numberOf(c call) int64 { return arm64Calls[c] }
+func (arm64) numberOf(c call) int64 { return c.arm64 }
 
 func (arm64) encode(instructions ...uint32) (code []byte) {
 	for _, instruction := range instructions {

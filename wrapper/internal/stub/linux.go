@@ -1,5 +1,29 @@
 package stub
 
+// A call is a system call, by its number on each architecture.
+type call struct{ amd64, arm64 int64 }
+
+var (
+	sysChdir        = call{80, 49}
+	sysClockGettime = call{228, 113}
+	sysClose        = call{3, 57}
+	sysCloseRange   = call{436, 436}
+	sysExecve       = call{59, 221}
+	sysExit         = call{231, 94}
+	sysFaccessat    = call{269, 48}
+	sysFcntl        = call{72, 25}
+	sysFstatat      = call{262, 79}
+	sysGetdents     = call{217, 61}
+	sysGetpid       = call{39, 172}
+	sysOpenat       = call{257, 56}
+	sysPpoll        = call{271, 73}
+	sysPrlimit      = call{302, 261}
+	sysPselect      = call{270, 72}
+	sysRead         = call{0, 63}
+	sysSigaction    = call{13, 134}
+	sysWrite        = call{1, 64}
+)
+
 // Linux's constants, the same on both architectures.
 const (
 	word = 8

@@ -18,6 +18,13 @@ func (p *program) stat(path operand, otherwise *label) {
 	p.try(otherwise, sysFstatat, atFDCWD, path, otherStat, 0)
 }
 
+// hasFormat checks the file in otherStat.
+func (p *program) hasFormat(format int, otherwise *label) {
+	p.emit(p.loadByte(result, frame, int(otherStat)+p.modeOffset()+1))
+	p.branch(result, less, format>>8, otherwise)
+	p.branch(result, greater, format>>8|0xf, otherwise)
+}
+
 // isSelf checks the file in otherStat.
 func (p *program) isSelf(otherwise *label) {
 	p.routine("isSelf", otherwise, func(no *label) {

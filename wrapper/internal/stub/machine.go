@@ -25,30 +25,6 @@ const (
 	stack // only ever read
 )
 
-// A call is a system call. Each architecture maps them to its numbers.
-type call int
-
-const (
-	sysChdir call = iota
-	sysClockGettime
-	sysClose
-	sysCloseRange
-	sysExecve
-	sysExit
-	sysFaccessat
-	sysFcntl
-	sysFstatat
-	sysGetdents
-	sysGetpid
-	sysOpenat
-	sysPpoll
-	sysPrlimit
-	sysPselect
-	sysRead
-	sysSigaction
-	sysWrite
-)
-
 // A condition compares two registers as signed numbers.
 type condition int
 

@@ -2,6 +2,9 @@ package stub
 
 import "bytes"
 
+// HeadSize is how much of a file tells what kind of program it is.
+const HeadSize = 256
+
 // A script wrapper's first line starts and ends like this.
 const (
 	scriptStart = "#!"
@@ -51,5 +54,21 @@ func (p *program) isWrapper(path slot, otherwise *label) {
 				p.advance(whole, 1)
 			})
 		})
+	})
+}
+
+// readHead points text at the start of the file that whole names in a folder.
+func (p *program) readHead(folder operand, otherwise *label) {
+	p.move(arg0, folder)
+	p.routine("readHead", otherwise, func(no *label) {
+		p.try(no, sysOpenat, arg0, whole, oCloexec)
+		p.move(text, result)
+		p.call(sysRead, text, head, HeadSize)
+		p.move(sought, result)
+		p.call(sysClose, text)
+		p.branch(sought, less, 0, no)
+		p.move(text, head)
+		p.emit(p.sum(sought, text))
+		p.endAt(sought)
 	})
 }

@@ -92,3 +92,6 @@ func (p *program) copyTo(to register, s operand) {
 		p.advance(to, 1)
 	})
 }
+
+// endAt ends a string at an address.
+func (p *program) endAt(address register) { p.emit(p.store(address, 0, p.inRegister(0))) }
