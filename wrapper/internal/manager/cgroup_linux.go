@@ -1,6 +1,7 @@
 package manager
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"maps"
@@ -154,8 +155,5 @@ func (m mask) and(other mask) mask {
 	for i := range both {
 		both[i] = m[i] & other[i]
 	}
-	for len(both) > 0 && both[len(both)-1] == 0 {
-		both = both[:len(both)-1]
-	}
-	return both
+	return bytes.TrimRight(both, "\x00")
 }

@@ -47,7 +47,7 @@ func noBus(what string, err error) error {
 // collector would close it too.
 func Inhibit(ctx context.Context, what, why string) (io.Closer, error) {
 	type answer struct {
-		lock *os.File
+		lock io.Closer
 		err  error
 	}
 	answered := make(chan answer)
@@ -56,57 +56,51 @@ func Inhibit(ctx context.Context, what, why string) (io.Closer, error) {
 		select {
 		case answered <- answer{lock, err}:
 		case <-ctx.Done():
-			lock.Close()
+			if err == nil {
+				lock.Close()
+			}
 		}
 	}()
 	select {
 	case a := <-answered:
-		if a.err != nil {
-			return nil, a.err
-		}
-		return a.lock, nil
+		return a.lock, a.err
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 }
 
-func inhibit(ctx context.Context, what, why string, patience time.Duration) (*os.File, error) {
+func inhibit(ctx context.Context, what, why string, patience time.Duration) (io.Closer, error) {
 	conn, err := login1.New()
 	if err != nil {
 		return nil, noBus(what, err)
 	}
 	defer conn.Close()
-	lock, err := conn.Inhibit(what, "hermex", why, "block")
-	for deadline := time.Now().Add(patience); busy(err) && time.Now().Before(deadline); {
+	deadline := time.Now().Add(patience)
+	for {
+		lock, err := conn.Inhibit(what, "hermex", why, "block")
+		if err == nil {
+			return lock, nil
+		}
+		var refusal dbus.Error
+		errors.As(err, &refusal)
+		switch refusal.Name {
+		case "org.freedesktop.login1.OperationInProgress":
+			if time.Now().After(deadline) {
+				return nil, fault.New("start it again when the system is up; in a unit, use Restart=on-failure",
+					"logind cannot inhibit %s: a sleep or shutdown is still under way after %v", what, patience).Because(err)
+			}
+		case "org.freedesktop.DBus.Error.AccessDenied", "org.freedesktop.DBus.Error.InteractiveAuthorizationRequired":
+			return nil, fault.New("run it as root, or allow org.freedesktop.login1.inhibit-block-* for this user in a polkit rule",
+				"logind refuses to inhibit %s: %v", what, err)
+		default:
+			return nil, fault.New(noLogind, "logind cannot inhibit %s: %v", what, err)
+		}
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-time.After(retryPause):
 		}
-		lock, err = conn.Inhibit(what, "hermex", why, "block")
 	}
-	switch {
-	case busy(err):
-		return nil, fault.New("start it again when the system is up; in a unit, use Restart=on-failure",
-			"logind cannot inhibit %s: a sleep or shutdown is still under way after %v", what, patience).Because(err)
-	case denied(err):
-		return nil, fault.New("run it as root, or allow org.freedesktop.login1.inhibit-block-* for this user in a polkit rule",
-			"logind refuses to inhibit %s: %v", what, err)
-	case err != nil:
-		return nil, fault.New(noLogind, "logind cannot inhibit %s: %v", what, err)
-	}
-	return lock, nil
-}
-
-func busy(err error) bool {
-	var refusal dbus.Error
-	return errors.As(err, &refusal) && refusal.Name == "org.freedesktop.login1.OperationInProgress"
-}
-
-func denied(err error) bool {
-	var refusal dbus.Error
-	return errors.As(err, &refusal) && (refusal.Name == "org.freedesktop.DBus.Error.AccessDenied" ||
-		refusal.Name == "org.freedesktop.DBus.Error.InteractiveAuthorizationRequired")
 }
 
 // socketCause leaves out the socket's address, which may be a variable's value.

@@ -22,7 +22,7 @@ func CheckScope(limit profile.Limit) error {
 
 func planScope(limit profile.Limit) (*placement, error) {
 	if err := managerExists(); err != nil {
-		return nil, err
+		return nil, noManager(err)
 	}
 	return place(os.DirFS("/"), os.Geteuid(), limit)
 }
@@ -34,10 +34,8 @@ func managerExists() error {
 	} else if systemBusExists() == nil {
 		return nil
 	}
-	if _, err := os.Stat(socket); err != nil {
-		return noManager(err)
-	}
-	return nil
+	_, err := os.Stat(socket)
+	return err
 }
 
 func noManager(err error) error {
