@@ -5,10 +5,7 @@ import (
 	"unicode"
 )
 
-const (
-	invisibleCause = "a non-breaking space or an invisible character"
-	invisibleHint  = "retype the line, or put the value in quotes if the character belongs to it"
-)
+const invisibleCause = "a non-breaking space or an invisible character"
 
 // diagnose says why a line is not a definition.
 func diagnose(line string) (cause, hint string) {

@@ -6,7 +6,6 @@ package envfile
 
 import (
 	"bytes"
-	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -111,5 +110,5 @@ func tooLong(line int) error {
 }
 
 func refuse(line int, cause, hint string) error {
-	return fault.New(hint, "%s", cause).At("line " + strconv.Itoa(line))
+	return fault.New(hint, "line %d: %s", line, cause)
 }

@@ -34,7 +34,7 @@ func ambiguity(raw string, exported bool) (cause, hint string) {
 	case strings.ContainsRune("“”„‘’‚«", first):
 		return "typographic quotes", `use straight quotes: "`
 	case isInvisible(first) || isInvisible(last):
-		return invisibleCause, invisibleHint
+		return invisibleCause, "retype the line, or put the value in quotes if the character belongs to it"
 	case last == '\\':
 		return "the line ends in a backslash", `put the value in 'single quotes' to keep the backslash, or in "double quotes" to go on in the next line`
 	case strings.Contains(raw, "; export ") || exported && holdsDefinition(raw):

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -94,7 +95,7 @@ func (w *Writer) Close() error {
 	if w.timer != nil {
 		w.timer.Stop()
 	}
-	if w.err == (closedError{}) {
+	if w.err == errClosed {
 		return nil
 	}
 	if w.err == nil {
@@ -108,13 +109,11 @@ func (w *Writer) Close() error {
 	if w.err != nil {
 		return w.err
 	}
-	w.err = closedError{}
+	w.err = errClosed
 	return nil
 }
 
-type closedError struct{}
-
-func (closedError) Error() string { return "write to a closed redacting writer" }
+var errClosed = errors.New("write to a closed redacting writer")
 
 // emit writes the stream up to end, with a marker for each span that starts no later than lastStart.
 // It makes one write, so that a line stays whole among the lines of other writers.
