@@ -43,7 +43,7 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 	if p.viaCredentials {
 		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
 	}
-	if p.optionalCredentials && (len(p.credentials()) > 0 || d.switchesUser() && !c.has("+") && !c.has("!")) {
+	if p.optionalCredentials && (len(p.credentials()) > 0 || d.runsAsUser(c)) {
 		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and it then runs without the secrets that come from them", c.key)
 	}
 	for _, name := range p.credentials() {
@@ -79,7 +79,7 @@ func (d *draft) auditFiles(c *command, p *profile) {
 			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
 		case errors.Is(err, fs.ErrNotExist):
 			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
-		case !loaded && d.switchesUser() && !c.has("+") && !c.has("!") && closedToOthers(file, 0o004):
+		case !loaded && d.runsAsUser(c) && closedToOthers(file, 0o004):
 			d.warn("let that user read it, or have systemd load the secret as a credential, from a file of its own",
 				"the service's user has to read %s, and may be unable to", what)
 		}

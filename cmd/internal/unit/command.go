@@ -44,15 +44,12 @@ func parseCommands(s setting) ([]command, error) {
 
 func (c *command) check() error {
 	last := c.words[len(c.words)-1].raw
-	privileges := strings.Map(func(r rune) rune {
-		if r == '+' || r == '!' {
-			return r
-		}
-		return -1
-	}, c.prefix)
+	privileges := c.prefix // what is left when each other mark is taken out once
+	for _, mark := range []string{"-", "@", ":", "|"} {
+		privileges = strings.Replace(privileges, mark, "", 1)
+	}
 	switch {
-	case !slices.Contains([]string{"", "+", "!", "!!"}, privileges),
-		slices.ContainsFunc([]string{"-", "@", ":", "|"}, func(mark string) bool { return strings.Count(c.prefix, mark) > 1 }):
+	case !slices.Contains([]string{"", "+", "!", "!!"}, privileges):
 		return errors.New("its prefixes do not go together")
 	case endsInEscape(strings.TrimRight(last, blanks)):
 		return errors.New("a space follows its last backslash, so the line is not continued")

@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"unicode"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
@@ -27,14 +26,6 @@ type setting struct {
 // String names the setting and its place. It leaves the value out, which may be a secret.
 func (s setting) String() string {
 	return fmt.Sprintf("%s= (%s:%d)", cli.Printable(s.key), cli.Printable(s.file), s.line)
-}
-
-func readSettings(file string) ([]setting, error) {
-	data, err := readFile(file)
-	if err != nil {
-		return nil, cli.Errorf("name a unit file that you may read", "%v", err)
-	}
-	return parse(file, data)
 }
 
 func readFile(file string) (string, error) {
@@ -79,7 +70,7 @@ func parse(file, text string) ([]setting, error) {
 
 // hasOddEdge finds a space such as U+00A0 at either end, which parse trims and systemd does not.
 func hasOddEdge(text string) bool {
-	return strings.Trim(text, blanks) != strings.TrimFunc(text, unicode.IsSpace)
+	return strings.Trim(text, blanks) != strings.TrimSpace(text)
 }
 
 type logicalLine struct {

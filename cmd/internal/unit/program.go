@@ -20,7 +20,6 @@ func defaultSearchPath() []string {
 
 // findProgram returns the file that systemd would execute, with its specifiers.
 func (d *draft) findProgram(c *command) (string, error) {
-	const hint = "install it, or give its full path in a drop-in"
 	name, known := withoutSpecifiers(c.program)
 	switch {
 	case c.has("|"):
@@ -51,7 +50,7 @@ func (d *draft) findProgram(c *command) (string, error) {
 			return path.Join(written, c.program), nil
 		}
 	}
-	return "", cli.Errorf(hint, "%v: systemd would not find %s in %s", c.setting, cli.Word(name), cli.Printable(strings.Join(folders, ":")))
+	return "", cli.Errorf("install it, or give its full path in a drop-in", "%v: systemd would not find %s in %s", c.setting, cli.Word(name), cli.Printable(strings.Join(folders, ":")))
 }
 
 func isProgram(file string) bool {

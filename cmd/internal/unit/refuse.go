@@ -136,6 +136,9 @@ func (s *service) switchesUser() bool {
 	return !s.user && (s.has("DynamicUser") || s.has("User") && s.value("User") != "root")
 }
 
+// runsAsUser is switchesUser for one step, whose prefix may keep it root.
+func (s *service) runsAsUser(c *command) bool { return s.switchesUser() && !c.has("+") && !c.has("!") }
+
 // closedToOthers reports whether only the owner or the group of a file, or of a folder above it, can get at it.
 func closedToOthers(file string, wanted os.FileMode) bool {
 	for ; filepath.IsAbs(file) && file != filepath.Dir(file); file, wanted = filepath.Dir(file), 0o001 {

@@ -61,7 +61,7 @@ const sysAdmin = "CAP_SYS_ADMIN"
 // auditCapabilities looks for those that a step would lose. Without CAP_SYS_ADMIN, hermex hides
 // paths in a user namespace, where no capability counts for the host's files or ports.
 func (d *draft) auditCapabilities(c *command, p *profile) error {
-	const instead = "; or use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
+	const lend = ", and hermex takes that one away before the program starts; or use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
 	asRoot := !d.switchesUser() || c.has("!") && !c.has("!!")
 	// Unlike other lists, this one means something when it is empty.
 	bounded := !d.holds("CapabilityBoundingSet", sysAdmin) &&
@@ -71,15 +71,15 @@ func (d *draft) auditCapabilities(c *command, p *profile) error {
 	switch {
 	case d.user || !cli.HasPaths(p.Profile):
 	case !asRoot && d.has("AmbientCapabilities") && (bounded || !d.holds("AmbientCapabilities", sysAdmin)):
-		return cli.Errorf("add "+sysAdmin+" to it and to any CapabilityBoundingSet=, and hermex takes that one away before the program starts"+instead,
+		return cli.Errorf("add "+sysAdmin+" to it and to any CapabilityBoundingSet="+lend,
 			"AmbientCapabilities= would have no effect in the user namespace in which profile %s protects its paths and the files of its secrets", p.name)
 	case !asRoot && d.has("AmbientCapabilities") && noCapset:
 		d.warn("add SystemCallFilter=capset in a drop-in", "SystemCallFilter= forbids the call with which hermex takes %s away under profile %s, and nothing then starts", sysAdmin, p.name)
 	case asRoot && bounded && !d.holds("CapabilityBoundingSet", "CAP_SETFCAP"):
-		return cli.Errorf("add "+sysAdmin+" to it, and hermex takes that one away before the program starts"+instead,
+		return cli.Errorf("add "+sysAdmin+" to it"+lend,
 			"with this CapabilityBoundingSet=, root cannot make the namespace in which profile %s protects its paths and the files of its secrets", p.name)
 	case asRoot && bounded:
-		d.warn("add "+sysAdmin+" to it, and hermex takes that one away before the program starts"+instead,
+		d.warn("add "+sysAdmin+" to it"+lend,
 			"with this CapabilityBoundingSet=, profile %s protects its paths in a user namespace, where root's other capabilities have no effect", p.name)
 	}
 	return nil

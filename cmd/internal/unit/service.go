@@ -34,9 +34,10 @@ func load(argument string, o *Options) (*service, error) {
 	}
 	name := strings.TrimSuffix(filepath.Base(argument), ".service") + ".service"
 	own, file := s.tree.resolve(name)
+	installed, _ := os.Stat(file) // nil is the same as no file
 	switch info, err := os.Stat(argument); {
 	case !strings.Contains(argument, "/") && file != "":
-	case err == nil && isSameFile(info, file): // the installed drop-ins apply to it
+	case os.SameFile(info, installed): // the installed drop-ins apply to it
 	case err == nil && !info.IsDir() || strings.Contains(argument, "/"):
 		own, file, s.tree = name, argument, openTree([]string{filepath.Dir(argument)})
 	case o.User:
@@ -48,11 +49,6 @@ func load(argument string, o *Options) (*service, error) {
 		return nil, cli.Errorf("`systemctl unmask` it first", "%s is masked", cli.Word(own))
 	}
 	return s, s.read(own, file)
-}
-
-func isSameFile(info os.FileInfo, file string) bool {
-	other, err := os.Stat(file)
-	return err == nil && os.SameFile(info, other)
 }
 
 func (s *service) read(own, file string) error {
@@ -109,16 +105,16 @@ func assignments(settings []setting, section, key string) (list []setting) {
 	return list
 }
 
-func lastValue(list []setting) string {
-	if len(list) == 0 {
-		return ""
+func lastValue(settings []setting, section, key string) (value string) {
+	for _, s := range assignments(settings, section, key) {
+		value = s.value
 	}
-	return list[len(list)-1].value
+	return value
 }
 
 func (s *service) list(key string) []setting { return assignments(s.settings, "Service", key) }
 
-func (s *service) value(key string) string { return lastValue(s.list(key)) }
+func (s *service) value(key string) string { return lastValue(s.settings, "Service", key) }
 
 // words returns the items of all assignments of a key. systemd also keeps those before a quote that is not closed.
 func (s *service) words(key string) (texts []string) {
@@ -157,11 +153,11 @@ func (s *service) hasSocket() bool {
 		}
 		settings, _ := s.tree.read(file, []string{name}) // one that cannot be read may still match by its name
 		started := strings.TrimSuffix(name, ".socket")
-		if !isOff(cmp.Or(lastValue(assignments(settings, "Socket", "Accept")), "no")) {
+		if !isOff(cmp.Or(lastValue(settings, "Socket", "Accept"), "no")) {
 			started, _, _ = strings.Cut(started, "@")
 			started += "@"
 		}
-		started = templateOf(cmp.Or(lastValue(assignments(settings, "Socket", "Service")), started+".service"))
+		started = templateOf(cmp.Or(lastValue(settings, "Socket", "Service"), started+".service"))
 		if slices.ContainsFunc(s.names, func(name string) bool { return templateOf(name) == started }) {
 			return true
 		}

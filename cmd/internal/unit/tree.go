@@ -19,7 +19,8 @@ func installedFolders(user bool) []string {
 			/run/systemd/system.attached /run/systemd/generator /usr/local/lib/systemd/system /usr/lib/systemd/system
 			/lib/systemd/system /run/systemd/generator.late`)
 	}
-	config, runtime := userConfig(), os.Getenv("XDG_RUNTIME_DIR")
+	config := cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
+	runtime := os.Getenv("XDG_RUNTIME_DIR")
 	var folders []string
 	add := func(name string, roots ...string) {
 		for _, root := range roots {
@@ -40,10 +41,6 @@ func installedFolders(user bool) []string {
 	add("user", "/usr/local/lib", "/usr/local/share", "/usr/lib", "/usr/share")
 	add("generator.late", runtime)
 	return folders
-}
-
-func userConfig() string {
-	return cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(os.Getenv("HOME"), ".config"))
 }
 
 // A tree is the units of some folders. It is read from the files, since a manager can show no template and may not be running.
@@ -165,10 +162,13 @@ func (t *tree) read(file string, names []string) ([]setting, error) {
 	}
 	var all []setting
 	for _, file := range append([]string{file}, dropIns...) {
-		if _, err := os.Stat(file); os.IsNotExist(err) && slices.Contains(dropIns, file) {
+		text, err := readFile(file)
+		if os.IsNotExist(err) && slices.Contains(dropIns, file) {
 			continue // a link that leads nowhere
+		} else if err != nil {
+			return nil, cli.Errorf("name a unit file that you may read", "%v", err)
 		}
-		settings, err := readSettings(file)
+		settings, err := parse(file, text)
 		if err != nil {
 			return nil, err
 		}
