@@ -55,14 +55,7 @@ func pkgPath(obj types.Object) string {
 
 // listed reports whether obj is one of the package-level names in table.
 func listed(table map[string][]string, obj types.Object) bool {
-	return slices.Contains(table[pkgPath(obj)], nameOf(obj)) && obj.Parent() == obj.Pkg().Scope()
-}
-
-func nameOf(obj types.Object) string {
-	if obj == nil {
-		return ""
-	}
-	return obj.Name()
+	return obj != nil && slices.Contains(table[pkgPath(obj)], obj.Name()) && obj.Parent() == obj.Pkg().Scope()
 }
 
 func qualified(obj types.Object) string { return obj.Pkg().Name() + "." + obj.Name() }

@@ -111,7 +111,7 @@ func (c *checker) follow(fn *function, o origin) *result {
 	if o.node != nil {
 		w.origin = o
 	}
-	visit(first, first.Nodes[index:], state{holders: o.holders, applied: o.applied, padded: o.padded, inert: o.inert})
+	visit(first, first.Nodes[index:], o.state)
 	return w.result
 }
 
@@ -136,7 +136,7 @@ func (w *walker) record(e effect, n ast.Node) {
 				w.result.earlyWrites = append(w.result.earlyWrites, e)
 			}
 		case e == setsEnv || w.padded:
-			w.result.lateWrites = append(w.result.lateWrites, write{e, origin{node: n, holders: w.holders}})
+			w.result.lateWrites = append(w.result.lateWrites, write{e, origin{node: n, state: state{holders: w.holders}}})
 		}
 		if e == setsFiles && !w.uncertain {
 			w.padded = false

@@ -11,12 +11,9 @@ import (
 
 // An origin is a point from which one Cmd is followed.
 type origin struct {
-	node     ast.Node // nil for the function's entry
-	path     string   // where the Cmd is in node's value
-	holders  []place  // or the places that already hold it
-	applied  bool
-	padded   bool
-	inert    bool
+	node ast.Node // nil for the function's entry
+	path string   // where the Cmd is in node's value, unless the state has holders
+	state
 	pathless bool
 	name     string // set if node makes a Cmd without the wrapper
 }
@@ -88,7 +85,7 @@ func (c *checker) callOrigins(call *ast.CallExpr) []origin {
 	}
 	var found []origin
 	if s.ReturnsApplied {
-		found = append(found, origin{node: call, applied: true, padded: s.ReturnsPadded})
+		found = append(found, origin{node: call, state: state{applied: true, padded: s.ReturnsPadded}})
 	}
 	// The Cmd that is applied here may come from anywhere, such as a parameter.
 	operands := c.operands(call)
@@ -99,7 +96,7 @@ func (c *checker) callOrigins(call *ast.CallExpr) []origin {
 		operand := operands[param.Index]
 		if p, ok := c.placeOf(operand.expr); ok {
 			p.path += operand.path + param.Path
-			found = append(found, origin{node: call, holders: []place{p}, applied: true})
+			found = append(found, origin{node: call, state: state{holders: []place{p}, applied: true}})
 		}
 	}
 	return found
@@ -132,7 +129,7 @@ func (c *checker) cmdLiteral(lit *ast.CompositeLit) origin {
 	}
 	return origin{
 		node: lit, name: "an exec.Cmd literal", pathless: !sets["Path"],
-		inert: sets["Process"] || !sets["Path"] && (sets["ProcessState"] || sets["Err"]),
+		state: state{inert: sets["Process"] || !sets["Path"] && (sets["ProcessState"] || sets["Err"])},
 	}
 }
 

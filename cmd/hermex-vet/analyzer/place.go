@@ -16,10 +16,8 @@ type place struct {
 
 // within returns the path from outer down to p.
 func (p place) within(outer place) (string, bool) {
-	if p.root != outer.root {
-		return "", false
-	}
-	return cutPath(p.path, outer.path)
+	path, ok := cutPath(p.path, outer.path)
+	return path, ok && p.root == outer.root
 }
 
 // cutPath removes whole leading steps from a path. Each step begins with a dot.

@@ -78,7 +78,7 @@ func (c *checker) summarize(fn *function) *summary {
 	}
 	for i, param := range params {
 		for _, path := range pathsTo(param.Type(), isCmdPointer) {
-			for _, e := range c.follow(fn, origin{holders: []place{{param, path}}}).effects() {
+			for _, e := range c.follow(fn, origin{state: state{holders: []place{{param, path}}}}).effects() {
 				s.Params = append(s.Params, paramEffect{i, path, e})
 			}
 		}
