@@ -114,6 +114,17 @@ func (a *assembler) each(cursor register, list operand, body func(next *label)) 
 	})
 }
 
+// find is each, up to the first string for which test does not jump to next. If there is none, it goes to otherwise.
+func (a *assembler) find(cursor register, list operand, otherwise *label, test func(next *label)) {
+	a.block(func(found *label) {
+		a.each(cursor, list, func(next *label) {
+			test(next)
+			a.goTo(found)
+		})
+		a.goTo(otherwise)
+	})
+}
+
 // call makes a system call.
 func (a *assembler) call(c call, args ...operand) {
 	for i, arg := range args {

@@ -44,13 +44,9 @@ func (p *program) getenv(env slot, name string, otherwise *label) {
 	p.move(arg4, env)
 	p.move(arg5, name+"=")
 	p.routine("getenv", otherwise, func(no *label) {
-		p.block(func(found *label) {
-			p.each(arg4, arg4, func(next *label) {
-				p.move(text, whole)
-				p.cutPrefix(arg5, next)
-				p.goTo(found)
-			})
-			p.goTo(no)
+		p.find(arg4, arg4, no, func(next *label) {
+			p.move(text, whole)
+			p.cutPrefix(arg5, next)
 		})
 	})
 }

@@ -59,23 +59,16 @@ func (p *program) findProgram() {
 			})
 			p.save(unusable, 1)
 		})
-		p.block(func(nothing *label) {
-			p.move(result, unusable)
-			p.branch(result, equal, 0, nothing)
-			p.fail(p.NotRunnable)
-		})
+		p.move(result, unusable)
+		p.expect(equal, 0, p.NotRunnable)
 		p.fail(p.NotFound)
 	})
 }
 
 // selfFollows looks for the wrapper among the candidates from item on.
 func (p *program) selfFollows(otherwise *label) {
-	p.block(func(found *label) {
-		p.each(number, item, func(next *label) {
-			p.stat(whole, next)
-			p.isSelf(next)
-			p.goTo(found)
-		})
-		p.goTo(otherwise)
+	p.find(number, item, otherwise, func(next *label) {
+		p.stat(whole, next)
+		p.isSelf(next)
 	})
 }

@@ -46,15 +46,11 @@ var _ = [1]int{}[loop.CountBits-8]
 func (p *program) isOnPath(otherwise *label) {
 	p.baseName(ownPath)
 	p.save(ownName, whole)
-	p.block(func(found *label) {
-		p.each(item, p.table(p.Folders), func(next *label) {
-			p.move(number, buffer)
-			p.copyTo(number, whole)
-			p.copyTo(number, ownName)
-			p.stat(buffer, next)
-			p.isSelf(next)
-			p.goTo(found)
-		})
-		p.goTo(otherwise)
+	p.find(item, p.table(p.Folders), otherwise, func(next *label) {
+		p.move(number, buffer)
+		p.copyTo(number, whole)
+		p.copyTo(number, ownName)
+		p.stat(buffer, next)
+		p.isSelf(next)
 	})
 }

@@ -62,10 +62,7 @@ func Build(arch string, spec *Spec) ([]byte, error) {
 		p.call(sysSigaction, signal, p.words(sigIgn, 0, 0, 0), 0, word)
 	}
 	p.call(sysExecve, programPath, childArgv, childEnv)
-	p.block(func(other *label) {
-		p.branch(result, notEqual, e2BIG, other)
-		p.fail(p.TooLarge)
-	})
+	p.expect(notEqual, e2BIG, p.TooLarge)
 	p.fail(p.NotRunnable)
 	return p.assemble()
 }
@@ -73,8 +70,13 @@ func Build(arch string, spec *Spec) ([]byte, error) {
 // require makes a system call that must succeed.
 func (p *program) require(err *fault.Error, c call, args ...operand) {
 	p.call(c, args...)
+	p.expect(greater, -1, err)
+}
+
+// expect fails with err unless result compares to value that way.
+func (p *program) expect(c condition, value int, err *fault.Error) {
 	p.block(func(fine *label) {
-		p.branch(result, greater, -1, fine)
+		p.branch(result, c, value, fine)
 		p.fail(err)
 	})
 }
