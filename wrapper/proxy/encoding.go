@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 )
 
 // askForReadable keeps a request from asking for an answer in which a value could pass unseen.
@@ -27,21 +28,22 @@ func askForReadable(h http.Header) {
 func makeReadable(res *http.Response) error {
 	encoding := strings.ToLower(strings.Join(res.Header.Values("Content-Encoding"), ","))
 	packedInside := res.Header.Get("Sec-Websocket-Extensions") != "" || strings.TrimPrefix(res.Header.Get("Grpc-Encoding"), "identity") != ""
-	body := &unpacked{ReadCloser: res.Body}
+	packed := res.Body
+	var open func() (io.Reader, error)
 	switch {
 	case packedInside:
 	case encoding == "" || encoding == "identity" || res.Body == http.NoBody || res.ContentLength == 0 || res.Request.Method == http.MethodHead:
 		return nil
 	case res.StatusCode == http.StatusPartialContent || res.StatusCode == http.StatusSwitchingProtocols:
 	case encoding == "gzip" || encoding == "x-gzip":
-		body.open = func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) }
+		open = func() (io.Reader, error) { return gzip.NewReader(packed) }
 	case encoding == "deflate":
-		body.open = func(r io.Reader) (io.Reader, error) { return zlib.NewReader(r) }
+		open = func() (io.Reader, error) { return zlib.NewReader(packed) }
 	}
-	if body.open == nil {
+	if open == nil {
 		return newProblem("have the server answer whole, with gzip or without compression", "the answer is compressed in a way that cannot be searched for a secret, so it is withheld")
 	}
-	res.Body, res.ContentLength = body, -1
+	res.Body, res.ContentLength = unpacked{packed, sync.OnceValues(open)}, -1
 	res.Header.Del("Content-Encoding")
 	res.Header.Del("Content-Length")
 	return nil
@@ -49,18 +51,14 @@ func makeReadable(res *http.Response) error {
 
 // An unpacked body is opened at its first read, so that the headers need not wait for it.
 type unpacked struct {
-	io.ReadCloser
-	open   func(io.Reader) (io.Reader, error)
-	reader io.Reader
-	err    error
+	io.Closer
+	reader func() (io.Reader, error)
 }
 
-func (u *unpacked) Read(p []byte) (int, error) {
-	if u.reader == nil {
-		u.reader, u.err = u.open(u.ReadCloser)
+func (u unpacked) Read(p []byte) (int, error) {
+	r, err := u.reader()
+	if err != nil {
+		return 0, err
 	}
-	if u.err != nil {
-		return 0, u.err
-	}
-	return u.reader.Read(p)
+	return r.Read(p)
 }
