@@ -39,6 +39,30 @@ func (d *draft) audit(c *command, p *profile) error {
 	return nil
 }
 
+// auditOwn audits a command that starts hermex itself, unless its profile depends on a specifier, a variable or a wrapper.
+func (d *draft) auditOwn(c *command) error {
+	words := c.arguments()
+	if words[0].text != "run" {
+		return nil
+	}
+	if end := slices.IndexFunc(words, func(w word) bool { return w.text == "--" }); end >= 0 {
+		words = words[:end]
+	}
+	var args []string
+	for _, w := range words[1:] {
+		text, known := c.literal(w)
+		if !known {
+			return nil
+		}
+		args = append(args, text)
+	}
+	p, err := resolve(args)
+	if err != nil {
+		return cli.Because(err, "%v", c.setting)
+	}
+	return d.audit(c, p)
+}
+
 func (d *draft) auditCredentials(c *command, p *profile) {
 	if p.viaCredentials {
 		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)

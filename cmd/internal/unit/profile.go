@@ -2,7 +2,6 @@ package unit
 
 import (
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -46,28 +45,4 @@ func resolve(args []string) (*profile, error) {
 	}
 	name := strings.TrimSuffix(resolved.Name, "+systemd")
 	return &profile{resolved, name, options.Manifest.File, len(options.Profiles) == 0, options.Manifest.Names(), set.Changed(cli.ViaCredentials), set.Changed(cli.OptionalCredentials)}, nil
-}
-
-// ownProfile resolves a command that starts hermex itself. It is nil where that depends on a specifier, a variable or a wrapper.
-func ownProfile(c *command) (*profile, error) {
-	words := c.arguments()
-	if words[0].text != "run" {
-		return nil, nil
-	}
-	if end := slices.IndexFunc(words, func(w word) bool { return w.text == "--" }); end >= 0 {
-		words = words[:end]
-	}
-	var args []string
-	for _, w := range words[1:] {
-		text, known := c.literal(w)
-		if !known {
-			return nil, nil
-		}
-		args = append(args, text)
-	}
-	p, err := resolve(args)
-	if err != nil {
-		return nil, cli.Because(err, "%v", c.setting)
-	}
-	return p, nil
 }

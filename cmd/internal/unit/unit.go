@@ -134,14 +134,6 @@ func (d *draft) wrap(c *command, given *profile) (string, error) {
 	return c.behind(d.Launcher, flags, file)
 }
 
-func (d *draft) auditOwn(c *command) error {
-	p, err := ownProfile(c)
-	if p == nil {
-		return err
-	}
-	return d.audit(c, p)
-}
-
 func (d *draft) checkWrapped() error {
 	hint := "leave out --wrapped-only to wrap every line"
 	if isFromNix(d.Launcher) {
