@@ -3,14 +3,11 @@ package unit
 
 import (
 	"cmp"
-	"io"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
-
-	sdunit "github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
@@ -45,7 +42,7 @@ type draft struct {
 	variables map[string]string
 	activated bool
 
-	lines    []*sdunit.UnitOption
+	lines    []string
 	loaded   []string // files that systemd is to load as credentials
 	warnings []*wrapper.Error
 }
@@ -83,7 +80,7 @@ func (d *draft) warn(hint, format string, args ...any) {
 }
 
 func (d *draft) add(key, value string) {
-	d.lines = append(d.lines, sdunit.NewUnitOption("Service", key, value))
+	d.lines = append(d.lines, key+"="+value+"\n")
 }
 
 func (d *draft) wrapAll() error {
@@ -203,6 +200,9 @@ func (d *draft) render() string {
 	if d.user {
 		folder = "~/.config/systemd/user"
 	}
-	body, _ := io.ReadAll(sdunit.Serialize(d.lines)) // it reads from memory
-	return firstMark + "\n# Its place is " + cli.Printable(folder+"/"+d.names[0]+".d/"+DropInName) + "\n" + string(body) + lastMark + "\n"
+	body := strings.Join(d.lines, "")
+	if body != "" {
+		body = "[Service]\n" + body
+	}
+	return firstMark + "\n# Its place is " + cli.Printable(folder+"/"+d.names[0]+".d/"+DropInName) + "\n" + body + lastMark + "\n"
 }
