@@ -53,7 +53,7 @@ The exit status is 1 if the command never works, is flaky, or uses up the runs.`
 	cmd.Flags().Lookup("timeout").Usage = "count a run as failed after `D` (default 1m)"
 	cmd.Flags().IntVar(&search.MaxRuns, "max-runs", 100, "give up after `N` runs")
 	cmd.Flags().BoolVar(&search.SameOutput, "same-output", false, "also require the standard output that your environment gives")
-	cmd.Flags().Var(&search.Secrets, "secrets", "hand the command these secret-looking `NAMES` too, as in --secrets=A,B; alone, all of them")
+	cmd.Flags().Func("secrets", "hand the command these secret-looking `NAMES` too, as in --secrets=A,B; alone, all of them", search.Secrets.Set)
 	cmd.Flags().Lookup("secrets").NoOptDefVal = "true"
 	cmd.Flags().BoolVar(&search.Unhide, "unhide", false, "also try showing the command the paths that the profile hides")
 	cmd.Flags().SetInterspersed(false)

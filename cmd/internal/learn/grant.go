@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
@@ -82,22 +80,18 @@ func builtInFor(g grant, all []grant) string {
 	return manifest.AddOn(g.value)
 }
 
-// addKeys adds grants to profile keys.
-func addKeys(keys map[string]any, grants []grant) map[string]any {
+// asKeys turns grants into profile keys.
+func asKeys(grants []grant) map[string]any {
+	keys := map[string]any{}
 	for _, g := range grants {
 		if g == unpinLocale {
 			keys[g.key] = g.value
 		} else {
 			list, _ := keys[g.key].([]string)
-			keys[g.key] = append(slices.Clip(list), g.value)
+			keys[g.key] = append(list, g.value)
 		}
 	}
 	return keys
-}
-
-func manifestLines(grants []grant) (string, error) {
-	lines, err := toml.Marshal(addKeys(map[string]any{}, grants))
-	return string(lines), err
 }
 
 func names(grants []grant) string {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/BurntSushi/toml"
+
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 )
@@ -29,6 +31,7 @@ type Search struct {
 	base      *wrapper.Wrapper
 	runs      int
 	reference *uint64 // the hash of that output
+	err       error   // what has ended the search; no run follows it
 }
 
 // finding is an answer that is no list of lines.
@@ -36,9 +39,9 @@ func finding(hint, format string, args ...any) error {
 	return &wrapper.Error{Message: fmt.Sprintf(format, args...), Hint: hint, Status: cli.Finding}
 }
 
-func flaky() error {
-	return finding("make it repeatable: each run must start from the same state, and with --same-output print no time or random value",
-		"the command is flaky: the same environment gave different results")
+func (s *Search) noteFlaky() {
+	s.err = cmp.Or(s.err, finding("make it repeatable: each run must start from the same state, and with --same-output print no time or random value",
+		"the command is flaky: the same environment gave different results"))
 }
 
 func neverWorks(held, hidden []grant) error {
@@ -79,111 +82,105 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	if len(handed) > 0 {
 		s.say("warning: --secrets hands these variables to the command: %s", names(handed))
 	}
-	paths, hidden := s.choosePaths(e)
+	paths, hidden := s.choosePaths(e.Paths)
 	pool = slices.Concat(pool, handed, paths)
 	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.Request.Timeout)
 
-	works := func(grants []grant) (bool, error) { return s.try(ctx, grants) }
-	needed, err := s.find(pool, works)
+	works := func(grants []grant) bool { return s.try(ctx, grants) }
+	needed, helps := s.find(pool, works)
+	needed = narrow(needed, e.Paths, works)
 	switch {
-	case err != nil:
-		return "", err
-	case needed == nil:
+	case s.err != nil:
+		return "", s.err
+	case !helps:
 		return "", neverWorks(held, hidden)
 	case len(needed) == 0:
 		s.say("the command already works under profile %s", profile.Name)
 		return "", nil
 	}
-	if needed, err = narrow(needed, e.Paths, works); err != nil {
-		return "", err
-	}
-	if covered := withBuiltIns(needed, handed, s.Options.Manifest.Names()); !slices.Equal(covered, needed) {
-		if ok, _ := works(covered); ok { // out of runs, the names themselves will do
-			needed = covered
-		}
+	// Out of runs, the names themselves will do.
+	if covered := withBuiltIns(needed, handed, s.Options.Manifest.Names()); !slices.Equal(covered, needed) && works(covered) {
+		needed = covered
 	}
 	s.warnOfWritable(needed, e.Paths)
 	s.say("found in %d runs; add this to a profile that builds on %s:", s.runs, profile.Name)
-	return manifestLines(needed)
+	lines, err := toml.Marshal(asKeys(needed))
+	return string(lines), err
 }
 
-// find returns nil if nothing helps, and an empty list if nothing is needed. Each answer is confirmed by further runs.
-func (s *Search) find(pool []grant, works func([]grant) (bool, error)) ([]grant, error) {
-	expect := func(want bool, grants []grant) error {
-		ok, err := works(grants)
-		if err == nil && ok != want {
-			return flaky()
+// find returns what is needed, and whether anything helps. Each answer is confirmed by further runs.
+func (s *Search) find(pool []grant, works func([]grant) bool) (needed []grant, helps bool) {
+	expect := func(want bool, grants []grant) {
+		if works(grants) != want {
+			s.noteFlaky()
 		}
-		return err
 	}
 	// With SameOutput the first run must be the one with everything. Otherwise the profile goes
 	// first, so that a command which already works is never given more.
-	if s.SameOutput {
-		if ok, err := works(pool); err != nil {
-			return nil, err
-		} else if !ok {
-			return nil, expect(false, pool)
-		}
+	if s.SameOutput && !works(pool) {
+		expect(false, pool)
+		return nil, false
 	}
-	switch ok, err := works(nil); {
-	case err != nil:
-		return nil, err
-	case ok:
-		return []grant{}, cmp.Or(expect(true, nil), expect(true, nil))
+	if works(nil) {
+		expect(true, nil)
+		expect(true, nil)
+		return nil, true
 	}
-	switch ok, err := works(pool); {
-	case err != nil:
-		return nil, err
+	switch ok := works(pool); {
 	case !ok && s.SameOutput, ok && len(pool) == 0:
-		return nil, flaky()
+		s.noteFlaky()
+		return nil, false
 	case !ok:
-		return nil, cmp.Or(expect(false, pool), expect(false, nil))
+		expect(false, pool)
+		expect(false, nil)
+		return nil, false
 	}
-	needed, err := minimize(pool, works)
+	needed = minimize(pool, works)
 	// Not in strict turns, or a command that works every other time would pass.
-	for _, want := range []bool{true, true, false, false, true} {
-		if err != nil {
-			return nil, err
-		}
-		if want {
-			err = expect(true, needed)
-		} else {
-			err = expect(false, nil)
-		}
-	}
-	return needed, err
+	expect(true, needed)
+	expect(true, needed)
+	expect(false, nil)
+	expect(false, nil)
+	expect(true, needed)
+	return needed, true
 }
 
-// try runs the command once. Its output is never shown: it could hold values.
-func (s *Search) try(ctx context.Context, grants []grant) (bool, error) {
+// try runs the command once, unless the search has ended. Its output is never shown: it could hold values.
+func (s *Search) try(ctx context.Context, grants []grant) (works bool) {
+	if s.err != nil {
+		return false
+	}
 	if s.runs >= s.MaxRuns {
-		return false, finding("raise --max-runs", "there is no answer after %d runs", s.runs)
+		s.err = finding("raise --max-runs", "there is no answer after %d runs", s.runs)
+		return false
 	}
 	s.runs++
-	w, err := s.base.With(addKeys(map[string]any{}, grants))
+	w, err := s.base.With(asKeys(grants))
 	if err != nil {
-		return false, err
+		s.err = err
+		return false
 	}
 	stdout, req := fnv.New64a(), s.Request
 	req.Stdout, req.Stderr = stdout, io.Discard
 	result, err := w.Run(ctx, req)
 	if err != nil && cli.AsError(err).Status == cli.Failed {
-		return false, err
+		s.err = err
+		return false
 	}
 
-	outcome := "works"
+	var outcome string
 	switch sum := stdout.Sum64(); {
 	case result == nil:
 		outcome = "fails: " + cli.AsError(err).Message
 	case result.Err() != nil:
 		outcome = "fails: " + result.Err().Error()
-	case s.SameOutput && s.reference == nil:
-		s.reference = &sum
-	case s.SameOutput && *s.reference != sum:
+	case s.SameOutput && s.reference != nil && *s.reference != sum:
 		outcome = "fails: its output differs"
+	default:
+		outcome, works, s.reference = "works", true, &sum
 	}
 	s.say("run %d, with %d of the candidates: %s", s.runs, len(grants), outcome)
-	return outcome == "works", nil
+	return works
 }
 
 func (s *Search) say(format string, args ...any) {

@@ -10,10 +10,11 @@ import (
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
-// pathCandidates lists what could be made writable, and what could be shown. The deepest paths come
+// choosePaths lists the paths that the command may get, and the hidden ones that are held back. The deepest come
 // first, so that they are preferred. A path without a hint cannot be changed, and no secret's source is offered.
-func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
-	for _, p := range slices.Backward(e.Paths) {
+func (s *Search) choosePaths(rules []wrapper.PathRule) (offered, held []grant) {
+	var writable, hidden []grant
+	for _, p := range slices.Backward(rules) {
 		switch {
 		case !p.Exists || p.Hint == "" || p.Secret:
 		case p.State == "read-only":
@@ -22,12 +23,6 @@ func pathCandidates(e *wrapper.Explanation) (writable, hidden []grant) {
 			hidden = append(hidden, grant{"read_only", withTilde(p.Path)})
 		}
 	}
-	return writable, hidden
-}
-
-// choosePaths divides the candidates into those that the command may get and the hidden ones that are held back.
-func (s *Search) choosePaths(e *wrapper.Explanation) (offered, held []grant) {
-	writable, hidden := pathCandidates(e)
 	if len(writable) > 0 {
 		s.say("warning: some runs let the command write to these read-only paths: %s", names(writable))
 	}
@@ -63,7 +58,7 @@ var shared = []string{"~", "~/.cache", "~/.config", "~/.local", "~/.local/share"
 
 // narrow replaces a shared folder with those of its entries that the command needs, and a hidden
 // one likewise. A folder that the command makes for itself is among them, since it has worked once.
-func narrow(needed []grant, rules []wrapper.PathRule, works func([]grant) (bool, error)) ([]grant, error) {
+func narrow(needed []grant, rules []wrapper.PathRule, works func([]grant) bool) []grant {
 	var hiddenFolders []grant
 	for _, g := range needed {
 		if g.key == "read_only" {
@@ -76,22 +71,12 @@ func narrow(needed []grant, rules []wrapper.PathRule, works func([]grant) (bool,
 			continue
 		}
 		parts, others := entries(g, rules), slices.Delete(slices.Clone(needed), i, i+1)
-		with := func(parts []grant) (bool, error) { return works(slices.Concat(others, parts)) }
-		if len(parts) == 0 {
-			continue
+		with := func(parts []grant) bool { return works(slices.Concat(others, parts)) }
+		if len(parts) > 0 && with(parts) {
+			needed, i = slices.Insert(others, i, minimize(parts, with)...), i-1
 		}
-		if ok, err := with(parts); err != nil {
-			return nil, err
-		} else if !ok {
-			continue
-		}
-		parts, err := minimize(parts, with)
-		if err != nil {
-			return nil, err
-		}
-		needed, i = slices.Insert(others, i, parts...), i-1
 	}
-	return needed, nil
+	return needed
 }
 
 // entries leaves out links, which may lead anywhere, and what has a rule of its own.

@@ -26,12 +26,6 @@ func (s *Secrets) Set(text string) error {
 	return nil
 }
 
-// String is empty, so that the help shows no default.
-func (*Secrets) String() string { return "" }
-
-// Type is for the flag package.
-func (*Secrets) Type() string { return "names" }
-
 // choose divides the secrets into those that the command is handed and those that are held back.
 func (s *Secrets) choose(secrets []grant, program string) (handed, held []grant, err error) {
 	if s.all && slices.Contains(secrets, grant{"allow", program}) {
