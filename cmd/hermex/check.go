@@ -28,23 +28,23 @@ func checkCommand() *cobra.Command {
 warn about risky rules. The exit status is 1 for an error; warnings leave it 0.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := flags.Check(); err != nil {
+			path, err := flags.ManifestPath()
+			if err != nil {
 				return err
 			}
-			report := check(cli.ManifestPath(flags.Manifest))
+			errs, warnings := check(path)
+			ok := len(errs) == 0
 			if asJSON {
-				return cmp.Or(printJSON(cmd, report), finding(!report.OK))
+				return cmp.Or(printJSON(cmd, checkReport{path, ok, problems(errs), problems(warnings)}), finding(!ok))
 			}
-			for _, p := range report.Errors {
-				cli.Report(cmd.ErrOrStderr(), cli.Errorf(p.Hint, "%s", p.Message))
+			for _, e := range errs {
+				cli.Report(cmd.ErrOrStderr(), e)
 			}
-			for _, p := range report.Warnings {
-				cli.Warn(cmd.ErrOrStderr(), cli.Errorf(p.Hint, "%s", p.Message))
+			cli.Warn(cmd.ErrOrStderr(), warnings...)
+			if ok {
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", path)
 			}
-			if report.OK {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", report.Manifest)
-			}
-			return finding(!report.OK)
+			return finding(!ok)
 		},
 	}
 	flags.AddManifest(cmd.Flags())
@@ -52,18 +52,19 @@ warn about risky rules. The exit status is 1 for an error; warnings leave it 0.`
 	return cmd
 }
 
-func check(path string) *checkReport {
-	report := &checkReport{Manifest: path, Errors: []problem{}, Warnings: []problem{}}
+func check(path string) (errs, warnings []*wrapper.Error) {
 	m, err := manifest.Load(path)
 	if path == "" {
 		err = cli.Errorf("name one with -m; `hermex init` writes a first one", "there is no manifest to check")
 	}
 	if err != nil {
-		report.Errors = append(report.Errors, *newProblem(err))
-		return report
+		return []*wrapper.Error{cli.AsError(err)}, nil
 	}
-	errs, warnings := wrapper.CheckManifest(m)
-	report.Errors, report.Warnings = problems(errs, path+": "), problems(warnings, path+": ")
-	report.OK = len(report.Errors) == 0
-	return report
+	errs, warnings = wrapper.CheckManifest(m)
+	for _, list := range [][]*wrapper.Error{errs, warnings} {
+		for i, e := range list {
+			list[i] = cli.Because(e, "%s", path)
+		}
+	}
+	return errs, warnings
 }

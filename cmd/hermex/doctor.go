@@ -25,11 +25,11 @@ only for a profile that has hide, read_only or writable.`,
 			if err := flags.CheckLasting(); err != nil {
 				return err
 			}
-			options, untrusted, err := flags.Options()
+			w, err := flags.Open()
 			if err != nil {
 				return err
 			}
-			report, err := doctor.Examine(cmd.Context(), options, untrusted)
+			report, err := doctor.Examine(cmd.Context(), w)
 			if err != nil {
 				return err
 			}

@@ -29,17 +29,13 @@ The exit status is 1 if run would refuse.`,
 		Example: `  hermex explain -p agent
   hermex explain -m ~/bin/smartctl`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			options, untrusted, err := l.flags.Options()
+			w, err := l.flags.Open()
 			if err != nil {
 				return err
 			}
-			w, err := wrapper.Open(options)
-			if err != nil {
-				return err
-			}
-			req := l.request(args, untrusted)
+			req := l.request(args, w.Untrusted)
 			if len(args) == 0 && req.Sh+req.Execline == "" {
-				req.Argv = options.Manifest.Command
+				req.Argv = w.Options.Manifest.Command
 			}
 			e, refusal := w.ExplainExec(req)
 			if asJSON {
@@ -47,12 +43,10 @@ The exit status is 1 if run would refuse.`,
 					*wrapper.Explanation
 					Warnings []problem `json:"warnings"`
 					Error    *problem  `json:"error,omitempty"`
-				}{e, problems(e.Warnings, ""), newProblem(refusal)})
+				}{e, problems(e.Warnings), newProblem(refusal)})
 			} else {
 				printExplanation(cmd, e)
-				for _, warning := range e.Warnings {
-					cli.Warn(cmd.ErrOrStderr(), warning)
-				}
+				cli.Warn(cmd.ErrOrStderr(), e.Warnings...)
 				cli.Report(cmd.ErrOrStderr(), refusal)
 			}
 			return cmp.Or(err, finding(refusal != nil))

@@ -30,17 +30,18 @@ The exit status is 1 if the command never works, is flaky, or uses up the runs.`
   hermex learn --secrets=GITHUB_TOKEN -- gh auth status
   hermex learn -p sealed --unhide -- npm install`,
 		Args: takes(1, -1),
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if search.MaxRuns < 1 {
 				return cli.Errorf("leave it out for the default", "--max-runs must be positive")
 			}
-			if search.Options, search.Request.Env, err = flags.Options(); err != nil {
+			w, err := flags.Open()
+			if err != nil {
 				return err
 			}
-			search.Request.Argv, search.Progress = args, cmd.ErrOrStderr()
+			search.Progress = cmd.ErrOrStderr()
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			lines, err := search.Run(ctx)
+			lines, err := search.Run(ctx, w, args)
 			if ctx.Err() != nil {
 				return cli.Errorf("", "interrupted")
 			}

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -67,6 +68,15 @@ an AI agent. A manifest is a TOML file with profiles of your own.`,
 	root.AddCommand(run, explain, checkCommand(), profilesCommand(), wrapCommand(), launchCommand(), unitCommand(),
 		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
 	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version and the commit",
+		Args:  takes(0, 0),
+		Run:   func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "hermex", cli.Build()) },
+	}
 }
 
 func unknownCommand(root *cobra.Command, args []string) error {

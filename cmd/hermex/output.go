@@ -86,10 +86,10 @@ func newProblem(err error) *problem {
 }
 
 // problems is never nil, which JSON would show as null.
-func problems(list []*wrapper.Error, prefix string) []problem {
+func problems(list []*wrapper.Error) []problem {
 	converted := []problem{}
 	for _, e := range list {
-		converted = append(converted, problem{prefix + e.Message, e.Hint})
+		converted = append(converted, problem{e.Message, e.Hint})
 	}
 	return converted
 }

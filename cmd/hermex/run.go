@@ -37,11 +37,11 @@ func (l *launcher) request(args []string, untrusted map[string]string) wrapper.R
 }
 
 func (l *launcher) run(args []string) error {
-	w, untrusted, err := l.flags.Open()
+	w, err := l.flags.Open()
 	if err != nil {
 		return err
 	}
-	return l.flags.AdviseStep(w.Exec(l.request(args, untrusted)))
+	return l.flags.AdviseStep(w, w.Exec(l.request(args, w.Untrusted)))
 }
 
 func runCommand() *cobra.Command {

@@ -41,7 +41,7 @@ credentials, such as ExecStop, run without them.`,
 			}
 			err := flags.CheckLasting()
 			if err == nil {
-				_, _, err = flags.Open()
+				_, err = flags.Open()
 			}
 			if err == nil {
 				options.Flags, err = flags.Words()
@@ -53,9 +53,7 @@ credentials, such as ExecStop, run without them.`,
 				return err
 			}
 			text, warnings, err := unit.DropIn(args[0], options)
-			for _, warning := range warnings {
-				cli.Warn(cmd.ErrOrStderr(), warning)
-			}
+			cli.Warn(cmd.ErrOrStderr(), warnings...)
 			if err == nil {
 				_, err = fmt.Fprint(cmd.OutOrStdout(), text)
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -36,22 +37,18 @@ context variables, no secret, no supervision and no shield.`,
 			case options.Static && options.Launcher != "", !options.Static && options.Arch != "":
 				return cli.Errorf("leave one flag out", "--arch goes with --static, and --launcher without it")
 			}
-			opened, untrusted, err := flags.Options()
+			w, err := flags.Open()
 			if err != nil {
 				return err
 			}
-			w, err := wrapper.Open(opened)
-			if err != nil {
-				return err
-			}
-			options.Command, options.Env = args, untrusted
+			options.Command, options.Env = args, w.Untrusted
 			if err := w.Wrap(output, options); err != nil {
 				return err
 			}
 			if _, err := w.Explain(wrapper.Request{Argv: args}); err != nil && cli.AsError(err).Status != cli.Failed {
 				cli.Warn(cmd.ErrOrStderr(), cli.Errorf("install it, or make the wrapper again with its folder in --path", "%s", cli.AsError(err).Message))
 			}
-			warnOfStored(cmd, opened)
+			warnOfStored(cmd, w.Profile())
 			return nil
 		},
 	}
@@ -66,11 +63,7 @@ context variables, no secret, no supervision and no shield.`,
 }
 
 // warnOfStored names what should not have gone into a file that is kept, and that anyone can read.
-func warnOfStored(cmd *cobra.Command, options wrapper.Options) {
-	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
-	if err != nil {
-		return
-	}
+func warnOfStored(cmd *cobra.Command, profile *manifest.Profile) {
 	for _, name := range slices.Sorted(maps.Keys(profile.Set)) {
 		if policy.LooksSecret(name, profile.Set[name].Text) {
 			cli.Warn(cmd.ErrOrStderr(), cli.Errorf("use --secret, which stores only its source", "the wrapper holds the value of %s, which looks like a secret", cli.Word(name)))

@@ -5,16 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper"
-	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/systemd"
 )
 
@@ -70,7 +67,11 @@ func Report(w io.Writer, err error) int {
 }
 
 // Warn prints what does not stop a command.
-func Warn(w io.Writer, e *wrapper.Error) { Report(w, Errorf(e.Hint, "warning: %s", e.Message)) }
+func Warn(w io.Writer, warnings ...*wrapper.Error) {
+	for _, e := range warnings {
+		Report(w, Because(e, "warning"))
+	}
+}
 
 // Word makes something that a user typed safe to repeat: what follows an = may be a value.
 func Word(text string) string {
@@ -92,32 +93,6 @@ func Printable(text string) string {
 func Within(folder, path string) bool {
 	below, err := filepath.Rel(folder, path)
 	return err == nil && filepath.IsLocal(below)
-}
-
-// ManifestPath returns the manifest in force: the flag's, the system's, the packaged one, or "".
-func ManifestPath(flag string) string {
-	if flag != "" {
-		return flag
-	}
-	// A system manifest that is there but cannot be read must fail, not give way to a looser one.
-	// On Windows this path would be a folder that any user can create.
-	if _, err := os.Lstat(systemManifest); !errors.Is(err, fs.ErrNotExist) && runtime.GOOS != "windows" {
-		return systemManifest
-	}
-	return packagedManifest
-}
-
-// LoadManifest loads the manifest in force, which may be the empty one.
-func LoadManifest(flag string) (*manifest.Manifest, error) {
-	path := ManifestPath(flag)
-	if path == "" {
-		return new(manifest.Manifest), nil
-	}
-	m, err := manifest.Load(path)
-	if err == nil {
-		m.Fallback = flag == "" && path == packagedManifest
-	}
-	return m, err
 }
 
 // Logger logs to the journal when standard error is the journal, and else to standard error.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -95,7 +96,7 @@ func (f *Flags) AddProcess(names ...string) {
 // CompleteProfiles offers the profiles of the manifest in force, then the built-in ones.
 func (f *Flags) CompleteProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var names []cobra.Completion
-	if m, err := LoadManifest(f.Manifest); err == nil {
+	if m, err := f.LoadManifest(); err == nil {
 		names = m.Names()
 	}
 	for _, name := range manifest.BuiltIn() {
@@ -106,21 +107,34 @@ func (f *Flags) CompleteProfiles(*cobra.Command, []string, string) ([]cobra.Comp
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-// LoadManifest loads the manifest in force.
-func (f *Flags) LoadManifest() (*manifest.Manifest, error) {
-	if err := f.Check(); err != nil {
-		return nil, err
+// ManifestPath returns the manifest in force: the flag's, the system's, the packaged one, or "".
+func (f *Flags) ManifestPath() (string, error) {
+	// An empty name is usually a shell variable that was not set, and going on would apply some other policy.
+	if f.Manifest == "" && f.flags.Changed("manifest") || slices.Contains(f.Profiles, "") {
+		return "", Errorf("name one, or leave the flag out", "--manifest or --profile is empty")
 	}
-	return LoadManifest(f.Manifest)
+	if f.Manifest != "" {
+		return f.Manifest, nil
+	}
+	// A system manifest that is there but cannot be read must fail, not give way to a looser one.
+	// On Windows this path would be a folder that any user can create.
+	if _, err := os.Lstat(systemManifest); !errors.Is(err, fs.ErrNotExist) && runtime.GOOS != "windows" {
+		return systemManifest, nil
+	}
+	return packagedManifest, nil
 }
 
-// Check refuses an empty manifest or profile. It is usually a shell variable that was not set,
-// and going on would apply some other policy.
-func (f *Flags) Check() error {
-	if f.Manifest == "" && f.flags.Changed("manifest") || slices.Contains(f.Profiles, "") {
-		return Errorf("name one, or leave the flag out", "--manifest or --profile is empty")
+// LoadManifest loads the manifest in force, which may be the empty one.
+func (f *Flags) LoadManifest() (*manifest.Manifest, error) {
+	path, err := f.ManifestPath()
+	if path == "" {
+		return new(manifest.Manifest), err
 	}
-	return nil
+	m, err := manifest.Load(path)
+	if err == nil {
+		m.Fallback = f.Manifest == "" && path == packagedManifest
+	}
+	return m, err
 }
 
 // CheckLasting is for a command whose manifest is read more than once. The second time, a pipe would be an empty manifest.
@@ -155,14 +169,25 @@ func (f *Flags) Options() (options wrapper.Options, untrusted map[string]string,
 	return options, untrusted, err
 }
 
+// Opened is a Wrapper, with what the flags have made it from.
+type Opened struct {
+	*wrapper.Wrapper
+	Options   wrapper.Options
+	Untrusted map[string]string
+}
+
 // Open is Options, opened.
-func (f *Flags) Open() (*wrapper.Wrapper, map[string]string, error) {
-	options, untrusted, err := f.Options()
-	if err != nil {
-		return nil, nil, err
+func (f *Flags) Open() (o Opened, err error) {
+	if o.Options, o.Untrusted, err = f.Options(); err == nil {
+		o.Wrapper, err = wrapper.Open(o.Options)
 	}
-	w, err := wrapper.Open(options)
-	return w, untrusted, err
+	return o, err
+}
+
+// Profile returns the profile as it is declared, before the flags of a step edit it.
+func (o Opened) Profile() *manifest.Profile {
+	profile, _ := o.Options.Manifest.Resolve(o.Options.Profiles, o.Options.Keys) // Open has done the same
+	return profile
 }
 
 func (f *Flags) untrustedLayer() (map[string]string, error) {

@@ -46,35 +46,31 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 			return Errorf("name one, or leave the flag out", "--%s is empty", ExecAs)
 		}
 	}
-	if s := (step{via: f.isOn(ViaCredentials), optional: f.isOn(OptionalCredentials)}); s.via || s.optional {
-		s.folder = os.Getenv("CREDENTIALS_DIRECTORY")
+	s := f.step()
+	if s.via || s.optional {
 		options.Edit = s.edit
 	}
-	if f.isOn(ViaCredentials) {
+	if s.via {
 		return hideOriginals(options)
 	}
 	return nil
 }
 
-func (f *Flags) isOn(name string) bool {
-	return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true"
+func (f *Flags) step() step {
+	isOn := func(name string) bool { return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true" }
+	return step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: isOn(ViaCredentials), optional: isOn(OptionalCredentials)}
 }
 
 // AdviseStep corrects the hint of a launch that failed on a file which the drop-in should have loaded.
 // The usual one would have the operator open that file to the service's user.
-func (f *Flags) AdviseStep(err error) error {
-	if !f.isOn(ViaCredentials) || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
+func (f *Flags) AdviseStep(o Opened, err error) error {
+	s := f.step()
+	if !s.via || !errors.Is(err, fs.ErrPermission) && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	options, _, failure := f.Options()
-	if failure != nil {
-		return err
-	}
-	p, failure := options.Manifest.Resolve(options.Profiles, options.Keys)
 	advised := *AsError(err)
-	s := step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: true, optional: f.isOn(OptionalCredentials)}
 	notLoaded := func(file string) bool { return s.locate(file) == file && !canRead(file) }
-	if failure != nil || advised.OfRequest || !slices.ContainsFunc(LoadableFiles(p), notLoaded) {
+	if advised.OfRequest || !slices.ContainsFunc(LoadableFiles(o.Profile()), notLoaded) {
 		return err
 	}
 	advised.Hint = "systemd loaded no credential for this file; run `hermex unit` again, install its drop-in, and reload systemd"

@@ -55,23 +55,16 @@ type experiment struct {
 	Launcher int
 }
 
-// Examine runs the experiment under the profile that options describe.
-func Examine(ctx context.Context, options wrapper.Options, untrusted map[string]string) (*Report, error) {
-	w, err := wrapper.Open(options)
-	if err != nil {
-		return nil, err
-	}
+// Examine runs the experiment under the profile of w.
+func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 	// Other refusals may not hold for the experiment, which brings its own variables, descriptors and input.
-	e, err := w.Explain(wrapper.Request{Env: untrusted})
+	e, err := w.Explain(wrapper.Request{Env: w.Untrusted})
 	if slices.ContainsFunc(e.Variables, func(d policy.Decision) bool { return d.Action == policy.Refused }) {
 		return nil, err
 	}
-	profile, err := options.Manifest.Resolve(options.Profiles, options.Keys)
-	if err != nil {
-		return nil, err
-	}
+	profile := w.Profile()
 	found, err := conduct(ctx, &experiment{
-		Manifest: e.Manifest, Profiles: options.Profiles, Keys: options.Keys,
+		Manifest: e.Manifest, Profiles: w.Options.Profiles, Keys: w.Options.Keys,
 		HasCommands: len(profile.Commands) > 0, HighestFD: slices.Max(append(profile.KeepFD, 9)),
 		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()),
 	})

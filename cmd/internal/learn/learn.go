@@ -20,8 +20,6 @@ const defaultTimeout = time.Minute
 
 // A Search is one use of `hermex learn`.
 type Search struct {
-	Options    wrapper.Options
-	Request    wrapper.Request
 	MaxRuns    int
 	SameOutput bool // working also means the standard output that the command gives with everything
 	Secrets    Secrets
@@ -29,6 +27,7 @@ type Search struct {
 	Progress   io.Writer
 
 	base      *wrapper.Wrapper
+	request   wrapper.Request
 	runs      int
 	reference *uint64 // the hash of that output
 	err       error   // what has ended the search; no run follows it
@@ -56,26 +55,19 @@ func neverWorks(held, hidden []grant) error {
 }
 
 // Run returns the manifest lines that make the command work. They are empty if it already does.
-func (s *Search) Run(ctx context.Context) (string, error) {
-	profile, err := s.Options.Manifest.Resolve(s.Options.Profiles, s.Options.Keys)
-	if err != nil {
-		return "", err
-	}
-	s.Request.Timeout = cmp.Or(profile.Timeout, defaultTimeout)
-	w, err := wrapper.Open(s.Options)
-	if err != nil {
-		return "", err
-	}
-	e, err := w.Explain(s.Request)
+func (s *Search) Run(ctx context.Context, w cli.Opened, command []string) (string, error) {
+	profile := w.Profile()
+	s.request = wrapper.Request{Argv: command, Env: w.Untrusted, Timeout: cmp.Or(profile.Timeout, defaultTimeout)}
+	e, err := w.Explain(s.request)
 	if err != nil && cli.AsError(err).Status == cli.Failed {
 		return "", err
 	}
 	if s.base, err = w.Prefetch(ctx); err != nil { // or each run would ask for a passphrase
 		return "", err
 	}
-	_, localeIsGiven := s.Options.Keys["locale"]
+	_, localeIsGiven := w.Options.Keys["locale"]
 	pool, secrets := candidates(e, localeIsGiven)
-	handed, held, err := s.Secrets.choose(secrets, s.Request.Argv[0])
+	handed, held, err := s.Secrets.choose(secrets, command[0])
 	if err != nil {
 		return "", err
 	}
@@ -84,7 +76,7 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 	}
 	paths, hidden := s.choosePaths(e.Paths)
 	pool = slices.Concat(pool, handed, paths)
-	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.Request.Timeout)
+	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.request.Timeout)
 
 	works := func(grants []grant) bool { return s.try(ctx, grants) }
 	needed, helps := s.find(pool, works)
@@ -99,7 +91,7 @@ func (s *Search) Run(ctx context.Context) (string, error) {
 		return "", nil
 	}
 	// Out of runs, the names themselves will do.
-	if covered := withBuiltIns(needed, handed, s.Options.Manifest.Names()); !slices.Equal(covered, needed) && works(covered) {
+	if covered := withBuiltIns(needed, handed, w.Options.Manifest.Names()); !slices.Equal(covered, needed) && works(covered) {
 		needed = covered
 	}
 	s.warnOfWritable(needed, e.Paths)
@@ -160,7 +152,7 @@ func (s *Search) try(ctx context.Context, grants []grant) (works bool) {
 		s.err = err
 		return false
 	}
-	stdout, req := fnv.New64a(), s.Request
+	stdout, req := fnv.New64a(), s.request
 	req.Stdout, req.Stderr = stdout, io.Discard
 	result, err := w.Run(ctx, req)
 	if err != nil && cli.AsError(err).Status == cli.Failed {
