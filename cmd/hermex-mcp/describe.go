@@ -107,14 +107,8 @@ func (s *service) describePaths() string {
 // temporaryFolders lists those that are writable, by a rule or for want of one.
 func (s *service) temporaryFolders() []string {
 	return slices.DeleteFunc([]string{"/tmp", "/var/tmp"}, func(folder string) bool {
-		nearest := wrapper.PathRule{State: "writable"}
-		for _, rule := range s.plan.Paths {
-			if rule.Exists && cli.Within(rule.Path, folder) && len(rule.Path) > len(nearest.Path) {
-				nearest = rule
-			}
-		}
 		resolved, err := realFolder(folder)
-		return err != nil || resolved != folder || folder == s.dir || nearest.State != "writable"
+		return err != nil || resolved != folder || folder == s.dir || cli.StateOf(s.plan.Paths, folder) != "writable"
 	})
 }
 

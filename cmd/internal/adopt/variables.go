@@ -146,11 +146,7 @@ func (p *Plan) namesInEnvFile(a *adoptee) (names []string, err error) {
 	if !filepath.IsAbs(path) || placeholder.MatchString(path) {
 		return nil, cli.Errorf("give it as an absolute path", `only the client knows which file its "envFile" is`)
 	}
-	w, err := wrapper.Open(wrapper.Options{Environ: []string{}, Keys: map[string]any{"env_file": []string{path}}})
-	if err != nil {
-		return nil, err
-	}
-	e, err := w.Explain(wrapper.Request{})
+	e, err := cli.Explain(wrapper.Options{Environ: []string{}, Keys: map[string]any{"env_file": []string{path}}})
 	for _, d := range e.Variables {
 		if d.Action == policy.Set && d.Cause != policy.Pinned {
 			names = append(names, d.Name)

@@ -7,6 +7,7 @@
 package doctor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -49,6 +50,7 @@ type experiment struct {
 	HasCommands bool // the probe has to be added to them
 	HighestFD   int  // the canary's file is open on every descriptor from 3 up to this
 
+	Self     string // this executable
 	Canary   string
 	Site     site
 	Parent   int
@@ -72,14 +74,19 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 		return nil, err
 	}
 
-	landlock, raise := landlockState(), "--shield required, or shield in the profile"
-	if landlock != "available" {
-		raise = "a kernel with Landlock (Linux 5.19 or later), then " + raise
+	landlock, raise := "available", "--shield required, or shield in the profile"
+	if shielded, _ := cli.Explain(wrapper.Options{Keys: map[string]any{"shield": "auto"}}); shielded.Shield != "on" {
+		landlock, raise = shielded.Shield, "a kernel with Landlock (Linux 5.19 or later), then "+raise
+	}
+	namespaces := "available"
+	sealed, err := cli.Explain(wrapper.Options{Profiles: []string{"sealed"}, Keys: map[string]any{"dir": profile.Dir}})
+	if err != nil {
+		namespaces = "unavailable: " + err.Error()
 	}
 	report := &Report{
 		Facts: [][2]string{
 			{"manifest", cmp.Or(e.Manifest, "none")}, {"profile", e.Profile}, {"shield", e.Shield},
-			{"Landlock", landlock}, {"systemd", systemdState()},
+			{"Landlock", landlock}, {"namespaces", namespaces}, {"systemd", systemdState()},
 		},
 		Ways: []Way{
 			{Name: "environment", Open: found.Environment, Fix: `take inherit or "*" out of the profile, and list names`},
@@ -88,16 +95,19 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 			{Name: "descriptors", Open: found.Descriptor, Fix: "take the descriptor out of keep_fd"},
 			{Name: "PATH", Open: found.Decoy, Fix: "give the manifest a path, so that the caller cannot choose the programs"},
 		},
+		Readable: stillReadable(sealed.Paths, e.Paths),
 	}
 	report.Ways = append(report.Ways, siteWays(found, e.Paths)...)
-	sealed, state := underSealed(profile.Dir)
-	report.Facts, report.Readable = slices.Insert(report.Facts, 4, [2]string{"namespaces", state}), stillReadable(sealed, e.Paths)
 	return report, nil
 }
 
 func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	if runtime.GOOS == "windows" {
 		return nil, cli.Errorf("use `hermex explain`", "doctor is not available on windows")
+	}
+	var err error
+	if x.Self, err = os.Executable(); err != nil {
+		return nil, err
 	}
 	decoys, err := os.MkdirTemp("", "hermex-doctor-")
 	if err != nil {
@@ -120,12 +130,7 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	if err != nil {
 		return nil, err
 	}
-	req, err := x.request(parentRole)
-	if err != nil {
-		return nil, err
-	}
-	req.Timeout = time.Minute
-	result, err := w.Run(ctx, req)
+	result, err := w.Run(ctx, wrapper.Request{Argv: x.argv(parentRole), Stdin: bytes.NewReader(x.encode()), Timeout: time.Minute})
 	if err != nil {
 		return nil, err
 	}
@@ -137,17 +142,6 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 		return nil, cli.Errorf(cmp.Or(e.Hint, "see whether `hermex run` works under this profile"), "the probe did not run: %s", e.Message)
 	}
 	return &found, nil
-}
-
-func landlockState() string {
-	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"shield": "auto"}})
-	if err != nil {
-		return err.Error()
-	}
-	if e, _ := w.Explain(wrapper.Request{}); e.Shield != "on" {
-		return e.Shield
-	}
-	return "available"
 }
 
 func systemdState() string {

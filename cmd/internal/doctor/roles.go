@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,13 +22,11 @@ const (
 	probeRole    = "probe"
 )
 
-func (x *experiment) request(role string) (wrapper.Request, error) {
-	self, err := os.Executable()
-	if err != nil {
-		return wrapper.Request{}, err
-	}
-	input, err := json.Marshal(x)
-	return wrapper.Request{Argv: []string{self, RoleCommand, role}, Stdin: bytes.NewReader(input)}, err
+func (x *experiment) argv(role string) []string { return []string{x.Self, RoleCommand, role} }
+
+func (x *experiment) encode() []byte {
+	text, _ := json.Marshal(x) // a flag's value always encodes
+	return text
 }
 
 // Play is the main function of one of doctor's processes.
@@ -59,23 +56,16 @@ func (x *experiment) beParent() error {
 	if err != nil {
 		return err
 	}
-	req, err := x.request(launcherRole)
-	if err != nil {
-		return err
-	}
-	cmd := w.Command(context.Background(), req.Argv[0], req.Argv[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = req.Stdin, os.Stdout, os.Stderr
+	cmd := w.Command(context.Background(), x.Self, RoleCommand, launcherRole)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(x.encode()), os.Stdout, os.Stderr
 	cmd.ExtraFiles = slices.Repeat([]*os.File{file}, x.HighestFD-2)
 	return cmd.Run()
 }
 
 // beLauncher returns only if no probe has started.
-func (x *experiment) beLauncher() error {
+func (x *experiment) beLauncher() (err error) {
 	x.Launcher = os.Getpid()
-	req, err := x.request(probeRole)
-	if err != nil {
-		return err
-	}
+	input := wrapper.NewSecret(x.encode())
 	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: x.Keys, Edit: dropSecrets}
 	if x.Manifest != "" {
 		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
@@ -89,22 +79,18 @@ func (x *experiment) beLauncher() error {
 	options.Keys["dir"] = x.Site.Workspace
 	options.Keys["timeout"] = "30s" // so that hermex stays
 	if x.HasCommands {
-		options.Keys["commands"] = req.Argv[:1]
+		options.Keys["commands"] = []string{x.Self}
 	}
 	w, err := wrapper.Open(options)
 	if err != nil {
 		return err
 	}
 	if e, _ := w.Explain(wrapper.Request{}); len(e.Paths) > 0 { // the profile may hide the folder that hermex is in
-		if w, err = w.With(map[string]any{"read_only": req.Argv[:1]}); err != nil {
+		if w, err = w.With(map[string]any{"read_only": []string{x.Self}}); err != nil {
 			return err
 		}
 	}
-	input, err := io.ReadAll(req.Stdin)
-	if err != nil {
-		return err
-	}
-	return w.Exec(wrapper.Request{Argv: req.Argv, Secret: wrapper.NewSecret(input)})
+	return w.Exec(wrapper.Request{Argv: x.argv(probeRole), Secret: input})
 }
 
 // dropSecrets takes out what a profile would fetch or demand, since the experiment has only made-up values.

@@ -69,34 +69,11 @@ func siteWays(found *findings, rules []wrapper.PathRule) []Way {
 	return ways
 }
 
-// underSealed returns what profile sealed would do with the real paths, and whether it could.
-func underSealed(dir string) (rules []wrapper.PathRule, state string) {
-	w, err := wrapper.Open(wrapper.Options{Profiles: []string{"sealed"}, Keys: map[string]any{"dir": dir}})
-	if err == nil {
-		var e *wrapper.Explanation
-		e, err = w.Explain(wrapper.Request{})
-		rules = e.Paths
-	}
-	if err != nil {
-		return rules, "unavailable: " + err.Error()
-	}
-	return rules, "available"
-}
-
 // stillReadable returns the paths that sealed hides and that own does not. It opens none of them.
 func stillReadable(sealed, own []wrapper.PathRule) (list []string) {
 	for _, p := range sealed {
-		if !p.Exists || p.State != "hidden" || cli.Within("/etc/ssh", p.Path) { // that one holds no key
-			continue
-		}
-		state := ""
-		for _, rule := range slices.Backward(own) { // a path sorts after the folders that it is in
-			if rule.Exists && cli.Within(rule.Path, p.Path) {
-				state = rule.State
-				break
-			}
-		}
-		if state != "hidden" {
+		// /etc/ssh holds no key.
+		if p.Exists && p.State == "hidden" && !cli.Within("/etc/ssh", p.Path) && cli.StateOf(own, p.Path) != "hidden" {
 			list = append(list, p.Path)
 		}
 	}
