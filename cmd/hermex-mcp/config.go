@@ -12,9 +12,9 @@ import (
 
 // config is what the operator chose.
 type config struct {
-	flags   cli.Flags
-	set     *pflag.FlagSet
-	dirFlag dirFlag
+	flags       cli.Flags
+	set         *pflag.FlagSet
+	relativeDir bool // --dir depends on where the client has started the server
 
 	maxTimeout    time.Duration
 	maxOutput     int
@@ -30,7 +30,7 @@ func (c *config) addFlags(cmd *cobra.Command) {
 	c.flags.AddPolicy(cmd)
 	c.flags.AddProcess("dir", "kill-after", "home", "shield", "runner", "limit")
 	c.set = cmd.Flags()
-	c.dirFlag.intercept(c.set.Lookup("dir"))
+	c.set.Lookup("dir").Usage = "work in `DIR`, which may start with ~; a call's cwd must lie inside it (default the working directory)"
 	c.set.DurationVar(&c.maxTimeout, "max-timeout", clientPatience-defaultKillAfter, "end a call after `D` at the latest")
 	c.set.IntVar(&c.maxOutput, "max-output", 64<<10, "keep `N` bytes of each output stream, from its start and its end")
 	c.set.IntVar(&c.maxConcurrent, "max-concurrent", 8, "run `N` calls at a time; the others wait")

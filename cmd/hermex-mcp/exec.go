@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,26 +27,20 @@ type execInput struct {
 }
 
 func (s *service) addExecTool(server *mcp.Server) {
-	off := func(on bool, flag string) string {
-		if on {
-			return ""
-		}
-		return flag
-	}
 	limits := fmt.Sprintf("The time limit. The default and the maximum is %g", s.maxTimeout.Seconds())
 	if s.enableJobs {
 		limits += fmt.Sprintf(", and for a job %g", s.maxJobTime.Seconds())
 	}
 	addTool(s, server, &mcp.Tool{Name: "exec", Description: s.description()}, parameters{
 		{name: "argv", kind: aList, required: !s.sh && !s.execline, description: "The program and its arguments. No shell is involved: quotes, $, *, | and > mean nothing."},
-		{name: "sh", kind: aString, offBy: off(s.sh, "--enable-sh"), description: "A POSIX shell script, in place of argv."},
-		{name: "execline", kind: aString, offBy: off(s.execline, "--enable-execline"), description: "An execline script, in place of argv. For example: pipeline { ls } wc -l"},
+		{name: "sh", kind: aString, off: !s.sh, flag: "--enable-sh", description: "A POSIX shell script, in place of argv."},
+		{name: "execline", kind: aString, off: !s.execline, flag: "--enable-execline", description: "An execline script, in place of argv. For example: pipeline { ls } wc -l"},
 		{name: "env", kind: aTable, description: "Variables to add, as names and string values. " + s.describeSettable()},
 		{name: "cwd", kind: aString, description: "The working directory: " + s.dir + " (the default), or a folder inside it. It may be relative to that."},
 		{name: "stdin", kind: aString, description: "Standard input. The default is empty. The whole call may have 16 MiB."},
 		{name: "timeout_seconds", kind: aNumber, description: limits + "."},
-		{name: "background", kind: aBool, offBy: off(s.enableJobs, "--enable-jobs"), description: "Start a job and return its id at once, for a server, a watcher or a long build. Get its output with job_read."},
-		{name: "tty", kind: aBool, offBy: off(s.enableJobs, "--enable-jobs"), description: "Start a job on a terminal, for a prompt or a REPL. Type with job_write. It implies background."},
+		{name: "background", kind: aBool, off: !s.enableJobs, flag: "--enable-jobs", description: "Start a job and return its id at once, for a server, a watcher or a long build. Get its output with job_read."},
+		{name: "tty", kind: aBool, off: !s.enableJobs, flag: "--enable-jobs", description: "Start a job on a terminal, for a prompt or a REPL. Type with job_write. It implies background."},
 	}, s.exec)
 }
 
@@ -123,21 +116,17 @@ func timeLimit(seconds float64, most time.Duration) time.Duration {
 
 // request has what a call and a job have in common.
 func (s *service) request(in *execInput) (req wrapper.Request, err error) {
-	req = wrapper.Request{Argv: in.Argv, Sh: in.Sh, Execline: in.Execline, TTY: in.TTY, Env: map[string]string{}}
+	req = wrapper.Request{Argv: in.Argv, Sh: in.Sh, Execline: in.Execline, TTY: in.TTY}
 	if forms := min(len(in.Argv), 1) + min(len(in.Sh), 1) + min(len(in.Execline), 1); forms > 1 {
 		return req, cli.Errorf("keep either argv or one script", "there is more than one thing to run")
 	}
-	maps.Copy(req.Env, s.prompts.forRequest(req))
+	req.Env = s.prompts.forRequest(req)
 	maps.Copy(req.Env, s.env)
 	for name, value := range in.Env {
-		switch v := value.(type) {
+		switch value.(type) {
 		case nil:
-		case string:
-			req.Env[name] = v
-		case bool:
-			req.Env[name] = strconv.FormatBool(v)
-		case json.Number:
-			req.Env[name] = v.String()
+		case string, bool, json.Number:
+			req.Env[name] = fmt.Sprint(value)
 		default:
 			return req, cli.Errorf("give it a string", "env: the value of %s is not a string", cli.Word(name))
 		}

@@ -27,7 +27,8 @@ type parameter struct {
 	kind        kind
 	description string
 	required    bool
-	offBy       string // the flag that the operator has left out, if the parameter is not on offer
+	off         bool   // it is not on offer,
+	flag        string // because the operator has left out this flag
 }
 
 // parameters gives a tool both its schema and the check of its arguments.
@@ -57,7 +58,7 @@ func (list parameters) schema() object {
 }
 
 func (list parameters) offered() parameters {
-	return slices.DeleteFunc(slices.Clone(list), func(p parameter) bool { return p.offBy != "" })
+	return slices.DeleteFunc(slices.Clone(list), func(p parameter) bool { return p.off })
 }
 
 // decode fills a struct from a call's arguments. A null counts as left out. No error repeats a value.
@@ -74,8 +75,8 @@ func (list parameters) decode(arguments json.RawMessage, into any) error {
 		case value == nil:
 		case !list[i].kind.fits(value):
 			return cli.Errorf(list[i].hint(value), "%s must be %s", name, list[i].kind)
-		case list[i].offBy != "" && value != "" && value != false:
-			return cli.Errorf(list.usage(), "%s is off, since the operator has not given %s", name, list[i].offBy)
+		case list[i].off && value != "" && value != false:
+			return cli.Errorf(list.usage(), "%s is off, since the operator has not given %s", name, list[i].flag)
 		}
 	}
 	for _, p := range list {

@@ -46,7 +46,7 @@ func newService(ctx context.Context, c *config) (*service, error) {
 	if err := c.check(); err != nil {
 		return nil, err
 	}
-	logger := cli.Logger()
+	logger := cli.Logger() // before open clears the variable that tells of the journal
 	s := &service{config: c, serving: ctx, slots: make(chan struct{}, c.maxConcurrent)}
 	err := s.open()
 	if err != nil {
@@ -62,12 +62,12 @@ func newService(ctx context.Context, c *config) (*service, error) {
 		return nil, err
 	}
 	s.prompts = s.choosePrompts()
-	for _, warning := range s.plan.Warnings {
-		logger.Warn(warning.Message, "hint", warning.Hint)
-	}
+	warnings := s.plan.Warnings
 	if warning := s.tooWide(); warning != nil {
+		warnings, s.caveats = append(warnings, warning), []string{warning.Error()}
+	}
+	for _, warning := range warnings {
 		logger.Warn(warning.Message, "hint", warning.Hint)
-		s.caveats = append(s.caveats, warning.Error())
 	}
 	logger.Info("serving", "profile", s.plan.Profile, "dir", s.dir, "shield", s.plan.Shield, "withheld", strings.Join(s.variables(policy.Dropped), " "))
 	return s, nil
@@ -75,7 +75,7 @@ func newService(ctx context.Context, c *config) (*service, error) {
 
 // open resolves the profile, and takes this process's environment out of reach.
 func (s *service) open() error {
-	s.dirFlag.release()
+	s.expandDir()
 	options, untrusted, err := s.flags.Options()
 	if err != nil {
 		return err

@@ -5,33 +5,17 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
-// A dirFlag stands in front of --dir while the flags are parsed. A client starts the server without a shell, so nothing else expands ~.
-type dirFlag struct {
-	pflag.Value
-	flag     *pflag.Flag
-	relative bool
-}
-
-func (d *dirFlag) intercept(flag *pflag.Flag) {
-	flag.Usage = "work in `DIR`, which may start with ~; a call's cwd must lie inside it (default the working directory)"
-	d.flag, d.Value, flag.Value = flag, flag.Value, d
-}
-
-// release gives package cli its own value back, which it recognises by its type.
-func (d *dirFlag) release() { d.flag.Value = d.Value }
-
-func (d *dirFlag) Set(dir string) error {
-	if home, err := os.UserHomeDir(); err == nil && startsAtHome(dir) {
-		dir = home + dir[1:]
+// expandDir fills in a ~ in --dir. A client starts the server without a shell, so nothing else does.
+func (c *config) expandDir() {
+	dir := c.set.Lookup("dir").Value
+	if home, err := os.UserHomeDir(); err == nil && startsAtHome(dir.String()) {
+		_ = dir.Set(home + dir.String()[1:]) // it takes any text, and the last one counts
 	}
-	d.relative = !filepath.IsAbs(dir)
-	return d.Value.Set(dir)
+	c.relativeDir = c.set.Changed("dir") && !filepath.IsAbs(dir.String())
 }
 
 func startsAtHome(path string) bool {
@@ -40,7 +24,7 @@ func startsAtHome(path string) bool {
 
 // tooWide objects to a workspace that holds everything only because the client started the server there.
 func (s *service) tooWide() *wrapper.Error {
-	if chosen := s.profile.Dir != "" && !s.dirFlag.relative; chosen || filepath.Dir(s.dir) != s.dir && !cli.Within(s.dir, s.home) {
+	if chosen := s.profile.Dir != "" && !s.relativeDir; chosen || filepath.Dir(s.dir) != s.dir && !cli.Within(s.dir, s.home) {
 		return nil
 	}
 	return cli.Errorf("the operator should give --dir the absolute path of a project",

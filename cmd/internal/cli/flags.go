@@ -39,6 +39,14 @@ type keyFlag struct {
 	list
 }
 
+// String is the argument of the flag's last use.
+func (k *keyFlag) String() string {
+	if len(k.list) == 0 {
+		return ""
+	}
+	return k.list[len(k.list)-1]
+}
+
 func (k *keyFlag) Type() string {
 	switch {
 	case k.Bare:

@@ -35,8 +35,8 @@ type Conn struct {
 	mu    sync.Mutex
 	calls map[jsonrpc.ID]*call // those that the server has not answered
 
-	closeOnce sync.Once
-	closed    chan struct{}
+	session context.Context
+	end     context.CancelFunc
 }
 
 // A call is a request that is owed an answer.
@@ -55,12 +55,13 @@ type batch struct {
 
 // New starts to read from in.
 func New(in io.Reader, out io.Writer) *Conn {
-	c := &Conn{incoming: make(chan jsonrpc.Message), calls: map[jsonrpc.ID]*call{}, closed: make(chan struct{})}
-	c.out = newOutbox(out, func() { _ = c.Close() })
+	c := &Conn{incoming: make(chan jsonrpc.Message), calls: map[jsonrpc.ID]*call{}}
+	c.session, c.end = context.WithCancel(context.Background())
+	c.out = newOutbox(out, c.end)
 	go func() {
 		readLines(in, maxLine, c.receive)
 		c.out.waitFor(lastAnswers, func() bool { return c.out.owed.calls == 0 })
-		_ = c.Close()
+		c.end()
 	}()
 	return c
 }
@@ -73,19 +74,19 @@ func (*Conn) SessionID() string { return "" }
 
 // Close ends the reading. What has been written still goes out: see [Conn.Flush].
 func (c *Conn) Close() error {
-	c.closeOnce.Do(func() { close(c.closed) })
+	c.end()
 	return nil
 }
 
-// Closed is closed when the client has gone.
-func (c *Conn) Closed() <-chan struct{} { return c.closed }
+// Session ends when the client has gone.
+func (c *Conn) Session() context.Context { return c.session }
 
 // Read implements mcp.Connection.
 func (c *Conn) Read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
 	case message := <-c.incoming:
 		return message, nil
-	case <-c.closed:
+	case <-c.session.Done():
 		return nil, io.EOF
 	case <-ctx.Done():
 		return nil, ctx.Err()
@@ -110,7 +111,9 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 }
 
 // Ready waits while the client is behind with its reading. A handler calls it before it makes a large answer.
-func (c *Conn) Ready(ctx context.Context) error { return c.out.ready(ctx) }
+func (c *Conn) Ready(ctx context.Context) error {
+	return c.out.wait(ctx, func() bool { return c.out.bytes < behind })
+}
 
 // Flush waits until all is written, or for the given time.
 func (c *Conn) Flush(limit time.Duration) {

@@ -107,10 +107,6 @@ func (o *outbox) enqueue(line []byte, pays cost) {
 	}
 }
 
-func (o *outbox) ready(ctx context.Context) error {
-	return o.wait(ctx, func() bool { return o.bytes < behind })
-}
-
 func (o *outbox) waitFor(limit time.Duration, holds func() bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()

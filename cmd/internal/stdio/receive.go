@@ -59,7 +59,7 @@ func (c *Conn) take(text []byte, b *batch) {
 	if err == nil && answer == nil {
 		select {
 		case c.incoming <- message:
-		case <-c.closed:
+		case <-c.session.Done():
 		}
 	}
 }
