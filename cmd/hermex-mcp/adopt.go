@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -77,7 +76,7 @@ func (a *adoption) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	printPlan(out, plan)
+	plan.Print(out)
 	if err := plan.Check(ctx); err != nil {
 		return err
 	}
@@ -93,37 +92,4 @@ func (a *adoption) run(cmd *cobra.Command) error {
 		fmt.Fprintf(out, "Done. Restart the client. The profiles are in %s, and --undo takes this back.\n", cli.Printable(plan.Manifest))
 	}
 	return nil
-}
-
-func printPlan(out io.Writer, plan *adopt.Plan) {
-	adopted, sealed := false, false
-	for _, r := range plan.Reports {
-		if r.Profile == "" {
-			fmt.Fprintf(out, "%s: left alone, since %s\n", r.Server, r.Lines[0])
-		} else {
-			adopted, sealed = adopted || !r.Again, sealed || r.Sealed && !r.Same
-			state := ""
-			if r.Same {
-				state = ", unchanged"
-			} else if r.Again {
-				state = ", updated"
-			}
-			fmt.Fprintf(out, "%s: profile %s%s\n", r.Server, r.Profile, state)
-			for _, line := range r.Lines {
-				fmt.Fprintln(out, " ", line)
-			}
-		}
-		for _, note := range r.Notes {
-			fmt.Fprintln(out, "  warning:", note)
-		}
-	}
-	for _, note := range plan.Notes {
-		fmt.Fprintln(out, "warning:", note)
-	}
-	if adopted {
-		fmt.Fprintln(out, "A server no longer inherits the client's other variables, such as a key that your shell exports.")
-	}
-	if sealed {
-		fmt.Fprintln(out, "A sealed server cannot read the usual key files. In your home it writes only where it is told above, in its working directory and in its cache.")
-	}
 }

@@ -44,7 +44,7 @@ func (p *Plan) Check(ctx context.Context) error {
 	}
 	for _, a := range p.adoptees {
 		if err := p.try(ctx, a, trial); err != nil {
-			return cli.Because(err, "nothing was changed, because the server %s would not work", a.Server)
+			return cli.Because(err, "nothing was changed, because the server %s would not work", a.title)
 		}
 	}
 	return nil
@@ -79,7 +79,7 @@ func (p *Plan) try(ctx context.Context, a *adoptee, trial string) error {
 	if err != nil {
 		return err
 	}
-	profile, err := m.Resolve([]string{a.Profile}, nil)
+	profile, err := m.Resolve([]string{a.profileName}, nil)
 	if err != nil {
 		return err
 	}
@@ -99,7 +99,7 @@ func (p *Plan) try(ctx context.Context, a *adoptee, trial string) error {
 	if err != nil {
 		return err
 	}
-	result, err := w.Run(ctx, wrapper.Request{Argv: []string{hermex, "run", "-m", file, "-p", a.Profile, "--", hermex, "version"}, Dir: trial, Timeout: time.Minute})
+	result, err := w.Run(ctx, wrapper.Request{Argv: []string{hermex, "run", "-m", file, "-p", a.profileName, "--", hermex, "version"}, Dir: trial, Timeout: time.Minute})
 	if err != nil || result.Err() == nil {
 		return err
 	}
@@ -111,7 +111,7 @@ func (p *Plan) try(ctx context.Context, a *adoptee, trial string) error {
 			message = text
 		}
 	}
-	if a.Sealed && a.fresh {
+	if a.sealed && a.fresh {
 		hint += "; or use --unsealed, under which servers can read one another's key files"
 	}
 	return cli.Errorf(hint, "%s", message)

@@ -44,8 +44,6 @@ func (p *Plan) grantPaths(a *adoptee) {
 	a.say("loses", slices.Compact(dropped))
 }
 
-const mayWrite = "may write"
-
 func without(list, others []string) []string {
 	return slices.DeleteFunc(slices.Clone(list), func(word string) bool { return slices.Contains(others, word) })
 }

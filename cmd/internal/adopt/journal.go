@@ -35,7 +35,7 @@ func (p *Plan) Write() error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.Sealed }) {
+	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.sealed }) {
 		_ = os.MkdirAll(p.store.caches(), 0o700) // only what exists can be hidden, and the first launch would make it anyway
 	}
 	entry := change{Path: filepath.Join(p.store.journal(), fmt.Sprintf("%06d.json", len(p.store.records())+1)), After: record}

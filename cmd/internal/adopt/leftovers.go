@@ -28,7 +28,7 @@ func (d *document) profilesInUse(manifest string) map[string]bool {
 func (p *Plan) noteLeftovers(d *document) {
 	used := d.profilesInUse(p.Manifest)
 	for _, a := range p.adoptees {
-		used[a.Profile] = true
+		used[a.profileName] = true
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.ledger.Added)) {
 		var left []string

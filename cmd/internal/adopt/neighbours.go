@@ -42,7 +42,7 @@ func (p *Plan) separateFromNeighbours() {
 	}
 	for _, n := range p.findNeighbours() {
 		for _, a := range p.adoptees {
-			if a.Sealed {
+			if a.sealed {
 				a.hide(n.Private)
 			}
 		}

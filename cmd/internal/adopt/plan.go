@@ -23,10 +23,10 @@ type Options struct {
 
 // A Plan is what adopting a configuration would do. Making it changes nothing.
 type Plan struct {
-	Reports  []*Report // one for each server
-	Notes    []string  // about the whole
 	Manifest string
 
+	reports  []*report // one for each server
+	notes    []string  // about the whole
 	options  Options
 	store    *store
 	profiles *profiles
@@ -37,23 +37,11 @@ type Plan struct {
 	changes  []change // the configuration's comes last
 }
 
-// A Report says what becomes of one server.
-type Report struct {
-	Server  string
-	Profile string // empty for a server that is left alone
-	Sealed  bool
-	Again   bool     // it was adopted before
-	Same    bool     // and this run changes nothing for it
-	Lines   []string // what it gets, or why it is left alone
-	Notes   []string // what its user should know
-}
-
 // An adoptee is a server that is, or is about to be, behind hermex.
 type adoptee struct {
 	*server
-	*Report
-	keys        table // its profile
-	fresh       bool
+	*report
+	keys        table    // its profile
 	arriving    []string // the variables that it has to get from the client
 	keyFiles    []string // files with its keys, which no other server may read
 	envFiles    []string // those that the client reads for it
@@ -66,35 +54,7 @@ type adoptee struct {
 	had       []string  // the writable paths that an earlier run gave it
 	granted   []string  // the writable paths that its entry calls for
 	flags     []string  // those of them that the client fills in
-	writes    []string  // all that it may write, in words that hold no value
 	loneFiles []setting // files that it may write without their folder, and what names them
-}
-
-func (a *adoptee) say(label string, words []string) {
-	if len(words) > 0 {
-		a.Lines = append(a.Lines, fmt.Sprintf("%-10s%s", label, cli.Printable(strings.Join(words, ", "))))
-	}
-}
-
-func (a *adoptee) note(format string, args ...any) {
-	a.Notes = append(a.Notes, cli.Printable(fmt.Sprintf(format, args...)))
-}
-
-// note says something about the whole, once.
-func (p *Plan) note(format string, args ...any) {
-	if text := cli.Printable(fmt.Sprintf(format, args...)); !slices.Contains(p.Notes, text) {
-		p.Notes = append(p.Notes, text)
-	}
-}
-
-// compare tells the servers that this run changes from those for which only the paths are worth repeating.
-func (p *Plan) compare() {
-	for _, a := range p.adoptees {
-		a.Again = !a.fresh
-		if a.Same = a.Again && a.asRead == a.value.String() && reflect.DeepEqual(a.keys, p.profiles.original.peek("profiles").peek(a.Profile)); a.Same {
-			a.Lines = slices.DeleteFunc(a.Lines, func(line string) bool { return !strings.HasPrefix(line, mayWrite) })
-		}
-	}
 }
 
 // Prepare reads a configuration, and refuses one that it does not understand.
@@ -127,7 +87,7 @@ func Prepare(options Options) (*Plan, error) {
 			return nil, refusal
 		}
 	}
-	if p.hermex == "" && slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.fresh }) {
+	if p.hermex == "" && p.hasFresh() {
 		return nil, cli.Errorf("install hermex beside hermex-mcp, or on PATH", "cannot find hermex, which the servers would be started by")
 	}
 	if err := p.updateLedger(); err != nil {
@@ -135,7 +95,9 @@ func Prepare(options Options) (*Plan, error) {
 	}
 	p.separate()
 	p.separateFromNeighbours()
-	p.compare()
+	for _, a := range p.adoptees {
+		a.same = !a.fresh && a.asRead == a.value.String() && reflect.DeepEqual(a.keys, p.profiles.original.peek("profiles").peek(a.profileName))
+	}
 	p.noteKeysInComments(before)
 	p.noteLeftovers(d)
 	text, err := p.profiles.bytes()
@@ -143,12 +105,16 @@ func Prepare(options Options) (*Plan, error) {
 		return nil, err
 	}
 	if p.change(p.Manifest, p.profiles.stored, text) && p.profiles.hasComments() {
-		p.Notes = append(p.Notes, "the manifest loses its comments; --undo brings them back")
+		p.note("the manifest loses its comments; --undo brings them back")
 	}
 	if p.change(s.config, before, d.bytes()) && s.project() != "" {
-		p.Notes = append(p.Notes, "this file will name paths in your home, which are of no use to others who share the project; if git tracks it, run `git update-index --skip-worktree` on it, or a sealed server cannot commit")
+		p.note("this file will name paths in your home, which are of no use to others who share the project; if git tracks it, run `git update-index --skip-worktree` on it, or a sealed server cannot commit")
 	}
 	return p, nil
+}
+
+func (p *Plan) hasFresh() bool {
+	return slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.fresh })
 }
 
 // Changes reports whether there is anything to write.
@@ -164,10 +130,10 @@ func (p *Plan) change(path string, before, after []byte) bool {
 
 // take decides about one entry.
 func (p *Plan) take(e entry) error {
-	report := &Report{Server: e.String()}
-	p.Reports = append(p.Reports, report)
+	r := &report{title: e.String()}
+	p.reports = append(p.reports, r)
 	leave := func(why string, notes ...string) error {
-		report.Lines, report.Notes = []string{why}, notes
+		r.whyLeft, r.notes = why, notes
 		return nil
 	}
 	if slices.Contains(p.options.Skip, e.name) {
@@ -185,8 +151,8 @@ func (p *Plan) take(e entry) error {
 		}
 		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed")
 	}
-	a := &adoptee{server: s, Report: report, fresh: s.prefix == nil, asRead: e.value.String()}
-	if a.fresh {
+	a := &adoptee{server: s, report: r, asRead: e.value.String()}
+	if a.fresh = s.prefix == nil; a.fresh {
 		err = p.begin(a)
 	} else {
 		err = p.resume(a)
@@ -194,11 +160,11 @@ func (p *Plan) take(e entry) error {
 	if err != nil {
 		return err
 	}
-	a.Profile, a.Sealed = s.profile(), a.keys.has("use", "sealed")
+	a.profileName, a.sealed = s.profile(), a.keys.has("use", "sealed")
 	if err := p.sortVariables(a); err != nil {
 		return err
 	}
-	if a.Sealed {
+	if a.sealed {
 		p.grantPaths(a)
 		p.noteSaving(a)
 		p.noteNeeds(a)
@@ -256,7 +222,7 @@ func (p *Plan) resume(a *adoptee) error {
 	if a.keys = p.profiles.find(name); a.keys == nil {
 		return cli.Errorf("restore the manifest, or take hermex out of that entry", "its profile %s is not in %s", cli.Word(name), p.Manifest)
 	}
-	if slices.ContainsFunc(p.adoptees, func(other *adoptee) bool { return other.Profile == name }) {
+	if slices.ContainsFunc(p.adoptees, func(other *adoptee) bool { return other.profileName == name }) {
 		return cli.Errorf("write that entry without hermex, and adopt again", "it has the profile, and so the keys, of another server")
 	}
 	a.added = p.ledger.of(name)

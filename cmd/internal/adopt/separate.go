@@ -9,7 +9,7 @@ import (
 // separate keeps each sealed server away from what could give it another's key, now or at that one's next start.
 func (p *Plan) separate() {
 	for _, a := range p.adoptees {
-		if !a.Sealed {
+		if !a.sealed {
 			if !a.inContainer() {
 				a.note("it is not sealed, so it can read the other servers' key files")
 			}
@@ -19,7 +19,7 @@ func (p *Plan) separate() {
 		for _, other := range p.adoptees {
 			a.hide(slices.Concat(other.keyFiles, other.envFiles))
 			if other != a && other.hasKeys() && slices.ContainsFunc(other.code, a.mayWrite) {
-				a.note("it may change the code of %s, and so get that server's keys at its next start; to prevent that, add the code's folder to read_only in its profile", other.Server)
+				a.note("it may change the code of %s, and so get that server's keys at its next start; to prevent that, add the code's folder to read_only in its profile", other.title)
 			}
 		}
 		if a.fresh {

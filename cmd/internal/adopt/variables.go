@@ -41,7 +41,7 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		}
 		if a.keys.peek("secrets")[s.name] != nil { // it would beat the configuration's newer word
 			delete(a.keys.peek("secrets"), s.name)
-			a.note("%s now comes from the configuration, so its secret leaves the profile, with any hosts that it had; an old key stays in %s until you delete it", s.name, p.store.keys(a.Profile))
+			a.note("%s now comes from the configuration, so its secret leaves the profile, with any hosts that it had; an old key stays in %s until you delete it", s.name, p.store.keys(a.profileName))
 		}
 	}
 	inherited, inline := a.containerVariables()
@@ -73,7 +73,7 @@ func (p *Plan) sortVariables(a *adoptee) error {
 
 // moveKey gives a setting's value a key file, and the profile a secret that reads it.
 func (p *Plan) moveKey(a *adoptee, s setting) error {
-	path := p.store.key(a.Profile, s.name)
+	path := p.store.key(a.profileName, s.name)
 	before, err := readFile(path)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (p *Plan) moveKey(a *adoptee, s setting) error {
 		}
 	}
 	a.keys.sub("secrets")[s.name] = source
-	if a.Sealed && a.keys["redact"] == nil && ordinaryWord.MatchString(s.value) {
+	if a.sealed && a.keys["redact"] == nil && ordinaryWord.MatchString(s.value) {
 		a.keys["redact"] = false
 		a.note("its answers are not redacted, since %s could occur in them by chance, as in the name of a tool", s.name)
 	}

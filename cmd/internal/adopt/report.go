@@ -1,0 +1,80 @@
+package adopt
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+// A report says what becomes of one server.
+type report struct {
+	title       string
+	whyLeft     string // empty unless it is left alone
+	profileName string
+	sealed      bool
+	fresh       bool     // it was not adopted before
+	same        bool     // this run changes nothing for it
+	lines       []string // what it gets
+	writes      []string // all that it may write, in words that hold no value
+	notes       []string // what its user should know
+}
+
+const mayWrite = "may write"
+
+func (r *report) say(label string, words []string) {
+	if len(words) > 0 {
+		r.lines = append(r.lines, fmt.Sprintf("%-10s%s", label, cli.Printable(strings.Join(words, ", "))))
+	}
+}
+
+func (r *report) note(format string, args ...any) {
+	r.notes = append(r.notes, cli.Printable(fmt.Sprintf(format, args...)))
+}
+
+// note says something about the whole, once.
+func (p *Plan) note(format string, args ...any) {
+	if text := cli.Printable(fmt.Sprintf(format, args...)); !slices.Contains(p.notes, text) {
+		p.notes = append(p.notes, text)
+	}
+}
+
+// Print says what becomes of each server, and what the user should know.
+func (p *Plan) Print(out io.Writer) {
+	for _, r := range p.reports {
+		r.print(out)
+	}
+	for _, note := range p.notes {
+		fmt.Fprintln(out, "warning:", note)
+	}
+	if p.hasFresh() {
+		fmt.Fprintln(out, "A server no longer inherits the client's other variables, such as a key that your shell exports.")
+	}
+	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.sealed && !a.same }) {
+		fmt.Fprintln(out, "A sealed server cannot read the usual key files. In your home it writes only where it is told above, in its working directory and in its cache.")
+	}
+}
+
+// print has a copy, since of an unchanged server only the paths are worth repeating.
+func (r report) print(out io.Writer) {
+	switch {
+	case r.whyLeft != "":
+		fmt.Fprintf(out, "%s: left alone, since %s\n", r.title, r.whyLeft)
+	case r.fresh:
+		fmt.Fprintf(out, "%s: profile %s\n", r.title, r.profileName)
+	case r.same:
+		fmt.Fprintf(out, "%s: profile %s, unchanged\n", r.title, r.profileName)
+		r.lines = nil
+		r.say(mayWrite, r.writes)
+	default:
+		fmt.Fprintf(out, "%s: profile %s, updated\n", r.title, r.profileName)
+	}
+	for _, line := range r.lines {
+		fmt.Fprintln(out, " ", line)
+	}
+	for _, note := range r.notes {
+		fmt.Fprintln(out, "  warning:", note)
+	}
+}
