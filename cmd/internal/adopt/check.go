@@ -1,12 +1,14 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
+
+	"github.com/BurntSushi/toml"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
@@ -39,11 +41,12 @@ func (p *Plan) Check(ctx context.Context) error {
 		return cli.Errorf("set TMPDIR to a folder that you can write to", "cannot make a folder for the trial: %v", cause(err))
 	}
 	defer os.RemoveAll(trial)
-	if err := p.writeTrial(filepath.Join(trial, "manifest.toml")); err != nil {
+	m, err := writeTrial(filepath.Join(trial, manifestName), text)
+	if err != nil {
 		return err
 	}
 	for _, a := range p.adoptees {
-		if err := p.try(ctx, a, trial); err != nil {
+		if err := a.try(ctx, m); err != nil {
 			return cli.Because(err, "nothing was changed, because the server %s would not work", a.title)
 		}
 	}
@@ -51,34 +54,23 @@ func (p *Plan) Check(ctx context.Context) error {
 }
 
 // writeTrial writes the manifest without its secrets, whose files are not there yet.
-func (p *Plan) writeTrial(path string) error {
-	bare := &profiles{top: table{}}
-	for key, value := range p.profiles.top {
-		if key != "profiles" {
-			bare.top[key] = value
-		}
+func writeTrial(path string, text []byte) (*manifest.Manifest, error) {
+	var top table
+	if err := toml.Unmarshal(text, &top); err != nil {
+		return nil, err
 	}
-	for name := range p.profiles.top.peek("profiles") {
-		profile := bare.top.sub("profiles").sub(name)
-		for key, value := range p.profiles.find(name) {
-			if key != "secrets" {
-				profile[key] = value
-			}
-		}
+	for name := range top.peek("profiles") {
+		delete(top.peek("profiles").peek(name), "secrets")
 	}
-	text, err := bare.bytes()
-	if err != nil {
-		return err
+	bare, err := toml.Marshal(top)
+	if err = cmp.Or(err, os.WriteFile(path, bare, 0o600)); err != nil {
+		return nil, err
 	}
-	return os.WriteFile(path, text, 0o600)
+	return manifest.Load(path)
 }
 
-func (p *Plan) try(ctx context.Context, a *adoptee, trial string) error {
-	file := filepath.Join(trial, "manifest.toml")
-	m, err := manifest.Load(file)
-	if err != nil {
-		return err
-	}
+// try starts hermex under the server's profile in the trial's manifest.
+func (a *adoptee) try(ctx context.Context, m *manifest.Manifest) error {
 	profile, err := m.Resolve([]string{a.profileName}, nil)
 	if err != nil {
 		return err
@@ -94,25 +86,20 @@ func (p *Plan) try(ctx context.Context, a *adoptee, trial string) error {
 	}
 
 	hermex, _ := a.text("command")
+	trial := filepath.Dir(m.File)
 	keys := map[string]any{"allow": []string{"HOME", "USERPROFILE"}, "set": map[string]string{cacheVariable: trial}}
 	w, err := wrapper.Open(wrapper.Options{Keys: keys})
 	if err != nil {
 		return err
 	}
-	result, err := w.Run(ctx, wrapper.Request{Argv: []string{hermex, "run", "-m", file, "-p", a.profileName, "--", hermex, "version"}, Dir: trial, Timeout: time.Minute})
+	result, err := w.Run(ctx, wrapper.Request{Argv: []string{hermex, "run", "-m", m.File, "-p", a.profileName, "--", hermex, "version"}, Dir: trial, Timeout: time.Minute})
 	if err != nil || result.Err() == nil {
 		return err
 	}
-	message, hint := result.Err().Error(), "see what `hermex doctor -p sealed` says"
-	for line := range strings.Lines(string(result.Stderr)) {
-		if text, found := strings.CutPrefix(strings.TrimSpace(line), "hermex: hint: "); found {
-			hint = text
-		} else if text, found := strings.CutPrefix(strings.TrimSpace(line), "hermex: "); found {
-			message = text
-		}
-	}
+	refusal := cli.ReadReport(result.Stderr)
+	hint := cmp.Or(refusal.Hint, "see what `hermex doctor -p sealed` says")
 	if a.sealed && a.fresh {
 		hint += "; or use --unsealed, under which servers can read one another's key files"
 	}
-	return cli.Errorf(hint, "%s", message)
+	return cli.Errorf(hint, "%s", cmp.Or(refusal.Message, result.Err().Error()))
 }

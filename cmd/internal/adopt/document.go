@@ -14,7 +14,7 @@ const byteOrderMark = "\uFEFF"
 
 // A document is a client's configuration, with all its comments and spacing.
 type document struct {
-	mark    []byte
+	mark    []byte // of byte order, if the file has one
 	root    hujson.Value
 	entries []entry
 }
@@ -34,11 +34,8 @@ func (e entry) String() string {
 }
 
 func parse(data []byte) (*document, error) {
-	text, marked := bytes.CutPrefix(data, []byte(byteOrderMark))
-	d := new(document)
-	if marked {
-		d.mark = []byte(byteOrderMark)
-	}
+	text := bytes.TrimPrefix(data, []byte(byteOrderMark))
+	d := &document{mark: data[:len(data)-len(text)]}
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, cli.Errorf(whichFile, "it is empty")

@@ -50,6 +50,8 @@ func Because(err error, format string, args ...any) *wrapper.Error {
 	return Errorf(cause.Hint, "%s: %s", fmt.Sprintf(format, args...), cause.Message)
 }
 
+const causePrefix, hintPrefix = "hermex: ", "hermex: hint: "
+
 // Report prints an error and returns the status to exit with.
 func Report(w io.Writer, err error) int {
 	switch {
@@ -59,11 +61,23 @@ func Report(w io.Writer, err error) int {
 		return Finding
 	}
 	e := AsError(err)
-	fmt.Fprintln(w, "hermex:", e.Message)
+	fmt.Fprintln(w, causePrefix+e.Message)
 	if e.Hint != "" {
-		fmt.Fprintln(w, "hermex: hint:", e.Hint)
+		fmt.Fprintln(w, hintPrefix+e.Hint)
 	}
 	return e.Status
+}
+
+// ReadReport returns the last cause and the last fix that another hermex has printed with Report.
+func ReadReport(stderr []byte) (e wrapper.Error) {
+	for line := range strings.Lines(string(stderr)) {
+		if text, found := strings.CutPrefix(strings.TrimSpace(line), hintPrefix); found {
+			e.Hint = text
+		} else if text, found := strings.CutPrefix(strings.TrimSpace(line), causePrefix); found {
+			e.Message = text
+		}
+	}
+	return e
 }
 
 // Warn prints what does not stop a command.
