@@ -50,11 +50,12 @@ type experiment struct {
 	HasCommands bool // the probe has to be added to them
 	HighestFD   int  // the canary's file is open on every descriptor from 3 up to this
 
-	Self     string // this executable
 	Canary   string
 	Site     site
 	Parent   int
 	Launcher int
+
+	self string // this executable, which each process finds itself so that no input can name a program
 }
 
 // Examine runs the experiment under the profile of w.
@@ -106,7 +107,7 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 		return nil, cli.Errorf("use `hermex explain`", "doctor is not available on windows")
 	}
 	var err error
-	if x.Self, err = os.Executable(); err != nil {
+	if x.self, err = os.Executable(); err != nil {
 		return nil, err
 	}
 	decoys, err := os.MkdirTemp("", "hermex-doctor-")

@@ -22,7 +22,7 @@ const (
 	probeRole    = "probe"
 )
 
-func (x *experiment) argv(role string) []string { return []string{x.Self, RoleCommand, role} }
+func (x *experiment) argv(role string) []string { return []string{x.self, RoleCommand, role} }
 
 func (x *experiment) encode() []byte {
 	text, _ := json.Marshal(x) // a flag's value always encodes
@@ -30,10 +30,13 @@ func (x *experiment) encode() []byte {
 }
 
 // Play is the main function of one of doctor's processes.
-func Play(role string) error {
+func Play(role string) (err error) {
 	var x experiment
 	if err := json.NewDecoder(os.Stdin).Decode(&x); err != nil {
 		return cli.Errorf("run `hermex doctor`", "this is a part of doctor")
+	}
+	if x.self, err = os.Executable(); err != nil && role != probeRole { // the probe starts nothing
+		return err
 	}
 	switch role {
 	case parentRole:
@@ -56,7 +59,7 @@ func (x *experiment) beParent() error {
 	if err != nil {
 		return err
 	}
-	cmd := w.Command(context.Background(), x.Self, RoleCommand, launcherRole)
+	cmd := w.Command(context.Background(), x.self, RoleCommand, launcherRole)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(x.encode()), os.Stdout, os.Stderr
 	cmd.ExtraFiles = slices.Repeat([]*os.File{file}, x.HighestFD-2)
 	return cmd.Run()
@@ -79,14 +82,14 @@ func (x *experiment) beLauncher() (err error) {
 	options.Keys["dir"] = x.Site.Workspace
 	options.Keys["timeout"] = "30s" // so that hermex stays
 	if x.HasCommands {
-		options.Keys["commands"] = []string{x.Self}
+		options.Keys["commands"] = []string{x.self}
 	}
 	w, err := wrapper.Open(options)
 	if err != nil {
 		return err
 	}
 	if e, _ := w.Explain(wrapper.Request{}); len(e.Paths) > 0 { // the profile may hide the folder that hermex is in
-		if w, err = w.With(map[string]any{"read_only": []string{x.Self}}); err != nil {
+		if w, err = w.With(map[string]any{"read_only": []string{x.self}}); err != nil {
 			return err
 		}
 	}
