@@ -12,6 +12,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -30,16 +31,17 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 	if ctx == nil {
 		panic("nil Context")
 	}
-	last := func() error { return nil }
+	var last func() error
 	// An empty name spares the search of the parent's PATH.
 	//hermex:allow this is the helper
 	cmd := exec.CommandContext(launch.BeforeStart(ctx, func() error { return last() }), "", args...)
 	cmd.Path, cmd.Args[0], cmd.Err = name, name, nil
 	checked, ready, err := w.fill(ctx, cmd, true)
-	if err != nil {
-		return cmd
-	}
 	last = func() error {
+		if err != nil { // the caller has cleared it in the Cmd
+			supervise.CloseLeaks(cmd)
+			return nil
+		}
 		err := cmp.Or(ctx.Err(), launch.FollowDir(cmd, ready, func(dir string, late bool) (*plan.Plan, error) {
 			moved, err := checked.In(dir, late)
 			if err != nil {
@@ -78,7 +80,7 @@ func (w *Wrapper) Apply(cmd *exec.Cmd) error {
 // fill writes a plan into cmd, or its refusal into cmd.Err.
 func (w *Wrapper) fill(ctx context.Context, cmd *exec.Cmd, lateDir bool) (checked plan.Checked, ready launch.Ready, err error) {
 	if err = cmd.Err; err == nil {
-		checked, ready, err = prepare(ctx, launch.ForCmd(w.order(Request{}), cmd, lateDir))
+		checked, ready, err = prepare(ctx, launch.ForCmd(w.setup(Request{}), cmd, lateDir))
 	}
 	if err == nil {
 		err = cmp.Or(launch.Fill(cmd, ready), ready.Release()) // all that a Cmd can carry is in it now

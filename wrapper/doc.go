@@ -25,7 +25,8 @@
 // signalled, stopped and given a terminal. [Wrapper.Explain] is a dry run; package wrappertest has a fake.
 //
 // A failure to start is an [*Error] with a cause and a hint. For a child that ran and failed,
-// [Result.Err] is an [*ExitError]. No error, log or explanation holds a variable's value.
+// [Result.Err] is an [*ExitError]. No error, log or explanation holds a variable's value, apart
+// from what such a child wrote to its standard error, where its secrets are redacted.
 //
 // [Open], [Wrapper.Exec] and [Wrapper.Wrap] are for programs that are launchers themselves, as the
 // hermex command is.

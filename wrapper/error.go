@@ -94,7 +94,7 @@ func (e *ExitError) Unwrap() error {
 
 // ErrOutputCut is what a reader of [Process.Stdout] or [Process.Stderr] gets where it has fallen
 // more than half of Request.OutputLimit behind. The next Read goes on after the gap.
-// It is also behind the error of [Wrapper.Output] for output past that limit.
+// It is also behind the error of [Wrapper.Output] for output that is not whole.
 var ErrOutputCut = capture.ErrCut
 
 func public(list []*fault.Error) (converted []*Error) {

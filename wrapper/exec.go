@@ -5,7 +5,6 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/launch"
-	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 )
 
 // Exec hands this process over to the child, streams and all. It returns only if nothing started,
@@ -15,20 +14,20 @@ import (
 // environment, supervises as [Wrapper.Run] does, passes signals on, and ends as the child did,
 // or with status 124 after a time-out.
 func (w *Wrapper) Exec(req Request) error {
-	defer supervise.Surrender()()
-	_, ready, err := prepare(context.Background(), launch.ForExec(w.execOrder(req)))
+	defer launch.Surrender()()
+	_, ready, err := prepare(context.Background(), launch.ForExec(w.execSetup(req)))
 	if err == nil {
 		err = launch.Exec(ready)
 	}
 	return fault.Public(err)
 }
 
-func (w *Wrapper) execOrder(r Request) launch.Order {
-	o := w.order(r)
+func (w *Wrapper) execSetup(r Request) launch.Setup {
+	s := w.setup(r)
 	if r.Stdin != nil || r.Stdout != nil || r.Stderr != nil || r.Runner != nil || r.TTY || len(r.SecretFiles) > 0 {
-		o.Fault = fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner and no SecretFiles")
+		s.Fault = fault.New("use Run", "Exec gives the child this process's own streams, and takes no Runner and no SecretFiles")
 	}
-	return o
+	return s
 }
 
 // TakeEnviron returns this process's environment and then clears it, in /proc/PID/environ too.

@@ -3,6 +3,7 @@ package wrapper
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/advice"
 	"github.com/hermex-dev/hermex/wrapper/internal/environ"
@@ -58,19 +59,19 @@ type PathRule struct {
 // error is the one that the launch would fail with; the Explanation is there even then. It runs no
 // secret's command and reads no pipe.
 func (w *Wrapper) Explain(req Request) (*Explanation, error) {
-	return explain(launch.ForStart(bare(w.order(req)), otherRunner(req.Runner)).Input)
+	return explain(launch.ForStart(bare(w.setup(req)), otherRunner(req.Runner)).Input)
 }
 
 // ExplainExec is [Wrapper.Explain] for [Wrapper.Exec], which also keeps the descriptors that an
 // argument names or that hold a lock.
 func (w *Wrapper) ExplainExec(req Request) (*Explanation, error) {
-	return explain(launch.ForExec(bare(w.execOrder(req))).Input)
+	return explain(launch.ForExec(bare(w.execSetup(req))).Input)
 }
 
-// bare lets an Order do without a command.
-func bare(o launch.Order) launch.Order {
-	o.Bare = len(o.Argv)+len(o.Execline)+len(o.Sh) == 0
-	return o
+// bare lets a Setup do without a command.
+func bare(s launch.Setup) launch.Setup {
+	s.Bare = len(s.Argv)+len(s.Execline)+len(s.Sh) == 0
+	return s
 }
 
 func explain(in plan.Input) (*Explanation, error) {
@@ -93,10 +94,18 @@ func explain(in plan.Input) (*Explanation, error) {
 		Manifest: in.Manifest.File, Profile: in.Profile.Name, Variables: advice.Variables(in.Set, made.Decisions()),
 		Path: append([]string{}, filepath.SplitList(environ.Get(spec.Env, "PATH"))...), Locale: environ.Get(spec.Env, "LC_ALL"),
 		Shield: made.Settings().Shield, Absent: advice.Absent(in.Set, made.Decisions()), Descriptors: []Descriptor{}, Paths: []PathRule{},
-		Warnings: public(warnings), Hosts: profile.Hosts(in.Profile), ProxyVariables: plan.ProxyVariables(in.Profile),
+		Warnings: public(warnings), ProxyVariables: plan.ProxyVariables(in.Profile),
 	}
 	if made.Missing() == nil {
 		e.Program = spec.Path
+	}
+	if profile.HasHosts(in.Profile) {
+		e.Hosts = map[string][]string{}
+	}
+	for name, secret := range in.Profile.Secrets {
+		if secret.Hosts != nil {
+			e.Hosts[name] = slices.Clone(secret.Hosts)
+		}
 	}
 	for _, d := range made.Descriptors() {
 		e.Descriptors = append(e.Descriptors, Descriptor(d))
@@ -110,7 +119,7 @@ func explain(in plan.Input) (*Explanation, error) {
 // Check looks at the profile on this machine. Errors would stop a launch: a required program is
 // missing, or two options clash. Warnings are rules that work but are risky.
 func (w *Wrapper) Check() (errs, warnings []*Error) {
-	found, risky := advice.Check(w.order(Request{}).Input)
+	found, risky := advice.Check(w.setup(Request{}).Input)
 	return public(found), public(risky)
 }
 

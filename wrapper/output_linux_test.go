@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,21 +34,50 @@ func TestOutputIsWholeOrAnError(t *testing.T) {
 	wantError(t, err, 125, "has a Stdout")
 }
 
+func TestOutputThatHermexHasCutShortOrDamagedIsAnError(t *testing.T) {
+	const cut, lingers = "had not closed the output", "echo a; sleep 2"
+	for _, c := range []struct {
+		keys         keys
+		script, want string
+	}{
+		{keys{"kill_after": "10ms"}, lingers + " &", cut},
+		{keys{"leftovers": "keep"}, lingers + " &", cut},
+		{keys{"kill_after": "500ms"}, lingers + " >/dev/null &", ""},
+		{keys{"leftovers": "keep"}, "echo a; exec >&-; sleep 2 &", ""},
+		{keys{"leftovers": "wait"}, "echo a &", ""},
+		{keys{"redact": true}, `printf '\0'; cat`, "damaged"},
+		{keys{"redact": true}, `echo a; exec >&2; printf '\0'; cat`, ""},
+	} {
+		out, err := open(t, c.keys).Output(t.Context(), wrapper.Request{Sh: c.script, Secret: wrapper.NewSecret([]byte("made-up-passphrase"))})
+		if c.want != "" {
+			wantError(t, err, 125, c.want)
+		} else if string(out) != "a\n" || err != nil {
+			t.Errorf("%v, %s: %q, %v", c.keys, c.script, out, err)
+		}
+		if errors.Is(err, wrapper.ErrOutputCut) != (c.want == cut) {
+			t.Errorf("%v, %s: %v", c.keys, c.script, err)
+		}
+	}
+}
+
 func TestAFailureHasTheLastLinesOfStderrAndNoSecret(t *testing.T) {
-	w := open(t, keys{"secrets": sources{"KEY": {File: write(t, t.TempDir()+"/key", "canary-of-the-profile\n")}}, "set": keys{"A_TOKEN": "canary-of-set"}})
+	w := open(t, keys{"secrets": sources{"KEY": {File: write(t, t.TempDir()+"/key", "canary-of-the-profile\n")}}, "set": keys{"A_TOKEN": "canary-of-set"}, "settable": []string{"B_TOKEN", "C_PASSWORD"}})
 	for script, want := range map[string]string{
-		`seq 9`:                              "5; 6; 7; 8; 9",
-		`printf '10%%\r99%%\r\n\n\033[1mno'`: "10%; 99%; [1mno",
-		`echo "$KEY $A_TOKEN"`:               "[redacted:KEY] [redacted:A_TOKEN]",
-		`printf %s "$KEY" | base64`:          "[redacted:KEY]",
-		`echo "$(cat) $(cat /dev/fd/3)"`:     "[redacted:stdin] [redacted:/dev/fd/3]",
-		`echo 0; printf '%02000d' 1`:         strings.Repeat("0", 999) + "1",
+		`seq 9`:                                    "5; 6; 7; 8; 9",
+		`printf '10%%\r99%%\r\n\n\033[1mno'`:       "10%; 99%; [1mno",
+		`echo "$KEY $A_TOKEN"`:                     "[redacted:KEY] [redacted:A_TOKEN]",
+		`printf %s "$KEY" | base64`:                "[redacted:KEY]",
+		`echo "$(cat) $(cat /dev/fd/3)"`:           "[redacted:stdin] [redacted:/dev/fd/3]",
+		`echo "$B_TOKEN $C_PASSWORD"`:              "[redacted:B_TOKEN] [redacted:C_PASSWORD]",
+		`tail -n 1 /dev/fd/4; head -n 1 /dev/fd/4`: "[redacted:/dev/fd/4]; [redacted:/dev/fd/4]",
+		`echo 0; printf '%02000d' 1`:               strings.Repeat("0", 999) + "1",
 		// The kept half starts inside the secret.
 		`head -c 5000 /dev/zero; echo "$KEY"; printf '%02040d' 0 | tr 0 '\n'`: "",
 	} {
 		req := wrapper.Request{
 			Sh: "exec >&2; " + script + "; exit 3", OutputLimit: 4096,
-			Secret: wrapper.NewSecret([]byte("1234\n")), SecretFiles: []*wrapper.Secret{wrapper.NewSecret([]byte("canary"))},
+			Secret: wrapper.NewSecret([]byte("1234\n")), SecretFiles: []*wrapper.Secret{wrapper.NewSecret([]byte("second")), wrapper.NewSecret([]byte("98765\nhunter2\n"))},
+			Env: map[string]string{"B_TOKEN": "token-of-the-request", "C_PASSWORD": "short1"},
 		}
 		if got := run(t, w, req).Err().Error(); got != strings.TrimSuffix("sh: exit status 3: "+want, ": ") {
 			t.Errorf("%s: got %q", script, got)
@@ -82,7 +112,7 @@ func TestSecretFiles(t *testing.T) {
 		wantError(t, err, 125, want)
 	}
 	fd := inherit(t, "kept", 3)
-	_, err := open(t, keys{"keep_fd": []int{fd}}).Run(t.Context(), wrapper.Request{Sh: "true", SecretFiles: secrets(make([]string, fd-2)...)})
+	_, err := open(t, keys{"keep_fd": []int{fd}}).Run(t.Context(), wrapper.Request{Sh: "true", SecretFiles: slices.Repeat(secrets("made-up"), fd-2)})
 	wantError(t, err, 125, "takes its place")
 	_, err = open(t, nil).ExplainExec(wrapper.Request{Sh: "true", SecretFiles: secrets("a")})
 	wantError(t, err, 125, "no SecretFiles")

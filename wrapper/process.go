@@ -30,7 +30,7 @@ func (p *Process) Wait() (*Result, error) {
 	r, err := p.process.Wait()
 	p.once.Do(func() {
 		if r != nil {
-			p.result = &Result{Exit(r.Exit), r.TimedOut, r.Stdout, r.Stderr, r.StdoutCut, r.StderrCut, r.Ended, p.program, r.Complaint}
+			p.result = &Result{Exit(r.Exit), r.TimedOut, r.Stdout, r.Stderr, r.StdoutCut, r.StderrCut, r.Ended, p.program, r.Complaint, r.Flaw}
 		}
 	})
 	return p.result, err

@@ -50,24 +50,24 @@ type Request struct {
 	SecretFiles []*Secret
 }
 
-// order adds a request to what all launches of a Wrapper share.
-func (w *Wrapper) order(r Request) launch.Order {
-	o := w.unpack()
-	if o.Environ == nil {
-		o.Environ = os.Environ()
+// setup adds a request to what all launches of a Wrapper share.
+func (w *Wrapper) setup(r Request) launch.Setup {
+	s := w.unpack()
+	if s.Environ == nil {
+		s.Environ = os.Environ()
 	}
-	o.Request = plan.Request{
+	s.Request = plan.Request{
 		Argv: r.Argv, Execline: r.Execline, Sh: r.Sh, ScriptArgs: r.ScriptArgs,
-		Untrusted: r.Env, Dir: r.Dir, Timeout: r.Timeout, Reader: r.Stdin, TTY: r.TTY,
+		Untrusted: r.Env, Dir: r.Dir, Timeout: r.Timeout, Stdin: r.Stdin, TTY: r.TTY,
 	}
 	if r.Timeout < 0 || r.OutputLimit < 0 {
-		o.Fault = fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative")
+		s.Fault = fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative")
 	}
-	o.Stdin = r.Secret.unbox()
+	s.Secret = r.Secret.unbox()
 	for _, secret := range r.SecretFiles {
-		o.Files = append(o.Files, secret.unbox())
+		s.Files = append(s.Files, secret.unbox())
 	}
-	return o
+	return s
 }
 
 // A Result is how a launch ended.
@@ -85,6 +85,7 @@ type Result struct {
 	Ended []string
 
 	program, complaint string
+	flaw               error
 }
 
 // Err is nil if the child exited with status 0 in time, and else an [*ExitError].

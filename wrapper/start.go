@@ -20,8 +20,9 @@ func (w *Wrapper) Run(ctx context.Context, req Request) (*Result, error) {
 	return p.Wait()
 }
 
-// Output is [Wrapper.Run] for a program's whole standard output. The error is that of Run, or else
-// of [Result.Err]. Without an OutputLimit there is none, and output past one is [ErrOutputCut].
+// Output is [Wrapper.Run] for a program's whole standard output, which has no limit unless the request
+// sets one. The error is that of Run, or else of [Result.Err]. It is [ErrOutputCut] past that limit, and
+// where the child has left a program running that could still write. Binary output that redact has changed is an error too.
 func (w *Wrapper) Output(ctx context.Context, req Request) ([]byte, error) {
 	if req.Stdout != nil {
 		return nil, fault.Public(fault.OfRequest(fault.New("leave it nil, or use Run", "Output returns the standard output, and the request has a Stdout")))
@@ -34,7 +35,7 @@ func (w *Wrapper) Output(ctx context.Context, req Request) ([]byte, error) {
 	if result == nil {
 		return nil, err
 	}
-	if err = cmp.Or(err, result.Err()); result.StdoutCut > 0 {
+	if err = cmp.Or(err, result.Err(), fault.Public(result.flaw)); result.StdoutCut > 0 {
 		cut := fault.New("raise OutputLimit, or leave it at zero", "%s: its output is %d bytes over the limit", result.program, result.StdoutCut)
 		return nil, cmp.Or(err, fault.Public(cut.Because(ErrOutputCut)))
 	}
@@ -60,7 +61,7 @@ func (w *Wrapper) supervise(ctx context.Context, req Request, start func(launch.
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	_, ready, err := prepare(ctx, launch.ForStart(w.order(req), otherRunner(req.Runner)))
+	_, ready, err := prepare(ctx, launch.ForStart(w.setup(req), otherRunner(req.Runner)))
 	var process *launch.Process
 	if err == nil {
 		process, err = start(ready, launch.Streams{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr, Limit: req.OutputLimit})

@@ -9,13 +9,12 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 )
 
-// prepare takes a launch through every step but the last, which is the way that the Order has chosen.
-func prepare(ctx context.Context, o launch.Order) (checked plan.Checked, r launch.Ready, err error) {
-	if checked, err = plan.Check(o.Input); err != nil {
+// prepare takes a launch through every step but the last, which is the way that the Setup has chosen.
+func prepare(ctx context.Context, s launch.Setup) (checked plan.Checked, r launch.Ready, err error) {
+	if checked, err = plan.Check(s.Input); err != nil {
 		return checked, r, err
 	}
-	r.Order = o
-	r.Context, r.Cancel = launch.WithTimeout(ctx, checked.Timeout())
+	r = launch.Begin(ctx, s, checked.Timeout())
 	letGo := func() error { return nil }
 	release := func() error {
 		r.Cancel(nil)
@@ -23,8 +22,8 @@ func prepare(ctx context.Context, o launch.Order) (checked plan.Checked, r launc
 		return letGo()
 	}
 
-	r.Values, err = source.Fetch(r.Context, checked.Sources(), commandRunner(o), checked.Rehearse)
-	r.Log = launch.NewLog(o, r.Values)
+	r.Values, err = source.Fetch(r.Context, checked.Sources(), commandRunner(s), checked.Rehearse)
+	r.Log = launch.NewLog(s, r.Values)
 	var held hold.Held
 	if err == nil {
 		held, letGo, err = hold.Take(r.Context, checked.Needs(r.Values), r.Log)
@@ -39,9 +38,9 @@ func prepare(ctx context.Context, o launch.Order) (checked plan.Checked, r launc
 }
 
 // commandRunner starts a secret's command, in a launch of its own.
-func commandRunner(o launch.Order) source.Runner {
+func commandRunner(s launch.Setup) source.Runner {
 	return func(ctx context.Context, c source.Command) error {
-		w := wrap(source.Set{Manifest: o.Manifest, Profile: c.Profile, Environ: o.Environ}, Options{Logger: o.Logger, Proxy: o.Proxy})
+		w := wrap(source.Set{Manifest: s.Manifest, Profile: c.Profile, Environ: s.Environ}, Options{Logger: s.Logger, Proxy: s.Proxy})
 		if c.Prompts {
 			return launch.Prompt(w.Command(ctx, c.Argv[0], c.Argv[1:]...), c)
 		}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -70,6 +71,10 @@ func TestNobodyTypesAPassphraseForALaunchThatIsRefused(t *testing.T) {
 		`"sh" is not on`:            {keys{"env_file": []string{write(t, dir+"/path", "PATH=/nowhere")}}, sh},
 		"it is empty":               {keys{"secrets": and("A", sources{"Z": {File: write(t, dir+"/empty", "")}})}, sh},
 		`"nonesuch" is not`:         {keys{"secrets": and("A", sources{"Z": {Command: []string{"nonesuch"}}})}, sh},
+		"ends in CRLF":              {keys{}, wrapper.Request{Argv: []string{write(t, dir+"/crlf", "#!/bin/sh\r\n")}}},
+		`"/no/such" is missing`:     {keys{"secrets": and("A", sources{"Z": {Command: []string{write(t, dir+"/script", "#!/no/such\n")}}})}, sh},
+		"argument 0 holds":          {keys{}, wrapper.Request{Argv: []string{"canary"}, Secret: wrapper.NewSecret([]byte("canary"))}},
+		"nil, empty or wiped":       {keys{}, wrapper.Request{Sh: "true", SecretFiles: []*wrapper.Secret{wrapper.NewSecret(nil)}}},
 		"has that name":             {keys{"home": "scratch", "secrets": and("HOME", sources{})}, sh},
 		"secret in /nowhere":        {keys{"stdin_file": "/nowhere"}, sh},
 	} {
@@ -139,5 +144,35 @@ func TestAnErrorSaysWhetherTheRequestIsAtFault(t *testing.T) {
 		if _, err := open(t, c.keys).Run(t.Context(), c.req); !errors.As(err, &e) || e.OfRequest != c.ofRequest {
 			t.Errorf("%v: OfRequest should be %v", err, c.ofRequest)
 		}
+	}
+}
+
+func TestStandardInputIsReadAfterTheSecretsCommands(t *testing.T) {
+	file := write(t, t.TempDir()+"/key", "stale")
+	w := open(t, keys{"stdin_file": file, "secrets": sources{"A": {Command: []string{"sh", "-c", `printf fresh >"$0"; echo made-up`, file}}}})
+	if out, err := w.Output(t.Context(), wrapper.Request{Argv: []string{"cat"}}); string(out) != "fresh" {
+		t.Errorf("got %q, %v", out, err)
+	}
+	if err := os.Truncate(file, 9<<20); err != nil {
+		t.Fatal(err)
+	}
+	_, err := w.Prefetch(t.Context())
+	wantError(t, err, 125, "8 MiB")
+}
+
+func TestARefusedCmdThatIsStartedAnywayGetsNothing(t *testing.T) {
+	inherit(t, "canary", 7)
+	cmd := open(t, keys{"timeout": "1m"}).Command(t.Context(), "/bin/sh", "-c", "cd /proc/$$; read -r all <environ; cd fd; echo $all [4-9]")
+	cmd.Err = nil
+	if out, err := cmd.Output(); string(out) != "[4-9]\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+}
+
+func TestAFailedExecLeavesTheEnvironment(t *testing.T) {
+	before := os.Environ()
+	wantError(t, open(t, keys{"timeout": "1m"}).Exec(wrapper.Request{Argv: []string{"nonesuch"}}), 127, "nonesuch")
+	if !slices.Equal(os.Environ(), before) {
+		t.Errorf("it is now %q", os.Environ())
 	}
 }

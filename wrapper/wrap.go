@@ -37,8 +37,8 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	if runtime.GOOS != "linux" && (options.Static && options.Arch == "" || runtime.GOOS == "windows") {
 		return nil, fault.New("use `hermex run` on this system", "such a wrapper does not run on %s", runtime.GOOS)
 	}
-	o := launch.ForWrapper(w.order(Request{Argv: options.Command, Env: options.Env}), file, options.Static)
-	made, err := plan.Preview(o.Input)
+	s := launch.ForWrapper(w.setup(Request{Argv: options.Command, Env: options.Env}), file, options.Static)
+	made, err := plan.Preview(s.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (w *Wrapper) wrapper(file string, options WrapOptions) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case options.Static:
-		return launch.Static(made, o.Profile, options.Env, text, cmp.Or(options.Arch, runtime.GOARCH))
+		return launch.Static(made, s.Profile, options.Env, text, cmp.Or(options.Arch, runtime.GOARCH))
 	}
 	return launch.Script(options.Launcher, text)
 }

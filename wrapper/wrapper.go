@@ -74,21 +74,21 @@ func Open(options Options) (*Wrapper, error) {
 }
 
 func wrap(set source.Set, options Options) *Wrapper {
-	return pack(launch.Order{
+	return pack(launch.Setup{
 		Input:  plan.Input{Set: set, Proxy: options.Proxy, Logged: options.Logger != nil},
 		Logger: options.Logger, Argv0: options.Argv0, Edit: options.Edit, WarnOfInherit: new(sync.Once),
 	})
 }
 
-// pack takes an Order whose profile has just been resolved.
-func pack(o launch.Order) *Wrapper {
-	if o.Edit != nil {
-		o.Edit(o.Profile)
+// pack takes a Setup whose profile has just been resolved.
+func pack(s launch.Setup) *Wrapper {
+	if s.Edit != nil {
+		s.Edit(s.Profile)
 	}
-	return (*Wrapper)(launch.Pack(o))
+	return (*Wrapper)(launch.Pack(s))
 }
 
-func (w *Wrapper) unpack() launch.Order { return (*launch.Handle)(w).Unpack() }
+func (w *Wrapper) unpack() launch.Setup { return (*launch.Handle)(w).Unpack() }
 
 // With returns a Wrapper with more profile keys applied, as the command line's flags are. They
 // count as the operator's own, so never take them from an untrusted caller. A value is written
@@ -100,23 +100,23 @@ func (w *Wrapper) unpack() launch.Order { return (*launch.Handle)(w).Unpack() }
 //		"keep_fd": []int{7},
 //	})
 func (w *Wrapper) With(keys map[string]any) (*Wrapper, error) {
-	o := w.unpack()
+	s := w.unpack()
 	var err error
-	if o.Profile, err = profile.Extend(o.Manifest, o.Profile, keys); err != nil {
+	if s.Profile, err = profile.Extend(s.Manifest, s.Profile, keys); err != nil {
 		return nil, fault.Public(err)
 	}
-	return pack(o), nil
+	return pack(s), nil
 }
 
 // Prefetch runs the profile's secret commands now, and reads those of its sources that are pipes.
 // It returns a Wrapper whose launches use those values, for a program that launches often and
 // should ask for a passphrase once. Files are still read at each launch.
 func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
-	o := launch.ForStart(bare(w.order(Request{})), nil)
-	checked, err := plan.Check(o.Input)
+	s := launch.ForStart(bare(w.setup(Request{})), nil)
+	checked, err := plan.Check(s.Input)
 	var values source.Values
 	if err == nil {
-		values, err = source.Fetch(ctx, checked.Sources(), commandRunner(o), checked.Rehearse)
+		values, err = source.Fetch(ctx, checked.Sources(), commandRunner(s), checked.Rehearse)
 	}
 	if err == nil {
 		err = checked.Rehearse(values)
@@ -124,9 +124,9 @@ func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
 	if err != nil {
 		return nil, fault.Public(err)
 	}
-	o = w.unpack()
-	o.Kept = values.Once
-	return (*Wrapper)(launch.Pack(o)), nil
+	s = w.unpack()
+	s.Kept = values.Once
+	return (*Wrapper)(launch.Pack(s)), nil
 }
 
 // Format prints the profile's name under every verb, since a Wrapper can hold values.

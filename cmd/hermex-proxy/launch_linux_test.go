@@ -239,6 +239,7 @@ func TestRefusals(t *testing.T) {
 		"its file cannot be hidden":             withInput("--secret", "TOKEN=file:/dev/stdin"),
 		"real value on standard input":          s.command("hermex", append(slices.Clip(run), "--stdin-file", "token", "touch", "ran")...),
 		"cannot use the address in HTTPS_PROXY": withVariable("HTTPS_PROXY=ftp://me:canary@" + closedPort),
+		"cannot use the address in ALL_PROXY":   s.command("hermex", slices.Concat([]string{"explain", "--set", "ALL_PROXY=ftp://" + closedPort}, run[1:])...),
 		"cannot make a folder":                  withVariable("TMPDIR=/proc"),
 		"a secret with hosts":                   s.command("hermex", slices.Concat([]string{"wrap", "--static", "--path", "/usr/bin", "-o", "ran"}, run[1:], []string{"env"})...),
 		"only hermex starts this program":       s.command("hermex-proxy"),

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -102,4 +103,16 @@ func BenchmarkRedact(b *testing.B) {
 	b.ReportMetric(all[2].median()/all[0].median(), "speed/cat")
 	b.ReportMetric(all[1].median()/all[0].median(), "time200/time20")
 	b.ReportMetric(peak, "peak-MiB")
+}
+
+func TestASecretsCommandCannotReadTheEnvironmentOfADeputy(t *testing.T) {
+	const peek = `hermex=$(cut -d" " -f4 /proc/$PPID/stat); echo $(cat /proc/$PPID/environ /proc/$hermex/environ | grep -ac canary)`
+	file := write(t, t.TempDir()+"/m.toml", "[profiles.default]\nsecrets.FOUND.command = ['sh', '-c', '"+peek+"']", 0o644)
+	for mode, want := range map[string]string{"in place": "1\n", "supervised": "0\n"} {
+		cmd := command("hermex", slices.Concat(modes[mode], []string{"-m", file, "printenv", "FOUND"})...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // without a terminal, the command has a keeper for a parent
+		if got := mustRun(t, cmd); got != want {
+			t.Errorf("%s: got %q", mode, got)
+		}
+	}
 }

@@ -17,6 +17,9 @@ import (
 	"time"
 
 	socks "golang.org/x/net/proxy"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
 // patience bounds the making of a connection, and nothing after that.
@@ -24,29 +27,15 @@ const patience = 30 * time.Second
 
 var direct = &net.Dialer{Timeout: patience}
 
-// defaultPorts has the kinds of proxy that the caller may have.
-var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
-
-// useProxies gives the caller's variables to net/http, which reads them from this process's
-// environment once. It would pass over an address that it cannot read, and connect directly.
+// useProxies gives the caller's variables to net/http, which reads them from this process's environment once.
 func useProxies(settings map[string]string) *problem {
-	for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY"} {
-		from := name
-		if settings[name] == "" {
-			from = "ALL_PROXY"
-		}
-		address := settings[from]
-		if address == "" {
-			continue
-		}
-		if !strings.Contains(address, "://") {
-			address = "http://" + address
-		}
-		if u, err := url.Parse(address); err != nil || u.Hostname() == "" || defaultPorts[u.Scheme] == "" || os.Setenv(name, address) != nil {
-			return newProblem("write it as http://HOST:PORT, or with https, socks5 or socks5h", "the proxy for secrets with hosts cannot use the address in %s", from)
-		}
+	variables, err := standin.Upstreams(settings)
+	if err != nil {
+		return &problem{Message: fault.From(err).Message, Hint: fault.From(err).Hint}
 	}
-	_ = os.Setenv("NO_PROXY", settings["NO_PROXY"]) // it came from a variable
+	for name, value := range variables {
+		_ = os.Setenv(name, value) // it came from a variable
+	}
 	return nil
 }
 
@@ -142,7 +131,7 @@ func (u *upstream) dialThrough(ctx context.Context, via *url.URL, address string
 
 // connect reaches the caller's HTTP proxy.
 func (u *upstream) connect(ctx context.Context, via *url.URL) (net.Conn, error) {
-	conn, err := direct.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), defaultPorts[via.Scheme])))
+	conn, err := direct.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), standin.DefaultPorts[via.Scheme])))
 	if err != nil || via.Scheme != "https" {
 		return conn, err
 	}

@@ -2,7 +2,7 @@
 // with no program installed.
 //
 //	fake := wrappertest.New(t)
-//	fake.On("cryptorder", "status").Reply(wrappertest.Reply{Stdout: "inactive\n", ExitCode: 4})
+//	fake.On("cryptsetup", "status").Reply(wrappertest.Reply{Stdout: "inactive\n", ExitCode: 4})
 //	err := unlock(ctx, fake.Attach(w)) // the code under test
 //	launches := fake.Launches()
 //
@@ -63,15 +63,15 @@ type Script struct {
 // New returns a Fake that fails the test for any launch that has no script.
 func New(t testing.TB) *Fake { return &Fake{t: t} }
 
-// Attach returns a copy of w whose Start, Run, Command and Apply lead to the Fake. With nil it
+// Attach returns a copy of w whose Start, Run, Output, Command and Apply lead to the Fake. With nil it
 // takes the strict profile.
 func (f *Fake) Attach(w *wrapper.Wrapper) *wrapper.Wrapper {
 	if w == nil {
 		w, _ = wrapper.Open(wrapper.Options{}) // strict always opens
 	}
-	order := (*launch.Handle)(w).Unpack()
-	order.Fake = attached{f}
-	return (*wrapper.Wrapper)(launch.Pack(order))
+	setup := (*launch.Handle)(w).Unpack()
+	setup.Fake = attached{f}
+	return (*wrapper.Wrapper)(launch.Pack(setup))
 }
 
 // On scripts the launches whose arguments start with argv. The longest match counts, and of equal

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 )
 
 // Exit statuses of a launch that never reached the child.
@@ -49,7 +50,9 @@ func (e *Error) WithStatus(status int) *Error {
 
 // Because sets what an error that is being built wraps. Its text must hold no value either.
 func (e *Error) Because(cause error) *Error {
-	e.Err = cause
+	if e.Err = cause; errors.Is(cause, syscall.EMFILE) { // whatever was being opened is not at fault
+		e.Hint = "raise the limit on descriptors, or close some"
+	}
 	return e
 }
 

@@ -84,7 +84,7 @@ func (t *taker) lock(ctx context.Context, needs Needs) error {
 }
 
 // Homes are the folders that a launch makes for its child. They outlast a launch that is killed,
-// so they are made last: when nothing refuses it any more, and signals are caught.
+// so they are made last: when nothing refuses it any more, and a deputy has caught its signals.
 type Homes struct {
 	Scratch Scratch
 	Cache   Cache

@@ -22,19 +22,19 @@ import (
 )
 
 // ForCmd is the way in which the caller starts an exec.Cmd. With lateDir, its Dir may still change.
-func ForCmd(o Order, cmd *exec.Cmd, lateDir bool) Order {
+func ForCmd(s Setup, cmd *exec.Cmd, lateDir bool) Setup {
 	if len(cmd.Args) == 0 {
 		cmd.Args = []string{cmd.Path}
 	}
 	lacks := func(demand string) error {
-		return fault.New("use Wrapper.Run", "profile %s asks for %s, which an exec.Cmd cannot carry", o.Profile.Name, demand)
+		return fault.New("use Wrapper.Run", "profile %s asks for %s, which an exec.Cmd cannot carry", s.Profile.Name, demand)
 	}
-	o.Request = plan.Request{Argv: cmd.Args, Dir: cmd.Dir, Program: requestedName(cmd), LateDir: lateDir}
-	o.Way = plan.Way{Here: true, NoShield: "an exec.Cmd cannot carry it", NoDescriptors: lacks}
-	if demand := unmet(o.Profile, way.Cmd); demand != "" {
-		o.refuse(lacks(demand))
+	s.Request = plan.Request{Argv: cmd.Args, Dir: cmd.Dir, Program: requestedName(cmd), LateDir: lateDir}
+	s.Way = plan.Way{Here: true, NoShield: "an exec.Cmd cannot carry it", NoDescriptors: lacks}
+	if demand := unmet(s.Profile, way.Cmd); demand != "" {
+		s.refuse(lacks(demand))
 	}
-	return withoutExec(o)
+	return withoutExec(s)
 }
 
 // requestedName undoes exec.Command's lookup, which leaves the bare name in Args[0] and its find
@@ -49,7 +49,7 @@ func requestedName(cmd *exec.Cmd) string {
 
 // Fill writes a plan that was made for [ForCmd] into a Cmd.
 func Fill(cmd *exec.Cmd, r Ready) error {
-	spec, fake := r.Plan.Spec(), r.Order.Fake
+	spec, fake := r.Plan.Spec(), r.Setup.Fake
 	cmd.Path, cmd.Env, cmd.Dir = spec.Path, spec.Env, spec.Dir
 	if len(spec.Args) != len(cmd.Args) { // A batch file has gone to cmd.exe.
 		cmd.Args = spec.Args
@@ -62,14 +62,14 @@ func Fill(cmd *exec.Cmd, r Ready) error {
 
 // Finish is the last step before a Cmd starts.
 func Finish(cmd *exec.Cmd, r Ready) {
-	r.Log.announce(r.Plan)
+	announce(r)
 	supervise.CloseLeaks(cmd)
 }
 
 // FollowDir gives a Cmd whose Dir has been set since [Fill] what depends on that: a relative program,
 // and variables such as PWD. planIn makes the plan for another folder.
 func FollowDir(cmd *exec.Cmd, r Ready, planIn func(dir string, late bool) (*plan.Plan, error)) error {
-	p, program := r.Order.Profile, r.Order.Program
+	p, program := r.Setup.Profile, r.Setup.Program
 	before, relative := r.Plan.Spec(), lookup.IsPath(program) && !filepath.IsAbs(program)
 	if cmd.Path != before.Path || cmd.Dir == before.Dir && !relative {
 		return nil

@@ -24,45 +24,46 @@ import (
 )
 
 // ForExec is the way in which this process hands itself over: in place if nothing needs a parent, and else as the child's deputy.
-func ForExec(o Order) Order {
-	p := o.Profile
+func ForExec(s Setup) Setup {
+	p := s.Profile
 	// There is nothing to redact on a terminal.
 	if p.Redact && osfile.IsTerminal(os.Stdout) && osfile.IsTerminal(os.Stderr) {
 		rest := *p
 		rest.Redact, p = false, &rest
 	}
-	needsNoParent := o.Timeout == 0 && p.Timeout == 0 && profile.Unmet(p, way.InPlace) == ""
-	hasInput := o.Stdin != nil || p.StdinFile != "" || p.StdinCredential != ""
+	needsNoParent := s.Timeout == 0 && p.Timeout == 0 && profile.Unmet(p, way.InPlace) == ""
+	hasInput := s.Secret != nil || p.StdinFile != "" || p.StdinCredential != ""
 
-	o.Way = plan.Way{Here: true, InPlace: true}
-	if o.deputy = !needsNoParent || !canBecome(p, hasInput); o.deputy {
-		o = supervised(o, noDeputyKeeper)
+	s.Way = plan.Way{Here: true, InPlace: true}
+	if s.deputy = !needsNoParent || !canBecome(p, hasInput); s.deputy {
+		s = supervised(s, noDeputyKeeper)
 		if needsNoParent { // it stays only for want of an exec, so it ends nothing, as after one
-			o.leftovers = "keep"
+			s.leftovers = "keep"
 		}
 		// Without a keeper it shares its group with the child, and so cannot end that group.
-		if o.noKeeper != "" && runtime.GOOS != "windows" && p.Leftovers != "" && p.Leftovers != "keep" {
-			o.refuse(needsKeeper(o, "leftovers"))
+		if s.noKeeper != "" && runtime.GOOS != "windows" && p.Leftovers != "" && p.Leftovers != "keep" {
+			s.refuse(needsKeeper(s, "leftovers"))
 		}
 	}
-	o.Way.Streams, o.Way.Guess, o.Way.Argv0 = []int{0, 1, 2}, guesser{o.Way.InPlace}.guess, o.Argv0
-	if command := o.Manifest.Command; len(command) > 0 && len(o.Argv) > 0 && o.Argv[0] == command[0] {
-		o.Way.Wrapper = o.Manifest.File
+	s.Way.Streams, s.Way.Guess, s.Way.Argv0 = []int{0, 1, 2}, s.guess, s.Argv0
+	if command := s.Manifest.Command; len(command) > 0 && len(s.Argv) > 0 && s.Argv[0] == command[0] {
+		wrapper, mark, vet := s.Manifest.File, new(uint64), s.Way.Vet
+		if s.Way.Wrapper, s.mark = wrapper, mark; vet == nil { // only Linux has the marks, and only other systems a group
+			s.Way.Vet = func(p *plan.Plan) (err error) { *mark, err = nextMark(p, wrapper); return err }
+		}
 	}
-	if o.Fake != nil {
-		o.Way = plan.Way{Refusal: fault.New("use Run in code that a fake is to test", "Exec would end the test's process")}
+	if s.Fake != nil {
+		s.Way = plan.Way{Refusal: fault.New("use Run in code that a fake is to test", "Exec would end the test's process")}
 	} else if hasInput {
-		_, err := chooseInputFile(o.Set)
-		o.refuse(err)
+		_, err := chooseInputFile(s.Set)
+		s.refuse(err)
 	}
-	return o
+	return s
 }
-
-type guesser struct{ inPlace bool }
 
 // guess keeps a descriptor that the caller evidently means the child to have. It keeps none behind
 // the shield, where the command may be a model's.
-func (g guesser) guess(fd int, inArguments, shielded bool, warnings *fault.Warnings) plan.Descriptor {
+func (s Setup) guess(fd int, inArguments, shielded bool, warnings *fault.Warnings) plan.Descriptor {
 	keep := fmt.Sprint("add --keep-fd ", fd)
 	switch {
 	case inArguments && shielded:
@@ -74,7 +75,7 @@ func (g guesser) guess(fd int, inArguments, shielded bool, warnings *fault.Warni
 		return plan.Dropped(fd, "nothing names it")
 	case !shielded:
 		return plan.Kept(fd, "it holds a lock")
-	case g.inPlace:
+	case !s.deputy:
 		warnings.Add(keep+", or a timeout, with which hermex stays and holds it",
 			"descriptor %d is closed behind the shield, and its lock goes unless another process shares it", fd)
 		return plan.Dropped(fd, "it holds a lock, but the shield is on")
@@ -96,29 +97,31 @@ func chooseInputFile(set source.Set) (string, error) {
 }
 
 // Exec takes a plan that was made for [ForExec]. It returns only if nothing started.
-func Exec(r Ready) error {
-	set := r.Order.Set
-	warnOfSkipped(r.Plan, set.Environ)
-	streams := Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	err := markLoop(r.Plan, r.Order.Way.Wrapper)
-	if r.Values.Stdin != nil && r.Order.noKeeper != "" {
-		streams.Stdin = r.Values.Stdin.Reader()
-	} else if r.Values.Stdin != nil && err == nil {
-		err = becomeInput(r.Values.Stdin, set) // so that nothing has to feed it
+func Exec(r Ready) (err error) {
+	s, streams := r.Setup, Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	warnOfSkipped(r.Plan, s.Environ)
+	if s.mark != nil && *s.mark != 0 {
+		leaveMark(*s.mark)
 	}
-	if err == nil && !r.Order.deputy {
-		err = become(r)
+	if secret := r.Values.Stdin; secret != nil && s.noKeeper != "" {
+		streams.Stdin = secret.Reader()
+	} else if secret != nil {
+		err = becomeInput(secret, s.Set) // so that nothing has to feed it
 	}
 	var deputy *supervise.Deputy
-	if err == nil {
-		TakeEnviron()
-		deputy, err = supervise.Catch(func(name string) string { return environ.Get(set.Environ, name) })
+	if err == nil && s.deputy {
+		deputy, err = supervise.Catch(func(name string) string { return environ.Get(s.Environ, name) })
+	} else if err == nil {
+		err = become(r)
 	}
 	if err != nil {
 		_ = r.Release() // the first error says more
 		return err
 	}
-	process := newProcess(r, streams)
+	process, err := newProcess(r, streams)
+	if err != nil {
+		return err
+	}
 	process.deputy = deputy
 	process.run()
 	return exitAs(process.Wait())
@@ -129,7 +132,7 @@ func become(r Ready) error {
 	if _, err := r.Plan.Settings().Homes.Make(); err != nil {
 		return err
 	}
-	r.Log.announce(r.Plan)
+	announce(r)
 	spec := r.Plan.Spec()
 	if spec.View.NeedsOneThread() {
 		return becomeByTrampoline(&spec)
@@ -159,6 +162,19 @@ func exitAs(result *Result, err error) error {
 	}
 	os.Exit(result.ExitCode)
 	return nil
+}
+
+// Surrender lets signals end this process as they would any other. Its result is for an Exec that
+// has failed: it puts back the handlers, and the environment that a deputy has cleared.
+func Surrender() (undo func()) {
+	env, restoreSignals := os.Environ(), supervise.Surrender()
+	return func() {
+		restoreSignals()
+		for _, entry := range env {
+			name, value, _ := strings.Cut(entry, "=")
+			_ = os.Setenv(name, value) // what cannot be set could not be read either
+		}
+	}
 }
 
 // TakeEnviron returns this process's environment and then clears it, in /proc too.

@@ -52,27 +52,26 @@ func becomeInput(secret *source.Secret, set source.Set) error {
 	return nil
 }
 
-// markLoop stops a wrapper whose program keeps starting it again, as a version manager's shim does.
-func markLoop(p *plan.Plan, wrapper string) error {
-	if wrapper == "" {
-		return nil
-	}
+// nextMark stops a wrapper whose program keeps starting it again, as a version manager's shim does.
+func nextMark(p *plan.Plan, wrapper string) (uint64, error) {
 	search, program := p.Search(), p.Spec().Path
 	if !search.Reaches(filepath.Base(wrapper)) && !lookup.IsWrapper(program) {
-		return nil
+		return 0, nil
 	}
 	var limit unix.Rlimit
 	var now unix.Timespec
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) != nil || unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) != nil || limit.Max != unix.RLIM_INFINITY {
-		return nil
+		return 0, nil
 	}
 	mark, looping := loop.Next(limit.Cur, uint64(now.Sec))
 	if looping {
-		return loop.Refusal(wrapper, fault.Name(program))
-	} else if mark != 0 {
-		_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}) // without it a loop only goes unnoticed
+		return 0, loop.Refusal(wrapper, fault.Name(program))
 	}
-	return nil
+	return mark, nil
+}
+
+func leaveMark(mark uint64) {
+	_ = unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: mark, Max: unix.RLIM_INFINITY}) // without it a loop only goes unnoticed
 }
 
 // holdsLock knows flock(2) and both kinds of fcntl lock. Only /proc tells without changing the lock.

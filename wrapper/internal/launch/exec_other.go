@@ -21,6 +21,7 @@ func canBecome(_ *profile.Profile, hasInput bool) bool { return !hasInput && run
 func becomeInput(*source.Secret, source.Set) error { return errors.ErrUnsupported }
 func becomeByTrampoline(*child.Spec) error         { return errors.ErrUnsupported }
 
-func markLoop(*plan.Plan, string) error { return nil }
-func holdsLock(int) bool                { return false }
-func stderrIsJournal(string) bool       { return false }
+func nextMark(*plan.Plan, string) (uint64, error) { return 0, nil }
+func leaveMark(uint64)                            {}
+func holdsLock(int) bool                          { return false }
+func stderrIsJournal(string) bool                 { return false }

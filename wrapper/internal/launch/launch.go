@@ -20,8 +20,8 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
 
-// An Order is a launch before its first step. A wrapper.Wrapper holds one that has no request and no way yet.
-type Order struct {
+// A Setup is a launch before its first step. A wrapper.Wrapper holds one that has no request and no way yet.
+type Setup struct {
 	plan.Input
 
 	Logger        *slog.Logger
@@ -30,22 +30,23 @@ type Order struct {
 	Fake          Fake // nil, but in a test
 	WarnOfInherit *sync.Once
 
-	// A supervised way sets these.
-	runner    Runner // nil runs the child here
-	noKeeper  string // why there is none, or ""
-	deputy    bool   // this process takes the child's place
-	leftovers string // what becomes of them if the profile does not say
+	// The way sets these.
+	runner    Runner  // nil runs the child here
+	noKeeper  string  // why there is none, or ""
+	deputy    bool    // this process takes the child's place
+	mark      *uint64 // what a wrapper leaves for itself to find, or 0
+	leftovers string  // what becomes of them if the profile does not say
 }
 
 // A Handle is the underlying type of wrapper.Wrapper. Package wrappertest can convert one and so
 // give it a Fake, and no other program can see into it.
-type Handle struct{ order Order }
+type Handle struct{ setup Setup }
 
-// Pack returns the Handle of an Order.
-func Pack(o Order) *Handle { return &Handle{o} }
+// Pack returns the Handle of a Setup.
+func Pack(s Setup) *Handle { return &Handle{s} }
 
-// Unpack returns a copy of the Order.
-func (h *Handle) Unpack() Order { return h.order }
+// Unpack returns a copy of the Setup.
+func (h *Handle) Unpack() Setup { return h.setup }
 
 // A Fake takes the place of every child. The policy applies as ever, but the machine need not have
 // the program, the secret's file or systemd.
@@ -58,11 +59,12 @@ type Fake interface {
 
 // Ready is what the earlier steps hand to a launch.
 type Ready struct {
-	Order  Order
+	Setup  Setup
 	Plan   *plan.Plan
 	Values source.Values
 	Log    Log
 
+	Began   time.Time
 	Context context.Context // it ends at the time-out
 	Cancel  context.CancelCauseFunc
 	Release func() error // lets go of all that has been fetched and held
@@ -71,35 +73,39 @@ type Ready struct {
 // unmet returns what a column of the table of keys cannot honour of a profile, or "".
 func unmet(p *profile.Profile, column way.Set) string {
 	key := profile.Unmet(p, column)
-	if key == "secrets" && profile.Hosts(p) != nil {
+	if key == "secrets" && profile.HasHosts(p) {
 		return "a secret with hosts"
 	}
 	return key
 }
 
 // refuse keeps the first reason.
-func (o *Order) refuse(err error) { o.Way.Refusal = cmp.Or(o.Way.Refusal, err) }
+func (s *Setup) refuse(err error) { s.Way.Refusal = cmp.Or(s.Way.Refusal, err) }
 
 // withoutExec is the last step of every way but Exec's.
-func withoutExec(o Order) Order {
-	if o.Argv0 != "" && !o.Bare {
-		o.refuse(fault.New("leave it empty, or use Exec", "only Exec can give a program the name in Options.Argv0"))
+func withoutExec(s Setup) Setup {
+	if s.Argv0 != "" && !s.Bare {
+		s.refuse(fault.New("leave it empty, or use Exec", "only Exec can give a program the name in Options.Argv0"))
 	}
-	if o.Fake != nil && o.Way.Here {
-		o.Way.Here, o.Way.NoShield = false, "a fake starts nothing"
+	if s.Fake != nil && s.Way.Here {
+		s.Way.Here, s.Way.NoShield = false, "a fake starts nothing"
 	}
-	return o
+	return s
 }
 
 // errStopped is the cause with which Stop ends a launch's context.
 var errStopped = errors.New("stopped")
 
-// WithTimeout returns the context of one launch. Its time-out covers the fetching too, and 0 is none.
-func WithTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelCauseFunc) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	if timeout == 0 {
-		return ctx, cancel
+// Begin follows the check. It starts the time-out, where 0 is none, and a deputy clears its
+// environment before it starts anything that could read that.
+func Begin(ctx context.Context, s Setup, timeout time.Duration) Ready {
+	if s.deputy {
+		TakeEnviron()
 	}
-	ctx, stopTimer := context.WithTimeoutCause(ctx, timeout, fault.ErrTimedOut)
-	return ctx, func(cause error) { cancel(cause); stopTimer() }
+	ctx, cancel := context.WithCancelCause(ctx)
+	stopTimer := func() {}
+	if timeout > 0 {
+		ctx, stopTimer = context.WithTimeoutCause(ctx, timeout, fault.ErrTimedOut)
+	}
+	return Ready{Setup: s, Began: time.Now(), Context: ctx, Cancel: func(cause error) { cancel(cause); stopTimer() }}
 }

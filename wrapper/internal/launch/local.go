@@ -16,7 +16,7 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 	settings := p.Plan.Settings()
 	job := &supervise.Job{
 		Spec: p.Plan.Spec(), Stdin: call.Stdin, Stdout: call.Stdout, Stderr: call.Stderr, KillAfter: call.KillAfter,
-		Leftovers: cmp.Or(settings.Leftovers, p.Order.leftovers), Group: p.Order.noKeeper != "", Deputy: p.deputy,
+		Leftovers: cmp.Or(settings.Leftovers, p.Setup.leftovers), Group: p.Setup.noKeeper != "", Deputy: p.deputy,
 		Terminal: settings.TTY, Keyboard: p.streams.keyboard, Extra: p.Plan.Extra(),
 		Started: func(c *supervise.Child) { p.markStarted(&control{c.Pid, c.Signal, c.Terminal, c.Terminal}) },
 	}
@@ -29,11 +29,11 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 		return nil, fault.New("pass binary data on standard input", "the Launch holds a NUL character")
 	}
 	if job.Group {
-		if err := vetForGroup(p.Order, job.Env); err != nil {
+		if err := vetForGroup(p.Setup, job.Env); err != nil {
 			return nil, err
 		}
 	}
-	relay, err := plumb(ctx, job, settings, p.Order.Environ)
+	relay, err := plumb(ctx, job, settings, p.Setup.Environ)
 	if err != nil {
 		return nil, err
 	}

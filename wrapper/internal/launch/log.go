@@ -3,6 +3,7 @@ package launch
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"slices"
 	"strconv"
@@ -22,30 +23,33 @@ import (
 
 // A Log is where one launch tells of itself. It does not change, so the proxy's goroutine can share it.
 type Log struct {
-	logger  *slog.Logger // may be nil
-	prints  bool         // this process is the child's deputy, or becomes the child
-	profile string
-	values  source.Values
-	inherit *sync.Once
+	logger   *slog.Logger // may be nil
+	prints   bool         // this process is the child's deputy, or becomes the child
+	about    []any        // the attributes of a warning
+	scrubber func() func(string) string
 }
 
-// NewLog returns that of a launch. Its messages hold none of the values.
-func NewLog(o Order, values source.Values) Log {
-	return Log{o.Logger, o.deputy || o.Way.InPlace, o.Profile.Name, values, o.WarnOfInherit}
+// NewLog returns that of a launch. Its messages hold none of the secrets.
+func NewLog(s Setup, values source.Values) Log {
+	untrusted := maps.Clone(s.Untrusted) // the caller of Start may change its own
+	scrubber := sync.OnceValue(func() func(string) string { return source.Scrubber(values, untrusted) })
+	return Log{s.Logger, s.deputy || s.Way.InPlace, []any{"profile", s.Profile.Name}, scrubber}
+}
+
+// of returns the Log for the time after the plan.
+func (l Log) of(p *plan.Plan) Log {
+	l.about = slices.Concat(l.about, []any{"program", p.Spec().Path})
+	return l
 }
 
 // Warn prints a warning only where this process takes the child's place. A library has its logger.
-func (l Log) Warn(warning *fault.Error) { l.warn(warning) }
-
-func (l Log) warn(warning *fault.Error, attrs ...any) {
+func (l Log) Warn(warning *fault.Error) {
 	if l.prints {
 		printWarning(warning)
 	} else if l.logger != nil {
-		l.logger.Warn(warning.Message, slices.Concat([]any{"profile", l.profile}, attrs, []any{"hint", warning.Hint})...)
+		l.logger.With(l.about...).Warn(warning.Message, "hint", warning.Hint)
 	}
 }
-
-func (l Log) warnOf(p *plan.Plan, warning *fault.Error) { l.warn(warning, "program", p.Spec().Path) }
 
 func printWarning(warning *fault.Error) {
 	text := "hermex: warning: " + warning.Message + "\n"
@@ -59,24 +63,25 @@ func printWarning(warning *fault.Error) {
 // status. The child chooses the host, which may be a secret's value.
 func (l Log) Request(e standin.Event) {
 	if l.logger == nil {
-		l.Warn(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", source.Scrub(l.values, e.Problem.Message)))
+		l.Warn(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", l.scrubber()(e.Problem.Message)))
 		return
 	}
-	attrs := []any{"host", source.Scrub(l.values, e.Host), "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
+	attrs := []any{"host", l.scrubber()(e.Host), "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
 	if e.Problem == nil {
 		l.logger.Info("request", attrs...)
 	} else {
-		l.logger.Warn("request", append(attrs, "problem", source.Scrub(l.values, e.Problem.Message), "hint", e.Problem.Hint)...)
+		l.logger.Warn("request", append(attrs, "problem", l.scrubber()(e.Problem.Message), "hint", e.Problem.Hint)...)
 	}
 }
 
 // announce tells of a launch that is about to start.
-func (l Log) announce(p *plan.Plan) {
+func announce(r Ready) {
+	p, l := r.Plan, r.Log.of(r.Plan)
 	if p.Settings().Everything {
-		l.inherit.Do(func() { printWarning(fault.New("", "profile inherit passes the whole environment, secrets too")) })
+		r.Setup.WarnOfInherit.Do(func() { printWarning(fault.New("", "profile inherit passes the whole environment, secrets too")) })
 	}
 	for _, warning := range p.Warnings() {
-		l.warnOf(p, warning)
+		l.Warn(warning)
 	}
 	if l.logger == nil {
 		return
@@ -91,10 +96,7 @@ func (l Log) announce(p *plan.Plan) {
 	}
 	slices.Sort(passed)
 	slices.Sort(dropped)
-	attrs := []any{
-		"profile", l.profile, "program", p.Spec().Path,
-		"passed", strings.Join(passed, " "), "dropped", strings.Join(dropped, " "), "shield", p.Settings().Shield,
-	}
+	attrs := append(slices.Clip(l.about), "passed", strings.Join(passed, " "), "dropped", strings.Join(dropped, " "), "shield", p.Settings().Shield)
 	for _, d := range p.Descriptors() {
 		inherited = append(inherited, strconv.Itoa(d.Number)+":"+string(d.Action))
 	}
@@ -116,12 +118,12 @@ func (l Log) announce(p *plan.Plan) {
 // exit tells how a supervised launch ended.
 func (l Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
 	if len(r.Ended) > 0 {
-		l.warnOf(p, endedWarning(r.Ended, p.Settings().Leftovers))
+		l.of(p).Warn(endedWarning(r.Ended, p.Settings().Leftovers))
 	}
 	if l.logger == nil {
 		return
 	}
-	attrs := []any{"profile", l.profile, "program", p.Spec().Path, "status", r.ExitCode, "duration", duration, "shielded", r.Shielded}
+	attrs := append(l.of(p).about, "status", r.ExitCode, "duration", duration, "shielded", r.Shielded)
 	if r.Signal != 0 {
 		attrs = append(attrs, "signal", signals.Name(r.Signal))
 	}

@@ -47,16 +47,17 @@ type Result struct {
 	Ended                []string
 
 	Complaint string // the last lines of Stderr, if the child has failed
+	Flaw      error  // why standard output is not what the child's tree meant to write, or nil
 }
 
-// A Process is a supervised launch. Its exported methods are those of wrapper.Process.
+// A Process is a supervised launch. wrapper.Process describes what its methods do.
 type Process struct {
 	Ready
 	Stdout, Stderr *capture.Buffer
 
-	streams Streams
-	deputy  *supervise.Deputy // this process's signals, or nil
-	began   time.Time
+	streams    Streams
+	deputy     *supervise.Deputy // this process's signals, or nil
+	removeHome func() error
 
 	control atomic.Pointer[control]
 	ended   atomic.Pointer[supervise.Exit] // if the child ran here
@@ -75,12 +76,15 @@ type control struct {
 	terminal *os.File // nil for a fake
 }
 
-func newProcess(r Ready, streams Streams) *Process {
+// newProcess makes the homes. A Process that it returns has to be run or finished.
+func newProcess(r Ready, streams Streams) (p *Process, err error) {
 	limit := cmp.Or(streams.Limit, defaultOutputLimit)
-	return &Process{
-		Ready: r, Stdout: capture.New(limit), Stderr: capture.New(limit), streams: streams,
-		began: time.Now(), started: make(chan struct{}), done: make(chan struct{}),
+	p = &Process{Ready: r, Stdout: capture.New(limit), Stderr: capture.New(limit), streams: streams, started: make(chan struct{}), done: make(chan struct{})}
+	if p.removeHome, err = r.Plan.Settings().Homes.Make(); err != nil {
+		_ = r.Release() // the first error says more
+		return nil, err
 	}
+	return p, nil
 }
 
 func (p *Process) markStarted(c *control) {
@@ -91,24 +95,22 @@ func (p *Process) markStarted(c *control) {
 // run hands the launch to its Runner, and lets go of everything afterwards.
 func (p *Process) run() {
 	defer p.finish() // also if a Runner ends the goroutine, as a test's Fatal does
-	removeHome, err := p.Plan.Settings().Homes.Make()
-	if p.err = err; err != nil {
-		return
-	}
-	defer func() { p.err = cmp.Or(p.err, removeHome()) }()
 	p.err = fault.New("return an Exit or an error", "the Runner returned neither")
-	exit, err := p.runRedacted(p.call())
+	exit, flaw, err := p.runRedacted(p.call())
 	if exit == nil {
 		p.err = cmp.Or(err, p.err)
 		return
 	}
-	p.result = &Result{Exit: *exit}
+	p.result = &Result{Exit: *exit, Flaw: flaw}
 	cause := context.Cause(p.Context)
 	interrupted := err != nil && errors.Is(err, p.Context.Err())
 	if ended := p.ended.Load(); ended != nil { // it knows, even if there is another error to report
 		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
+		if ended.Unfinished {
+			p.result.Flaw = fault.New("use leftovers wait, or send that program's output elsewhere", "what the child left running had not closed the output").Because(capture.ErrCut)
+		}
 		if ended.CutOff {
-			p.Log.warnOf(p.Plan, fault.New("send its output to a file, or use leftovers wait", "what the child left running still has the child's output, and will get SIGPIPE if it writes there"))
+			p.Log.of(p.Plan).Warn(fault.New("send its output to a file, or use leftovers wait", "what the child left running still has the child's output, and will get SIGPIPE if it writes there"))
 		}
 	}
 	if p.result.TimedOut = interrupted && cause == fault.ErrTimedOut; (cause == fault.ErrTimedOut || cause == errStopped) && errors.Is(err, p.Context.Err()) {
@@ -131,31 +133,34 @@ func (p *Process) call() Call {
 	return c
 }
 
-func (p *Process) runRedacted(call Call) (exit *Exit, err error) {
+func (p *Process) runRedacted(call Call) (exit *Exit, flaw, err error) {
 	var filters []*filtered
 	if p.Plan.Settings().Redact {
 		filters, err = redactOutput(&call, p.Values)
 	}
-	runner := p.Order.runner
+	runner := p.Setup.runner
 	if runner == nil {
 		runner = RunHere
 	}
 	if err == nil {
-		p.Log.announce(p.Plan)
+		announce(p.Ready)
 		exit, err = runner(p.Context, p, call)
 	}
 	if errors.Is(err, supervise.ErrAbandoned) {
-		return exit, err
+		return exit, nil, err
 	}
 	for _, f := range filters {
 		if failure := f.Finish(); failure != nil && err == nil {
 			err = supervise.OutputFailure(failure)
 		}
 	}
-	if slices.ContainsFunc(filters, (*filtered).damaged) {
-		p.Log.warnOf(p.Plan, fault.New("have the child write an archive or a dump to a file itself, or do without redact", "a secret was redacted in binary output, which is now damaged"))
+	if i := slices.IndexFunc(filters, (*filtered).damaged); i >= 0 {
+		damage := fault.New("have the child write an archive or a dump to a file itself, or do without redact", "a secret was redacted in binary output, which is now damaged")
+		if p.Log.of(p.Plan).Warn(damage); i == 0 {
+			flaw = damage
+		}
 	}
-	return exit, err
+	return exit, flaw, err
 }
 
 func (p *Process) finish() {
@@ -170,11 +175,11 @@ func (p *Process) finish() {
 		r.Stdout, r.StdoutCut = p.Stdout.Bytes()
 		r.Stderr, r.StderrCut = p.Stderr.Bytes()
 		if (r.TimedOut || r.ExitCode != 0) && len(r.Stderr) > 0 {
-			r.Complaint = lastLines(p.Stderr.Tail(complaintSize), p.Values)
+			r.Complaint = lastLines(p.Log.scrubber()(p.Stderr.Tail(complaintSize)))
 		}
 	}
-	if p.err = fault.Public(cmp.Or(p.err, p.Release())); r != nil {
-		p.Log.exit(p.Plan, r, time.Since(p.began))
+	if p.err = fault.Public(cmp.Or(p.err, p.removeHome(), p.Release())); r != nil {
+		p.Log.exit(p.Plan, r, time.Since(p.Began))
 	}
 }
 

@@ -20,9 +20,9 @@ import (
 // This file makes what systemd gave this process work for a forked child.
 
 // vetForGroup refuses what only a keeper can do that for.
-func vetForGroup(o Order, env []string) error {
-	if needsPlumbing(env, o.Environ) {
-		return needsKeeper(o, "the variables of a systemd service")
+func vetForGroup(s Setup, env []string) error {
+	if needsPlumbing(env, s.Environ) {
+		return needsKeeper(s, "the variables of a systemd service")
 	}
 	return nil
 }

@@ -18,56 +18,56 @@ var NoStage = supervise.NoStage
 type Runner func(ctx context.Context, p *Process, call Call) (*Exit, error)
 
 // ForStart is the way of Start and Run. other is the request's Runner, or nil.
-func ForStart(o Order, other Runner) Order {
-	if o.Fake != nil {
-		o.Way, o.runner = plan.Way{Here: true}, play(o.Fake)
-		return withoutExec(o)
+func ForStart(s Setup, other Runner) Setup {
+	if s.Fake != nil {
+		s.Way, s.runner = plan.Way{Here: true}, play(s.Fake)
+		return withoutExec(s)
 	}
 	noKeeper, err := NoStage()
 	if other == nil {
-		o = supervised(o, noKeeper)
+		s = supervised(s, noKeeper)
 	} else { // it may yet hand the launch to a keeper
-		o = withoutKeeper(o, way.Runner, noKeeper, func(demand string) error {
-			return fault.New("leave Runner nil, or do without it", "the launch under profile %s needs %s, which another Runner cannot be trusted to honour", o.Profile.Name, demand)
+		s = withoutKeeper(s, way.Runner, noKeeper, func(demand string) error {
+			return fault.New("leave Runner nil, or do without it", "the launch under profile %s needs %s, which another Runner cannot be trusted to honour", s.Profile.Name, demand)
 		})
-		o.Way.Remote, o.runner = true, other
+		s.Way.Remote, s.runner = true, other
 	}
-	o.refuse(err)
-	return withoutExec(o)
+	s.refuse(err)
+	return withoutExec(s)
 }
 
 // supervised is the way with a keeper, or else that with only a process group.
-func supervised(o Order, noKeeper string) Order {
+func supervised(s Setup, noKeeper string) Setup {
 	if noKeeper == "" {
-		usesPipes := !o.deputy || o.Profile.Redact
-		o.Way = plan.Way{Here: true, Refusal: supervise.CheckFilter(usesPipes)}
-		return o
+		usesPipes := !s.deputy || s.Profile.Redact
+		s.Way = plan.Way{Here: true, Refusal: supervise.CheckFilter(usesPipes)}
+		return s
 	}
-	o.noKeeper = noKeeper
-	group := withoutKeeper(o, way.Group, noKeeper, func(demand string) error { return needsKeeper(o, demand) })
-	group.Way.Vet = func(env []string) error { return vetForGroup(o, env) }
+	s.noKeeper = noKeeper
+	group := withoutKeeper(s, way.Group, noKeeper, func(demand string) error { return needsKeeper(s, demand) })
+	group.Way.Vet = func(p *plan.Plan) error { return vetForGroup(s, p.Spec().Env) }
 	return group
 }
 
-func needsKeeper(o Order, demand string) error {
-	return fault.New("do without it in this program", "the launch under profile %s needs %s, and so a keeper, which this program cannot start: %s", o.Profile.Name, demand, o.noKeeper)
+func needsKeeper(s Setup, demand string) error {
+	return fault.New("do without it in this program", "the launch under profile %s needs %s, and so a keeper, which this program cannot start: %s", s.Profile.Name, demand, s.noKeeper)
 }
 
 // withoutKeeper has what the two ways share that cannot count on one. lacks words a refusal.
-func withoutKeeper(o Order, column way.Set, noKeeper string, lacks func(demand string) error) Order {
-	o.Way = plan.Way{Here: true, NoDescriptors: lacks}
-	if o.noKeeper = noKeeper; noKeeper != "" {
-		o.Way.NoShield = "this program cannot start a keeper: " + noKeeper
+func withoutKeeper(s Setup, column way.Set, noKeeper string, lacks func(demand string) error) Setup {
+	s.Way = plan.Way{Here: true, NoDescriptors: lacks}
+	if s.noKeeper = noKeeper; noKeeper != "" {
+		s.Way.NoShield = "this program cannot start a keeper: " + noKeeper
 	}
-	switch demand := unmet(o.Profile, column); {
+	switch demand := unmet(s.Profile, column); {
 	case demand != "":
-		o.refuse(lacks(demand))
-	case o.TTY:
-		o.refuse(lacks("a terminal"))
-	case len(o.Files) > 0:
-		o.refuse(lacks("SecretFiles"))
+		s.refuse(lacks(demand))
+	case s.TTY:
+		s.refuse(lacks("a terminal"))
+	case len(s.Files) > 0:
+		s.refuse(lacks("SecretFiles"))
 	}
-	return o
+	return s
 }
 
 func play(fake Fake) Runner {
@@ -84,22 +84,27 @@ func play(fake Fake) Runner {
 // Run takes a plan that was made for [ForStart], and returns when the child's tree is gone. A
 // Runner runs on this goroutine, where its panic belongs.
 func Run(r Ready, streams Streams) (*Process, error) {
-	p := newProcess(r, streams.withSecret(r))
-	p.run()
-	return p, nil
+	p, err := newProcess(r, streams.withSecret(r))
+	if err == nil {
+		p.run()
+	}
+	return p, err
 }
 
 // Start is [Run], but returns once the program runs, or another Runner has been called.
 func Start(r Ready, streams Streams) (*Process, error) {
-	p := newProcess(r, streams.withSecret(r))
-	if r.Order.runner != nil || r.Plan.Settings().TTY { // the child does not get the caller's files itself
+	p, err := newProcess(r, streams.withSecret(r))
+	if err != nil {
+		return nil, err
+	}
+	if r.Setup.runner != nil || r.Plan.Settings().TTY { // the child does not get the caller's files itself
 		if err := p.streams.copyFiles(); err != nil {
 			p.finish()
 			return nil, err
 		}
 	}
 	go p.run()
-	if r.Order.Way.Remote {
+	if r.Setup.Way.Remote {
 		return p, nil
 	}
 	select {

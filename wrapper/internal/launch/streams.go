@@ -8,7 +8,6 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
-	"github.com/hermex-dev/hermex/wrapper/internal/source"
 )
 
 // Streams are the request's.
@@ -23,7 +22,7 @@ type Streams struct {
 
 // withSecret moves Stdin to the keyboard of a terminal, and puts a secret in its place.
 func (s Streams) withSecret(r Ready) Streams {
-	if r.Plan.Settings().TTY && r.Order.runner == nil {
+	if r.Plan.Settings().TTY && r.Setup.runner == nil {
 		s.Stdin, s.keyboard = nil, s.Stdin
 	}
 	if r.Values.Stdin != nil {
@@ -63,12 +62,11 @@ func (s *Streams) copyFiles() (err error) {
 const complaintSize = 64 << 10
 
 // lastLines makes them fit for a message.
-func lastLines(text string, values source.Values) string {
+func lastLines(text string) string {
 	const mostLines, mostBytes = 5, 1000
 	var lines []string
-	for line := range strings.FieldsFuncSeq(source.Scrub(values, text), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		printable := func(r rune) rune { return map[bool]rune{true: r, false: ' '}[unicode.IsPrint(r)] }
-		if line = strings.TrimSpace(strings.Map(printable, line)); line != "" {
+	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line = strings.Join(strings.FieldsFunc(line, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " "); line != "" {
 			lines = append(lines, line)
 		}
 	}

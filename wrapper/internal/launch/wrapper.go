@@ -18,24 +18,24 @@ import (
 
 // ForWrapper is the way in which a launch is stored in a file. It makes a relative program absolute,
 // since a wrapper is called from anywhere.
-func ForWrapper(o Order, file string, static bool) Order {
-	if o.Way = (plan.Way{Stored: true}); static {
-		o.refuse(checkStatic(o.Profile))
+func ForWrapper(s Setup, file string, static bool) Setup {
+	if s.Way = (plan.Way{Stored: true}); static {
+		s.refuse(checkStatic(s.Profile))
 	}
-	if len(o.Argv) > 0 && lookup.IsPath(o.Argv[0]) {
-		if o.Argv = slices.Clone(o.Argv); !filepath.IsAbs(o.Argv[0]) {
-			o.Argv[0], _ = filepath.Abs(filepath.Join(o.Profile.Dir, o.Argv[0]))
+	if len(s.Argv) > 0 && lookup.IsPath(s.Argv[0]) {
+		if s.Argv = slices.Clone(s.Argv); !filepath.IsAbs(s.Argv[0]) {
+			s.Argv[0], _ = filepath.Abs(filepath.Join(s.Profile.Dir, s.Argv[0]))
 		}
-		if target, _ := filepath.Abs(file); target == o.Argv[0] || osfile.Same(file, o.Argv[0]) {
-			o.refuse(fault.New("write the wrapper to another folder", "the wrapper %s would take the place of its own program", file))
+		if target, _ := filepath.Abs(file); target == s.Argv[0] || osfile.Same(file, s.Argv[0]) {
+			s.refuse(fault.New("write the wrapper to another folder", "the wrapper %s would take the place of its own program", file))
 		}
 	}
-	for name, value := range o.Untrusted { // a wrapper stores it as the operator's own
+	for name, value := range s.Untrusted { // a wrapper stores it as the operator's own
 		if len(mention.InVariable(name, value)) > 0 {
-			o.refuse(fault.New("give it with --set, if you mean that", "the untrusted %s would keep a descriptor open in a wrapper", fault.Name(name)))
+			s.refuse(fault.New("give it with --set, if you mean that", "the untrusted %s would keep a descriptor open in a wrapper", fault.Name(name)))
 		}
 	}
-	return withoutExec(o)
+	return withoutExec(s)
 }
 
 // Script returns a script wrapper, with the hermex for its #! line. Empty means this executable.

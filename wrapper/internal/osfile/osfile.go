@@ -2,6 +2,7 @@
 package osfile
 
 import (
+	"cmp"
 	"errors"
 	"os"
 )
@@ -11,6 +12,16 @@ func Same(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// Use keeps a file open while its descriptor is in use. Fd would also put it in blocking mode.
+func Use(f *os.File, use func(fd uintptr) error) error {
+	conn, err := f.SyscallConn()
+	if err != nil {
+		return err
+	}
+	closed := conn.Control(func(fd uintptr) { err = use(fd) })
+	return cmp.Or(closed, err)
 }
 
 // ErrNoMemoryFile is what CheckMemory returns.

@@ -3,7 +3,6 @@
 package osfile
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"io/fs"
@@ -59,19 +58,9 @@ func (f *patientFile) Read(p []byte) (int, error) {
 	}
 }
 
-// onFile spares Fd, which would put the file in blocking mode.
-func onFile(f *os.File, use func(fd int) error) error {
-	conn, err := f.SyscallConn()
-	if err != nil {
-		return err
-	}
-	closed := conn.Control(func(fd uintptr) { err = use(int(fd)) })
-	return cmp.Or(closed, err)
-}
-
 // IsTerminal asks the file itself.
 func IsTerminal(f *os.File) bool {
-	return onFile(f, func(fd int) error { _, err := unix.IoctlGetWinsize(fd, unix.TIOCGWINSZ); return err }) == nil
+	return Use(f, func(fd uintptr) error { _, err := unix.IoctlGetWinsize(int(fd), unix.TIOCGWINSZ); return err }) == nil
 }
 
 // HasTerminal reports whether this process has a controlling terminal, on which a command could prompt.
@@ -85,8 +74,8 @@ func HasTerminal() bool {
 
 // Duplicate returns a second handle, which no child inherits.
 func Duplicate(f *os.File) (second *os.File, err error) {
-	err = onFile(f, func(fd int) error {
-		fd, err := unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 3)
+	err = Use(f, func(first uintptr) error {
+		fd, err := unix.FcntlInt(first, unix.F_DUPFD_CLOEXEC, 3)
 		if err == nil {
 			second = os.NewFile(uintptr(fd), f.Name())
 		}

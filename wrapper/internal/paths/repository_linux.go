@@ -87,7 +87,7 @@ func (s *survey) repositoryOf(folder string) *repository {
 
 // hashSize goes by the repository's format, for which git follows no include.
 func (s *survey) hashSize(r *repository) int {
-	config, _ := gitconfig.Parse(readRegular(s.resolve(join(r.common, "config")).real, 1<<20)) // with a damaged one, git stages nothing
+	config, _ := gitconfig.Parse(readRegular(s.resolve(join(r.common, "config")).real, largestRead)) // with a damaged one, git stages nothing
 	version, _ := strconv.ParseInt(config.Get("core.repositoryformatversion"), 0, 0)
 	if version > 0 && config.Get("extensions.objectformat") == "sha256" {
 		return sha256.Size

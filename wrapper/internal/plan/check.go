@@ -19,6 +19,7 @@ import (
 type Checked struct {
 	in      Input
 	dir     string   // absolute, or "" for the caller's
+	here    string   // the caller's, if a context variable needs it
 	args    []string // nil without a command
 	shield  shieldChoice
 	scratch hold.Scratch // "" for none
@@ -32,6 +33,9 @@ func Check(in Input) (Checked, error) {
 	c := Checked{in: in}
 	var dirErr, scratchErr, shieldErr, proxyErr, argsErr error
 	c.dir, dirErr = absolute(cmp.Or(in.Dir, in.Profile.Dir))
+	if in.Profile.Context != nil { // by its logical path, which a deputy no longer knows when it has cleared its environment
+		c.here, _ = os.Getwd()
+	}
 	c.scratch, scratchErr = chooseScratch(in)
 	c.shield, shieldErr = chooseShield(in.Profile, in.Way)
 	c.proxy, proxyErr = chooseProxy(in)
@@ -58,8 +62,9 @@ func (c Checked) Timeout() time.Duration {
 	return max(a, b, 0)
 }
 
-// Rehearse refuses what [Make] would with the values so far.
+// Rehearse refuses what [Make] would with the values so far, and what else is sure to fail.
 func (c Checked) Rehearse(values source.Values) error {
+	c.in.Explain = true
 	_, err := Make(c, values, hold.Held{})
 	return err
 }
@@ -75,7 +80,7 @@ func (c Checked) Needs(values source.Values) (n hold.Needs) {
 		n.LockFor = "running " + filepath.Base(c.args[0])
 	}
 	if n.Proxy != "" {
-		n.Order = standin.Order{Settings: proxySettings(c.in.Set, values), Folder: c.proxy.folder, Log: c.in.Logged, Warn: true}
+		n.Order = standin.Order{Settings: proxySettings(c.in.Set, values), Folder: c.proxy.folder, Log: c.in.Logged, Warn: len(c.in.Way.Streams) > 0}
 	}
 	for _, name := range profile.SecretNames(p) {
 		s := p.Secrets[name]

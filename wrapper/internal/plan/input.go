@@ -29,7 +29,7 @@ type Request struct {
 	Dir       string
 	Timeout   time.Duration
 	Fault     error     // what is wrong with the fields that only the launch uses, or nil
-	Reader    io.Reader // Stdin, which is only looked at
+	Stdin     io.Reader // it is only looked at
 	TTY       bool
 
 	// For an exec.Cmd.
@@ -41,8 +41,8 @@ type Request struct {
 type Way struct {
 	// Refusal is why this way cannot serve the profile or the request, or nil.
 	Refusal error
-	// Vet, if it is not nil, may refuse the child's environment.
-	Vet func(env []string) error
+	// Vet, if it is not nil, may refuse the finished plan.
+	Vet func(*Plan) error
 
 	// With Here, the child starts now and on this machine, so what the machine lacks refuses it.
 	// With Stored, a wrapper starts it later, for a caller who is not known yet. A fake has neither.

@@ -39,7 +39,7 @@ func CheckKeys(p *profile.Profile, onThisSystem bool) error {
 // checkHostsKeys refuses the keys that cannot stand beside a secret with hosts.
 func checkHostsKeys(p *profile.Profile, goos string) error {
 	switch {
-	case profile.Hosts(p) == nil:
+	case !profile.HasHosts(p):
 		return nil
 	case goos != "linux":
 		return fault.New("leave hosts out on this system, if the child may hold the real value", "a secret with hosts is not available on %s", goos)

@@ -6,7 +6,6 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/signals"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -70,9 +70,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 		prog, err = chooseProgram(c, search, vars.Env, values.Pending())
 		spec.Path, spec.Args = prog.path, prog.args
 	}
-	if err == nil {
-		err = checkShown(values, spec.Args, in.Untrusted)
-	}
+	err = cmp.Or(checkShown(values, spec.Args, in.Untrusted), err) // first, since another refusal may quote the program's name
 	if err == nil && in.Way.Here {
 		fds, err = chooseDescriptors(in, &spec, &warnings)
 		spec.KeepFD = slices.Concat(held.FDs, fds.kept)
@@ -80,7 +78,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	if err == nil && in.Way.Here {
 		err = checkHere(in, values, &spec, files, prog, &warnings)
 	}
-	return &Plan{
+	made := &Plan{
 		spec: spec, search: search, missing: prog.missing, extra: slices.Clone(held.Extra),
 		decisions: vars.Decisions, descriptors: fds.all, view: files.view, warnings: append(warnings, held.Warnings.Clone()...),
 		settings: Settings{
@@ -88,7 +86,11 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 			Everything: p.Everything, Redact: p.Redact, TTY: in.TTY,
 			KillAfter: cmp.Or(p.KillAfter, defaultKillAfter), Leftovers: p.Leftovers, Scope: p.Runner == "systemd", Limit: p.Limit,
 		},
-	}, err
+	}
+	if err == nil && in.Way.Vet != nil {
+		err = in.Way.Vet(made)
+	}
+	return made, err
 }
 
 // checkHere refuses a finished spec that would fail on this machine, or hand the child what it must not have.
@@ -96,14 +98,14 @@ func checkHere(in Input, values source.Values, spec *child.Spec, files files, pr
 	if in.Explain && prog.path != "" && prog.missing == nil && !in.Way.Remote {
 		err = diagnose.Foresee(spec)
 	}
-	if err == nil && in.Way.Vet != nil {
-		err = in.Way.Vet(spec.Env)
-	}
 	if err == nil && files.view != nil {
 		err = checkView(in, spec, files, prog, warnings)
 	}
-	for _, name := range slices.Sorted(maps.Keys(profile.Hosts(in.Profile))) {
-		if err == nil {
+	if err == nil && profile.HasHosts(in.Profile) {
+		_, err = standin.Upstreams(proxySettings(in.Set, values))
+	}
+	for _, name := range profile.SecretNames(in.Profile) {
+		if err == nil && in.Profile.Secrets[name].Hosts != nil {
 			err = in.About(name, cmp.Or(checkHidden(name, in, spec, files.view, warnings), checkWithheld(name, in.Profile, values, spec)))
 		}
 	}

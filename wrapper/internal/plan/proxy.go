@@ -42,7 +42,7 @@ func trustVariables() []string { return append(slices.Clip(bundleVariables), "SS
 
 // chooseProxy finds the program, and names its folder.
 func chooseProxy(in Input) (x proxy, err error) {
-	if profile.Hosts(in.Profile) == nil || !in.Way.Here {
+	if !profile.HasHosts(in.Profile) || !in.Way.Here {
 		return x, nil
 	}
 	if x.program, err = FindProxy(in.Proxy); err != nil {
@@ -90,7 +90,7 @@ func ProxyVariables(p *profile.Profile) []string {
 
 // proxyVariables lead a child's clients to the proxy, and have them trust it.
 func proxyVariables(p *profile.Profile, folder, address string) map[string]string {
-	if profile.Hosts(p) == nil {
+	if !profile.HasHosts(p) {
 		return nil
 	}
 	all := map[string]string{"NODE_USE_ENV_PROXY": "1", "GIT_HTTP_PROXY_AUTHMETHOD": "basic"}

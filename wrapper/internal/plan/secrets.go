@@ -20,18 +20,19 @@ func checkClaims(in Input) error {
 	p := in.Profile
 	fromProfile := p.StdinFile != "" || p.StdinCredential != ""
 	switch {
-	case in.Reader != nil && !in.TTY && (fromProfile || in.Stdin != nil), fromProfile && in.Stdin != nil:
+	case in.Stdin != nil && !in.TTY && (fromProfile || in.Secret != nil), fromProfile && in.Secret != nil:
 		return fault.New("keep one of Stdin, Secret and the profile's stdin_file or stdin_credential", "two things claim standard input")
 	case len(in.Files) > mostFiles:
 		return fault.New("put several in one", "the request has more SecretFiles than the limit of %d", mostFiles)
-	case slices.Contains(in.Files, nil):
-		return fault.New("give each place a Secret", "one of the request's SecretFiles is nil")
+	case slices.ContainsFunc(in.Files, (*source.Secret).IsEmpty):
+		return fault.New("give each place a Secret, and wipe it after its last use", "one of the request's SecretFiles is nil, empty or wiped")
 	}
 	return nil
 }
 
 // checkCommands rehearses the launch of each secret's command.
 func checkCommands(in Input) error {
+	in.Explain = true
 	for _, name := range profile.SecretNames(in.Profile) {
 		if s := in.Profile.Secrets[name]; s.Command != nil {
 			if _, err := OfCommand(in, s, Way{Here: in.Way.Here, Stored: !in.Way.Here}); err != nil {

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -87,12 +88,9 @@ func policyInput(c Checked, supplied map[string]policy.Value, files files, proxy
 	}
 	if p.Context != nil {
 		// What cannot be found stays empty, and the variable is left out.
-		in.Context = policy.Context{Config: c.in.Manifest.File, Workspace: c.dir, ServiceName: p.Name}
+		in.Context = policy.Context{Config: c.in.Manifest.File, Workspace: cmp.Or(c.dir, c.here), ServiceName: p.Name}
 		if c.in.Manifest.File != "" {
 			in.Context.Home = filepath.Dir(c.in.Manifest.File)
-		}
-		if c.dir == "" {
-			in.Context.Workspace, _ = os.Getwd()
 		}
 		in.Exe, _ = os.Executable()
 		in.Time, in.Timeout = time.Now(), c.Timeout()

@@ -111,7 +111,7 @@ func checkHidden(name string, in Input, spec *child.Spec, view paths.View, warni
 	if info.Sys().(*syscall.Stat_t).Nlink > 1 {
 		warnings.Add("remove the other names, or hide them", "the file of secret %s has another hard link, which is not hidden", fault.Name(name))
 	}
-	if stdin, isFile := in.Reader.(*os.File); isFile {
+	if stdin, isFile := in.Stdin.(*os.File); isFile {
 		if other, err := stdin.Stat(); err == nil && os.SameFile(info, other) {
 			return fault.New("give it another input", "it has hosts, but its file is the child's standard input")
 		}

@@ -36,22 +36,18 @@ func PathRules(p *Profile) []paths.Rule { return p.paths }
 // SecretNames is sorted.
 func SecretNames(p *Profile) []string { return sortedKeys(p.Secrets) }
 
-// Hosts returns those of each secret that has some, or nil.
-func Hosts(p *Profile) (all map[string][]string) {
-	for name, source := range p.Secrets {
-		if source.Hosts == nil {
-			continue
+// HasHosts reports whether a secret has some.
+func HasHosts(p *Profile) bool {
+	for _, source := range p.Secrets {
+		if source.Hosts != nil {
+			return true
 		}
-		if all == nil {
-			all = map[string][]string{}
-		}
-		all[name] = slices.Clone(source.Hosts)
 	}
-	return all
+	return false
 }
 
 // HasView reports whether the child sees the files in a way of its own. A secret with hosts takes that, to hide its source.
-func HasView(p *Profile) bool { return len(p.paths) > 0 || Hosts(p) != nil }
+func HasView(p *Profile) bool { return len(p.paths) > 0 || HasHosts(p) }
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.
 type Process struct {

@@ -54,7 +54,7 @@ func CommandProfile(s Set, source profile.Source) (*profile.Profile, time.Durati
 		}
 	}
 	keys := map[string]any{"timeout": "", "redact": false} // its output is the secret
-	if p.Leftovers == "" && p.Home == "" && profile.Hosts(p) == nil {
+	if p.Leftovers == "" && p.Home == "" && !profile.HasHosts(p) {
 		keys["leftovers"] = "keep" // gpg starts an agent, which is to outlive it
 	}
 	if profile.UsesBuiltIn(p, profile.Keyring) {
@@ -96,7 +96,12 @@ func runCommand(ctx context.Context, v Values, source profile.Source, run Runner
 	case err == nil:
 		return string(output), nil
 	}
-	passOnComplaint(v, complaint, output)
+	// Show why it has failed, without what it printed as the secret or could have had as one.
+	if text, _ := complaint.Bytes(); len(text) > 0 {
+		filter := redact.New(append(Redactable(v), redact.Secret{Name: "output", Value: output[:min(len(output), longestRedacted)]})).NewWriter(os.Stderr)
+		_, _ = filter.Write(append(bytes.TrimRight(text, "\n"), '\n')) // there is nowhere else to report to
+		_ = filter.Close()
+	}
 	switch {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
@@ -122,16 +127,4 @@ func (b *boundedOutput) Write(p []byte) (int, error) {
 		b.data = append(b.data, p...)
 	}
 	return len(p), nil
-}
-
-// passOnComplaint shows why a command has failed, without what it printed as the secret or could have had as one.
-func passOnComplaint(v Values, complaint *capture.Buffer, output []byte) {
-	text, _ := complaint.Bytes()
-	if len(text) == 0 {
-		return
-	}
-	secrets := append(Redactable(v), redact.Secret{Name: "output", Value: output[:min(len(output), longestRedacted)]})
-	filter := redact.New(secrets).NewWriter(os.Stderr)
-	_, _ = io.Copy(filter, bytes.NewReader(append(bytes.TrimRight(text, "\n"), '\n'))) // there is nowhere else to report to
-	_ = filter.Close()
 }

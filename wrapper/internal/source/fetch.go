@@ -22,7 +22,7 @@ const (
 	free    cost = iota // a regular file or a variable
 	pipe                // it is used up
 	command             // someone may have to type a passphrase
-	input               // a pipe for standard input, whose writer may wait for the commands
+	input               // standard input comes last, since a command may be what writes it
 	done
 )
 
@@ -61,7 +61,7 @@ type fetcher struct {
 
 func newFetcher(ctx context.Context, s Set, run Runner) *fetcher {
 	f := &fetcher{ctx: ctx, run: run, Values: Values{
-		set: s, Stdin: s.Stdin.clone(), Once: map[string]string{},
+		set: s, Stdin: s.Secret.clone(), Once: map[string]string{},
 		envFiles: map[string][]envfile.Entry{}, secrets: map[string]string{}, standIns: map[string]string{},
 	}}
 	maps.Copy(f.Once, s.Kept)
@@ -106,7 +106,7 @@ func (f *fetcher) round() error {
 		return nil
 	}
 	from, err := s.Input()
-	if err == nil && from.Path != "" && (from.Regular || f.affords(input)) {
+	if err == nil && from.Path != "" && (from.Regular && f.next == done || f.affords(input)) {
 		f.Stdin, err = readFile(f.ctx, from.Path, s.unreadableInput)
 	}
 	return f.orWaiting(err, "the secret for standard input")

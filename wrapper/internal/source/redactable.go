@@ -2,9 +2,11 @@ package source
 
 import (
 	"encoding/json"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -17,7 +19,10 @@ import (
 const longestRedacted = 256 << 10
 
 // Redactable lists what must not come out: each secret, and each variable that looks like one, passed or not.
-func Redactable(v Values) (list []redact.Secret) {
+func Redactable(v Values) []redact.Secret { return secretsOf(v, nil, redact.MinLength) }
+
+// secretsOf guesses at no value under a length, and also among the untrusted ones that it is given.
+func secretsOf(v Values, untrusted map[string]string, shortest int) (list []redact.Secret) {
 	add := func(name, value string) {
 		value = value[:min(len(value), longestRedacted)]
 		for _, text := range append([]string{value}, secretParts(value)...) {
@@ -31,7 +36,7 @@ func Redactable(v Values) (list []redact.Secret) {
 		add(name, secret.Text())
 	}
 	guess := func(name, value string) {
-		if len(value) >= redact.MinLength && isLikelySecret(name, value) {
+		if len(value) >= shortest && isLikelySecret(name, value) {
 			add(name, value)
 		}
 	}
@@ -42,6 +47,9 @@ func Redactable(v Values) (list []redact.Secret) {
 	}
 	for name, value := range v.set.Profile.Set {
 		guess(name, value.Text)
+	}
+	for name, value := range untrusted {
+		guess(name, value)
 	}
 	for _, entry := range v.set.Environ {
 		name, value, _ := strings.Cut(entry, "=")
@@ -69,26 +77,30 @@ func WarnOfUnredacted(v Values, warnings *fault.Warnings) {
 	}
 }
 
-// Scrub takes the declared secrets out of a text for a message, however short they are and also
-// in lower case, and then all that redaction would.
-func Scrub(v Values, text string) string {
-	var out strings.Builder
-	filter := redact.New(Redactable(v)).NewWriter(&out)
-	_, _ = filter.Write([]byte(text)) // a Builder does not fail
-	_ = filter.Close()
-	var pairs []string
-	add := func(name, value string) {
-		if value = strings.TrimSpace(value); value != "" {
-			pairs = append(pairs, value, "[redacted:"+name+"]", strings.ToLower(value), "[redacted:"+name+"]")
+// Scrubber returns a function that makes a child's text fit for a message. It takes out all that
+// redaction would, and then what is too short for that or has been put in lower case.
+func Scrubber(v Values, untrusted map[string]string) func(text string) string {
+	secrets, names := secretsOf(v, untrusted, byChance), map[string]string{}
+	for _, secret := range secrets {
+		whole := strings.TrimSpace(string(secret.Value))
+		for line := range strings.Lines(whole) {
+			if line = strings.TrimSpace(line); line == whole || len(line) >= byChance {
+				names[line], names[strings.ToLower(line)] = secret.Name, secret.Name
+			}
 		}
 	}
-	for name, secret := range v.Given() {
-		add(name, secret.Text())
+	var pairs []string
+	for _, text := range slices.SortedFunc(maps.Keys(names), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, text, "[redacted:"+names[text]+"]")
 	}
-	for name := range v.secrets {
-		add(name, v.Secret(name))
+	long, short := redact.New(secrets), strings.NewReplacer(pairs...)
+	return func(text string) string {
+		var out strings.Builder
+		filter := long.NewWriter(&out)
+		_, _ = filter.Write([]byte(text)) // a Builder does not fail
+		_ = filter.Close()
+		return short.Replace(out.String())
 	}
-	return strings.NewReplacer(pairs...).Replace(out.String())
 }
 
 // secretParts returns what a program prints once it has taken a value apart: the password of an

@@ -12,7 +12,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
-const maxSecretSize = 8 << 20
+const (
+	maxSecretSize = 8 << 20
+	byChance      = 4 // anything shorter turns up inside ordinary words
+)
 
 // A Secret is bytes that can be wiped. It is safe for concurrent use.
 type Secret struct {
@@ -84,6 +87,14 @@ func (s *Secret) Text() (text string) {
 	return text
 }
 
+// IsEmpty is true for nil too.
+func (s *Secret) IsEmpty() (empty bool) {
+	if empty = s == nil; !empty {
+		s.Use(func(data []byte) { empty = len(data) == 0 })
+	}
+	return empty
+}
+
 // clone lets the caller of Start wipe its own.
 func (s *Secret) clone() (second *Secret) {
 	if s != nil {
@@ -126,7 +137,6 @@ func (s *Secret) Check(args []string, untrusted map[string]string) error {
 }
 
 func shows(text string, secret []byte) bool {
-	const byChance = 4 // anything shorter turns up inside ordinary words
 	if len(secret) < byChance {
 		return len(secret) > 0 && text[strings.LastIndexByte(text, '=')+1:] == string(secret)
 	}

@@ -28,8 +28,8 @@ type Set struct {
 	Kept     map[string]string // [Values.Once] of an earlier fetch
 
 	// The request's own secrets.
-	Stdin *Secret
-	Files []*Secret
+	Secret *Secret
+	Files  []*Secret
 
 	Absent  bool // the launch is not for this machine, so the profile's sources are not read
 	NoInput bool // there is no child yet, so its standard input is not read
@@ -112,6 +112,9 @@ func (s Set) Input() (o Origin, err error) {
 	}
 	if err != nil || o.Path == "" {
 		return o, err
+	}
+	if info, err := os.Stat(o.Path); err == nil && info.Mode().IsRegular() && info.Size() > maxSecretSize {
+		return o, secretTooLarge()
 	}
 	return inspect(o.Path, s.unreadableInput)
 }

@@ -62,6 +62,7 @@ type Exit struct {
 	Signal      syscall.Signal
 	Interrupted bool     // the context ended first
 	CutOff      bool     // what was kept running still has one of the pipes that end now
+	Unfinished  bool     // what was kept or ended still had the pipe of Stdout
 	Ended       []string // the programs that it left running, and that had to be ended
 }
 
@@ -86,12 +87,13 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 	s.handedOver()
 	var exit *Exit
 	if err == nil {
-		exit, err = watch(ctx, job, t)
+		exit, err = watch(ctx, job, t, s.stdout)
 		t.close()
 	}
 	closing := closeStreams(ctx, job, s, exit)
 	if exit != nil && closing == nil && job.Leftovers == "keep" {
 		exit.CutOff = slices.ContainsFunc(s.drains, func(d *drain) bool { return d.held })
+		exit.Unfinished = s.stdout != nil && s.stdout.held
 	}
 	return exit, cmp.Or(err, closing)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // A link is the supervisor's side of a running keeper.
@@ -255,9 +256,7 @@ func (l *link) release() {
 // close lets go of the keeper. One that still runs takes that as the order to kill.
 func (l *link) close() {
 	close(l.done)
-	if conn, err := l.socket.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
-	}
+	_ = osfile.Use(l.socket, func(fd uintptr) error { return unix.Shutdown(int(fd), unix.SHUT_WR) })
 	reap := func() {
 		for l.keeper != 0 {
 			if _, err := unix.Wait4(l.keeper, nil, 0, nil); err != unix.EINTR {

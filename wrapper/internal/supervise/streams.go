@@ -18,6 +18,7 @@ type streams struct {
 	master, slave *os.File // of the terminal
 	feeders       []*feeder
 	drains        []*drain
+	stdout        *drain // nil if the child has a file itself
 }
 
 func openStreams(job *Job) (*streams, error) {
@@ -42,6 +43,9 @@ func (s *streams) open(job *Job) (err error) {
 		}
 	} else if s.files[1], err = s.output(job.Stdout); err != nil {
 		return err
+	}
+	if len(s.drains) > 0 {
+		s.stdout = s.drains[0]
 	}
 	if SameWriter(job.Stdout, job.Stderr) {
 		s.files[2] = s.files[1]

@@ -8,6 +8,10 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // untilHangUp takes the error with which a terminal ends for the end of the file.
@@ -21,6 +25,16 @@ func (r untilHangUp) Read(p []byte) (int, error) {
 	return n, err
 }
 
+func (d *drain) hasWriter() bool {
+	return osfile.Use(d.from, func(fd uintptr) error {
+		poll := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}
+		if _, err := unix.Poll(poll, 0); err == nil && poll[0].Revents&unix.POLLHUP != 0 {
+			return io.EOF
+		}
+		return nil
+	}) == nil
+}
+
 func (d *drain) interrupt() error {
 	_ = d.from.SetReadDeadline(time.Now()) // fails if the copy has finished
 	return <-d.done
@@ -30,11 +44,10 @@ func (d *drain) interrupt() error {
 // any pipe's size, and is for a writer outside the tree that never pauses.
 func copyRest(to io.Writer, from *os.File) (held bool, err error) {
 	const most = 16 << 20
-	conn, err := from.SyscallConn()
 	buffer := make([]byte, 32<<10)
 	for total, n := 0, 0; total < most && err == nil; total += n {
 		var reading error
-		if err = conn.Control(func(fd uintptr) { n, reading = syscall.Read(int(fd), buffer) }); n <= 0 {
+		if err = osfile.Use(from, func(fd uintptr) error { n, reading = syscall.Read(int(fd), buffer); return nil }); n <= 0 {
 			return reading == syscall.EAGAIN, err
 		}
 		_, err = to.Write(buffer[:n])

@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // overdue holds the pipes whose deadline has passed, since an anonymous pipe has none of its own.
@@ -36,6 +38,11 @@ func readOnce(from *os.File, p []byte) (int, error) {
 	default:
 		return int(n), err
 	}
+}
+
+// hasWriter is asked long after the child's exit, when a copy that has seen the end has closed the pipe.
+func (d *drain) hasWriter() bool {
+	return onHandle(d.from, func(windows.Handle) error { return nil }) == nil
 }
 
 // interrupt cancels again and again, since a read may be just about to begin.
@@ -72,12 +79,6 @@ func copyRest(to io.Writer, from *os.File) (held bool, err error) {
 	return held, err
 }
 
-// onHandle keeps the file from being closed while its handle is in use.
 func onHandle(file *os.File, use func(windows.Handle) error) error {
-	conn, err := file.SyscallConn()
-	if err != nil {
-		return err
-	}
-	closed := conn.Control(func(handle uintptr) { err = use(windows.Handle(handle)) })
-	return cmp.Or(closed, err)
+	return osfile.Use(file, func(handle uintptr) error { return use(windows.Handle(handle)) })
 }

@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // openTerminal makes a pseudo-terminal of 24 by 80. Libraries for this leave the master in
@@ -30,14 +32,9 @@ func openTerminal() (master, slave *os.File, err error) {
 
 // Resize sets a terminal's size. The kernel tells the processes in its foreground.
 func Resize(master *os.File, rows, columns uint16) error {
-	conn, err := master.SyscallConn()
-	if err != nil {
-		return err
-	}
-	closed := conn.Control(func(fd uintptr) {
-		err = unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns})
+	return osfile.Use(master, func(fd uintptr) error {
+		return unix.IoctlSetWinsize(int(fd), unix.TIOCSWINSZ, &unix.Winsize{Row: rows, Col: columns})
 	})
-	return cmp.Or(closed, err)
 }
 
 // useUTF8 makes a backspace take away a whole character.

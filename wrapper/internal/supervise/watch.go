@@ -62,6 +62,7 @@ const (
 type watcher struct {
 	*Job
 	tree        tree
+	stdout      *drain
 	phase       phase
 	limit, look <-chan time.Time // the end of this phase, and the next look at the tree
 	pause       time.Duration
@@ -72,8 +73,8 @@ type watcher struct {
 	failure error
 }
 
-func watch(ctx context.Context, job *Job, t tree) (*Exit, error) {
-	w := &watcher{Job: job, tree: t}
+func watch(ctx context.Context, job *Job, t tree, stdout *drain) (*Exit, error) {
+	w := &watcher{Job: job, tree: t, stdout: stdout}
 	for cancelled := ctx.Done(); ; {
 		select {
 		case e, open := <-t.events():
@@ -167,7 +168,7 @@ func (w *watcher) terminate() {
 			w.exit.Ended = append(w.exit.Ended, m.name)
 		}
 		slices.Sort(w.exit.Ended)
-		w.exit.Ended = slices.Compact(w.exit.Ended)
+		w.exit.Ended, w.exit.Unfinished = slices.Compact(w.exit.Ended), w.stdout != nil && w.stdout.hasWriter()
 	}
 	if w.phase < terminating {
 		w.enter(terminating, w.KillAfter)
