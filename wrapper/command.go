@@ -16,11 +16,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-var strict = wrap(source.Set{Manifest: new(profile.Manifest), Profile: &profile.Profile{Profile: policy.Profile{Name: "strict"}}}, Options{})
-
 // Command is [Wrapper.Command] under the strict profile: the child gets the caller's PATH and LC_ALL=C.
 func Command(ctx context.Context, name string, args ...string) *exec.Cmd {
-	return strict.Command(ctx, name, args...)
+	strict := &profile.Profile{Profile: policy.Profile{Name: "strict"}}
+	return wrap(source.Set{Manifest: new(profile.Manifest), Profile: strict}, Options{}).Command(ctx, name, args...)
 }
 
 // Command is exec.CommandContext with the profile applied. Dir and ExtraFiles can be set

@@ -1,3 +1,8 @@
+// Both settings spare the runtime work at its start that a program this short has no use for.
+//
+//go:debug updatemaxprocs=0
+//go:debug decoratemappings=0
+
 // Command hermex starts a program with exactly the environment that was declared for it.
 package main
 

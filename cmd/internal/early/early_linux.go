@@ -19,6 +19,16 @@ func init() {
 	for signal := syscall.Signal(firstRealTime + 1); signal <= last; signal++ { // the runtime leaves the first one alone
 		setDefault(signal)
 	}
+	growStack(0)
+}
+
+// growStack has the runtime grow the stack once, while it is shallow. Each later time would read
+// the tables of every function on it, from pages of the executable that nothing else needs.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [10 << 10]byte
+	return room[i]
 }
 
 func setDefault(signal syscall.Signal) {

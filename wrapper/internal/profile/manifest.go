@@ -5,11 +5,13 @@
 package profile
 
 import (
+	"context"
 	"io"
 	"os"
 	"path/filepath"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/stub"
 )
 
@@ -58,7 +60,7 @@ func Load(file string) (*Manifest, error) {
 }
 
 func readAtMost(file string, limit int64) ([]byte, error) {
-	f, err := os.Open(file)
+	f, err := osfile.OpenUntil(context.Background(), file)
 	if err != nil {
 		return nil, err
 	}
