@@ -9,10 +9,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/launch"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
-	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -38,7 +38,7 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 	checked, ready, err := w.fill(ctx, cmd, true)
 	last = func() error {
 		if err != nil { // the caller has cleared it in the Cmd
-			supervise.CloseLeaks(cmd)
+			osfile.CloseLeaks(cmd)
 			return nil
 		}
 		err := cmp.Or(ctx.Err(), launch.FollowDir(cmd, ready, func(dir string, late bool) (*plan.Plan, error) {

@@ -9,16 +9,6 @@ import (
 // isWordByte holds for what a key, a user's name or a token is made of.
 func isWordByte(c byte) bool { return ascii.IsAlphanumeric(c) || c == '_' || c == '-' || c == '.' }
 
-// madeOf reports whether s has only ASCII letters, digits and the given punctuation.
-func madeOf(s, punctuation string) bool {
-	for i := range len(s) {
-		if !ascii.IsAlphanumeric(s[i]) && strings.IndexByte(punctuation, s[i]) < 0 {
-			return false
-		}
-	}
-	return true
-}
-
 // lastWord returns the run of word bytes that s ends in.
 func lastWord(s string) string {
 	start := len(s)

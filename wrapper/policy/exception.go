@@ -75,11 +75,11 @@ func hasShape(text, shape string) bool {
 	case "number":
 		return isQuantity(text)
 	case "word":
-		return text != "" && len(text) <= longestWord && madeOf(text, "_.+=-")
+		return text != "" && len(text) <= longestWord && ascii.MadeOf(text, "_.+=-")
 	case "list":
-		return text != "" && madeOf(text, "_.+=-,:/")
+		return text != "" && ascii.MadeOf(text, "_.+=-,:/")
 	case "name":
-		return text != "" && text[0] != '-' && madeOf(text, "_.+-/")
+		return text != "" && text[0] != '-' && ascii.MadeOf(text, "_.+-/")
 	case "path":
 		return isPath(text)
 	case "url":
@@ -92,7 +92,7 @@ func hasShape(text, shape string) bool {
 func isQuantity(text string) bool {
 	unit := strings.TrimLeft(text, "0123456789.")
 	digits := len(text) - len(unit)
-	return 0 < digits && digits <= 10 && len(unit) <= 3 && madeOf(unit, "")
+	return 0 < digits && digits <= 10 && len(unit) <= 3 && ascii.MadeOf(unit, "")
 }
 
 // isPath accepts what starts like a path, or ends in a file's extension.
@@ -102,6 +102,6 @@ func isPath(text string) bool {
 	}
 	onDrive := len(text) > 2 && ascii.IsLetter(text[0]) && text[1] == ':' && (text[2] == '\\' || text[2] == '/')
 	dot := strings.LastIndexByte(text, '.')
-	hasExtension := dot > 0 && len(text)-dot > 2 && len(text)-dot <= 7 && madeOf(text, `_.-/\`)
+	hasExtension := dot > 0 && len(text)-dot > 2 && len(text)-dot <= 7 && ascii.MadeOf(text, `_.-/\`)
 	return strings.IndexByte(`/\.~`, text[0]) >= 0 || onDrive || hasExtension
 }

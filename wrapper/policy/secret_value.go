@@ -29,7 +29,7 @@ func showsSecret(name, value string) bool {
 
 // decodeText returns the text that a value holds in base64, or "".
 func decodeText(value string) string {
-	if !madeOf(value, "+/=\r\n") {
+	if !ascii.MadeOf(value, "+/=\r\n") {
 		return ""
 	}
 	text, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(value, "=\r\n"))

@@ -29,7 +29,7 @@ func parseTarget(text string) (t target, ok bool) {
 	}
 	host = strings.TrimSuffix(host, ".")
 	for label := range strings.SplitSeq(host, ".") {
-		if label == "" || strings.ContainsFunc(label, func(r rune) bool { return !ascii.IsWord(r) && r != '-' }) {
+		if label == "" || !ascii.MadeOf(label, "_-") {
 			return t, false
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // An exec.Cmd has to start a real process. That is the test's own executable, which this package's
@@ -62,7 +64,7 @@ func (f *Fake) serve(conn net.Conn) {
 	if decoder.Decode(&launch) != nil {
 		return
 	}
-	if here, _ := os.Getwd(); sameFolder(here, launch.Dir) {
+	if here, _ := os.Getwd(); osfile.Same(here, launch.Dir) {
 		launch.Dir = ""
 	}
 	reply := f.answer(&launch)
@@ -73,12 +75,6 @@ func (f *Fake) serve(conn net.Conn) {
 		}
 		_, err = input{f, &launch}.Write(chunk)
 	}
-}
-
-func sameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func init() {

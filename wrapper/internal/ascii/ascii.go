@@ -1,6 +1,8 @@
 // Package ascii has the classes of characters that package unicode would extend to every script.
 package ascii
 
+import "strings"
+
 // IsLower is true for a to z.
 func IsLower[C byte | rune](c C) bool { return 'a' <= c && c <= 'z' }
 
@@ -18,3 +20,8 @@ func IsAlphanumeric[C byte | rune](c C) bool { return IsLetter(c) || IsDigit(c) 
 
 // IsWord is true for those and _.
 func IsWord[C byte | rune](c C) bool { return IsAlphanumeric(c) || c == '_' }
+
+// MadeOf reports whether s has only letters, digits and the given punctuation.
+func MadeOf(s, punctuation string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool { return !IsAlphanumeric(r) && !strings.ContainsRune(punctuation, r) })
+}

@@ -27,7 +27,7 @@ func NoNamespace(user bool, err error) *fault.Error {
 		return fault.New("as root, run sysctl kernel.unprivileged_userns_clone=1", cannot+"this host forbids user namespaces").Because(err)
 	case user && Sysctl("user/max_user_namespaces") == "0":
 		return fault.New("as root, run sysctl user.max_user_namespaces=10000; on NixOS, set security.allowUserNamespaces", cannot+"this host forbids user namespaces").Because(err)
-	case user && os.Geteuid() == 0 && !shield.MayMapRoot():
+	case user && os.Geteuid() == 0 && !shield.Has(shield.SetFCap):
 		return fault.New("give hermex CAP_SYS_ADMIN, as in a unit's CapabilityBoundingSet=, or run it as another user",
 			cannot+"root has neither CAP_SYS_ADMIN nor CAP_SETFCAP, and needs one of them for a namespace").Because(err)
 	case filter.Active():

@@ -16,7 +16,7 @@ func withoutExport(left string) (name string, exported bool) {
 
 // isName also accepts dots and dashes, which Java and Compose users write in names.
 func isName(s string) bool {
-	return identifier(s) != "" && !strings.ContainsFunc(s, func(r rune) bool { return !ascii.IsWord(r) && r != '.' && r != '-' })
+	return identifier(s) != "" && ascii.MadeOf(s, "_.-")
 }
 
 // identifier returns the name that a shell would see at the start of s.

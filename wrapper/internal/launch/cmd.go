@@ -63,7 +63,7 @@ func Fill(cmd *exec.Cmd, r Ready) error {
 // Finish is the last step before a Cmd starts.
 func Finish(cmd *exec.Cmd, r Ready) {
 	announce(r)
-	supervise.CloseLeaks(cmd)
+	osfile.CloseLeaks(cmd)
 }
 
 // FollowDir gives a Cmd whose Dir has been set since [Fill] what depends on that: a relative program,

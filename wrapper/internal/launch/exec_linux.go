@@ -23,11 +23,7 @@ const noDeputyKeeper = ""
 
 // canBecome reports whether this process can take the profile's view without a fork.
 func canBecome(p *profile.Profile, _ bool) bool {
-	if !profile.HasView(p) {
-		return true
-	}
-	mayMount, _ := shield.Capable()
-	return mayMount || canUseTrampoline()
+	return !profile.HasView(p) || shield.Has(shield.SysAdmin) || canUseTrampoline()
 }
 
 // becomeInput makes a secret this process's own standard input. A pipe would need a writer to stay.

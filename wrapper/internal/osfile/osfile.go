@@ -5,6 +5,10 @@ import (
 	"cmp"
 	"errors"
 	"os"
+	"os/exec"
+	"slices"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
 )
 
 // Same reports whether two paths lead to one file.
@@ -26,3 +30,11 @@ func Use(f *os.File, use func(fd uintptr) error) error {
 
 // ErrNoMemoryFile is what CheckMemory returns.
 var ErrNoMemoryFile = errors.New("a system call filter forbids memfd_create")
+
+// CloseLeaks keeps this process's inheritable descriptors from cmd's child, without changing
+// them here: a nil entry in ExtraFiles closes that number.
+func CloseLeaks(cmd *exec.Cmd) {
+	if missing := slices.Max(append(descriptors.ToClose(), 2)) - 2 - len(cmd.ExtraFiles); missing > 0 {
+		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, make([]*os.File, missing))
+	}
+}

@@ -60,7 +60,7 @@ func survey(c Checked, values source.Values) (f files, err error) {
 		f.variables = redirections(env, f.view, site.Homes, f.cache.Folder)
 	}
 
-	if mayMount, _ := shield.Capable(); !mayMount {
+	if !shield.Has(shield.SysAdmin) {
 		f.mounts.Add(mounts.User, "", "")
 	}
 	f.mounts.Add(mounts.Begin, "", "")

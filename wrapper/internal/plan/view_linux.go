@@ -62,7 +62,7 @@ func showsBelow(view paths.View, folder string) bool {
 }
 
 func warnOfView(in Input, spec *child.Spec, warnings *fault.Warnings) {
-	if _, some := shield.Capable(); some && spec.View.NeedsOneThread() {
+	if shield.Has(shield.Any) && spec.View.NeedsOneThread() {
 		warnings.Add("give hermex CAP_SYS_ADMIN too, as with AmbientCapabilities=, and add --shield required, which keeps it from the child",
 			"the child's capabilities count only inside the user namespace in which its paths and the files of its secrets are hidden")
 	}

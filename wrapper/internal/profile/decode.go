@@ -3,7 +3,6 @@ package profile
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -61,7 +60,7 @@ func (m *Manifest) decodeProfiles(value any) error {
 	}
 	m.profiles = make(map[string]*layer, len(tables))
 	for _, name := range sortedKeys(tables) {
-		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !ascii.IsWord(r) && r != '-' && r != '.' }) {
+		if name == "" || !ascii.MadeOf(name, "_-.") {
 			return fault.New("use letters, digits, _, - and .", "profiles: %s cannot name a profile", fault.Name(name))
 		}
 		if isReserved(name) {

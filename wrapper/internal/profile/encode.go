@@ -166,8 +166,12 @@ func writeContext(c *policy.Context) any {
 	if c == nil {
 		return nil
 	}
-	texts := map[string]string{"prefix": c.Prefix, "home": c.Home, "config": c.Config, "workspace": c.Workspace, "service_name": c.ServiceName}
-	maps.DeleteFunc(texts, func(_, text string) bool { return text == "" })
+	texts := map[string]string{}
+	for key, field := range contextFields(c) {
+		if *field != "" {
+			texts[key] = *field
+		}
+	}
 	return texts
 }
 

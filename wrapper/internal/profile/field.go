@@ -118,14 +118,13 @@ func mergeTables[M ~map[string]V, V any](tables []M) M {
 }
 
 func mergeContext(list []*policy.Context) *policy.Context {
-	var m policy.Context
+	merged := new(policy.Context)
 	for _, c := range list {
-		m = policy.Context{
-			Prefix: cmp.Or(c.Prefix, m.Prefix), Home: cmp.Or(c.Home, m.Home), Config: cmp.Or(c.Config, m.Config),
-			Workspace: cmp.Or(c.Workspace, m.Workspace), ServiceName: cmp.Or(c.ServiceName, m.ServiceName),
+		for key, field := range contextFields(merged) {
+			*field = cmp.Or(*contextFields(c)[key], *field)
 		}
 	}
-	return &m
+	return merged
 }
 
 func mergeLimit(list []Limit) (m Limit) {

@@ -9,14 +9,6 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// An option is the part of a key's row that makes it a flag. Without a usage there is none.
-type option struct {
-	name                   string // if it is not the key's
-	usage, short           string
-	process, repeats, bare bool
-	value                  func(words []string) (any, error) // nil passes the words on as they are
-}
-
 // A Flag is a profile key as a command line takes it.
 type Flag struct {
 	Key, Name, Short string
@@ -25,18 +17,15 @@ type Flag struct {
 	Repeats          bool
 	Bare             bool // it needs no argument, and then means "true"
 
-	value func(words []string) (any, error)
+	value func(words []string) (any, error) // nil passes the words on as they are
 }
 
 // Flags yields the keys that are also flags, in the order of the manual.
 func Flags() iter.Seq[Flag] {
 	return func(yield func(Flag) bool) {
 		for i := range table {
-			name, f := table[i].name, &table[i].flag
-			if f.usage != "" && !yield(Flag{name, table[i].flagName(), f.short, f.usage, f.process, f.repeats, f.bare, f.value}) {
-				return
-			}
-			if name == "secrets" && !yield(hostsFlag) {
+			f := table[i].flag
+			if f.Key, f.Name = table[i].name, table[i].flagName(); f.Usage != "" && !yield(f) || f.Key == "secrets" && !yield(hostsFlag) {
 				return
 			}
 		}

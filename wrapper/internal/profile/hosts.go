@@ -123,7 +123,7 @@ func hostFault(entry string) *fault.Error {
 }
 
 func isNoLabel(label string) bool {
-	return label == "" || len(label) > 63 || strings.ContainsFunc(label, func(r rune) bool { return !ascii.IsWord(r) && r != '-' })
+	return label == "" || len(label) > 63 || !ascii.MadeOf(label, "_-")
 }
 
 // mergeSecrets lets a later source replace an earlier one, but never lose its hosts: the child would get the real value.

@@ -12,8 +12,6 @@ import (
 
 // The readers check what was written under a key, and convert it. No error repeats a value.
 
-var contextKeys = []string{"prefix", "home", "config", "workspace", "service_name"}
-
 // readWord reads a string. An empty one switches a key off again in a profile that builds on another.
 func readWord(check func(string) error) func(any) (string, error) {
 	return func(value any) (string, error) { return readText(value, check) }
@@ -140,8 +138,7 @@ func notEmpty(text string) error {
 
 // checkLocale catches a misspelt "inherit", which would otherwise become LC_ALL and quietly mean C.
 func checkLocale(locale string) error {
-	foreign := func(r rune) bool { return !ascii.IsWord(r) && !strings.ContainsRune(".-@", r) }
-	if locale != policy.Inherit && (strings.ContainsFunc(locale, foreign) || len(locale) < 16 && distance(strings.ToLower(locale), policy.Inherit) <= 2) {
+	if locale != policy.Inherit && (!ascii.MadeOf(locale, "_.-@") || len(locale) < 16 && distance(strings.ToLower(locale), policy.Inherit) <= 2) {
 		return fault.New(`write "inherit", or a locale such as "C.UTF-8"`, "%s is not a locale", fault.Name(locale))
 	}
 	return notEmpty(locale)
@@ -224,29 +221,28 @@ func readContext(value any) (*policy.Context, error) {
 	if !ok {
 		return nil, wrongType(value, "a table", `write context = { prefix = "HERMEX" }`)
 	}
-	context := make(map[string]string, len(table))
+	context := new(policy.Context)
 	for _, key := range sortedKeys(table) {
-		check := notEmpty
-		switch key {
-		case "prefix":
+		field, check := contextFields(context)[key], notEmpty
+		if field == nil {
+			return nil, unknownKey(key, sortedKeys(contextFields(context)))
+		} else if key == "prefix" {
 			check = checkPrefix
-		case "home", "config", "workspace", "service_name":
-		default:
-			return nil, unknownKey(key, contextKeys)
 		}
 		var err error
-		if context[key], err = readText(table[key], check); err != nil {
+		if *field, err = readText(table[key], check); err != nil {
 			return nil, at(key, err)
 		}
 	}
-	return &policy.Context{
-		Prefix: context["prefix"], Home: context["home"], Config: context["config"],
-		Workspace: context["workspace"], ServiceName: context["service_name"],
-	}, nil
+	return context, nil
+}
+
+func contextFields(c *policy.Context) map[string]*string {
+	return map[string]*string{"prefix": &c.Prefix, "home": &c.Home, "config": &c.Config, "workspace": &c.Workspace, "service_name": &c.ServiceName}
 }
 
 func checkPrefix(prefix string) error {
-	if prefix == "" || strings.HasSuffix(prefix, "_") || strings.ContainsFunc(prefix, func(r rune) bool { return !ascii.IsWord(r) }) {
+	if prefix == "" || strings.HasSuffix(prefix, "_") || !ascii.MadeOf(prefix, "_") {
 		return fault.New("use letters, digits and _; the _ after the prefix is added for you", "cannot start a variable's name")
 	}
 	return nil

@@ -129,7 +129,7 @@ func checkOptionalFile(path string) error {
 }
 
 func checkSourceName(name string) error {
-	if name == "" || strings.ContainsFunc(name, func(r rune) bool { return !ascii.IsWord(r) && r != '.' && r != '-' }) {
+	if name == "" || !ascii.MadeOf(name, "_.-") {
 		return fault.New("give the variable's name alone, without $", "is not a variable's name")
 	}
 	return nil

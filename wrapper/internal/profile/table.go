@@ -15,7 +15,7 @@ import (
 type key struct {
 	name  string
 	field field
-	flag  option
+	flag  Flag // without a Usage there is none; its Name is needed only if that is not the key's
 
 	// ways can honour any value of the key, and also gives the further ways that can honour this
 	// profile's. Every other way refuses a profile that has the key.
@@ -57,7 +57,7 @@ var table = []key{
 	}, {
 		name:  "allow",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Allow }, writeRules},
-		flag:  option{usage: "take `NAME` from the caller; * is a wildcard that skips risky names", repeats: true},
+		flag:  Flag{Usage: "take `NAME` from the caller; * is a wildcard that skips risky names", Repeats: true},
 		// A static wrapper compares names byte for byte, and has no guards to check a name or a value with.
 		ways: byHermex, also: func(p *Profile) way.Set {
 			guarded := func(rule policy.Rule) bool { return rule.BuiltIn || strings.Contains(rule.Pattern, "*") }
@@ -66,47 +66,47 @@ var table = []key{
 	}, {
 		name:  "need",
 		field: rules{readExactNames, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Need }, writeRules},
-		flag:  option{usage: "take `NAME` from the caller, and start nothing without it", repeats: true},
+		flag:  Flag{Usage: "take `NAME` from the caller, and start nothing without it", Repeats: true},
 		ways:  way.Every, // its names are in allow too, which decides for a static wrapper
 	}, {
 		name:  "deny",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Deny }, writeRules},
-		flag:  option{usage: "never take `NAME` from the caller; * is a wildcard", repeats: true},
+		flag:  Flag{Usage: "never take `NAME` from the caller; * is a wildcard", Repeats: true},
 		ways:  way.Every,
 	}, {
 		name:  "set",
 		field: stored[values]{readSet, mergeTables[values], func(p *Profile) *values { return &p.Set }, writeSet},
-		flag:  option{usage: "set `NAME=VALUE` as the operator", repeats: true, value: assignments},
+		flag:  Flag{Usage: "set `NAME=VALUE` as the operator", Repeats: true, value: assignments},
 		ways:  way.Every,
 	}, {
 		name:  "env_file",
 		field: names{readNames(checkFile), lastOfEach, func(p *Profile) *[]string { return &p.EnvFile }, writeList[string]},
-		flag:  option{usage: "set every variable of the env file `FILE`", repeats: true, value: files},
+		flag:  Flag{Usage: "set every variable of the env file `FILE`", Repeats: true, value: files},
 		ways:  byHermex,
 	}, {
 		name:  "secrets",
 		field: stored[sources]{readSecrets, mergeSecrets, func(p *Profile) *sources { return &p.Secrets }, writeSecrets},
-		flag:  option{name: "secret", usage: "give the child a secret as `NAME=SOURCE`: file:PATH, credential:NAME, env:NAME or env_file:PATH", repeats: true, value: secretFlags},
+		flag:  Flag{Name: "secret", Usage: "give the child a secret as `NAME=SOURCE`: file:PATH, credential:NAME, env:NAME or env_file:PATH", Repeats: true, value: secretFlags},
 		ways:  ownExec & supervised, also: waysOfSecrets,
 	}, {
 		name:  "redact",
 		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.Redact }, writeScalar[bool]},
-		flag:  option{usage: "take secrets out of the child's output, unless that is a terminal", bare: true, value: onOrOff},
+		flag:  Flag{Usage: "take secrets out of the child's output, unless that is a terminal", Bare: true, value: onOrOff},
 		ways:  supervised,
 	}, {
 		name:  "hide",
 		field: pathRules(paths.Hidden),
-		flag:  option{usage: "hide `PATH` from the child; * and ** are wildcards", repeats: true},
+		flag:  Flag{Usage: "hide `PATH` from the child; * and ** are wildcards", Repeats: true},
 		ways:  ownExec, systems: linuxOnly,
 	}, {
 		name:  "read_only",
 		field: pathRules(paths.ReadOnly),
-		flag:  option{usage: "let the child read `PATH` and not change it", repeats: true},
+		flag:  Flag{Usage: "let the child read `PATH` and not change it", Repeats: true},
 		ways:  ownExec, systems: linuxOnly,
 	}, {
 		name:  "writable",
 		field: pathRules(paths.Writable),
-		flag:  option{usage: "let the child change `PATH`, inside a folder that is hidden or read-only", repeats: true},
+		flag:  Flag{Usage: "let the child change `PATH`, inside a folder that is hidden or read-only", Repeats: true},
 		ways:  ownExec, systems: linuxOnly,
 	}, {
 		name:  "settable",
@@ -115,17 +115,17 @@ var table = []key{
 	}, {
 		name:  "path",
 		field: names{readPath, laterInFront, func(p *Profile) *[]string { return &p.Path }, writeList[string]},
-		flag:  option{usage: "put `DIR` on the child's PATH, in front of the profile's folders", repeats: true, value: folders},
+		flag:  Flag{Usage: "put `DIR` on the child's PATH, in front of the profile's folders", Repeats: true, value: folders},
 		ways:  way.Every,
 	}, {
 		name:  "inherit_path",
 		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.InheritPath }, writeScalar[bool]},
-		flag:  option{usage: "let the caller's PATH follow the profile's folders", bare: true, value: onOrOff},
+		flag:  Flag{Usage: "let the caller's PATH follow the profile's folders", Bare: true, value: onOrOff},
 		ways:  byHermex,
 	}, {
 		name:  "locale",
 		field: text{readWord(checkLocale), last[string], func(p *Profile) *string { return &p.Locale }, writeScalar[string]},
-		flag:  option{usage: "pin LC_ALL to `LOCALE`; inherit pins nothing"},
+		flag:  Flag{Usage: "pin LC_ALL to `LOCALE`; inherit pins nothing"},
 		ways:  way.Every,
 	}, {
 		name:  "ignore_case",
@@ -142,43 +142,43 @@ var table = []key{
 	}, {
 		name:  "dir",
 		field: text{readWord(checkAbsolute), last[string], func(p *Profile) *string { return &p.Dir }, writeScalar[string]},
-		flag:  option{usage: "work in `DIR`", short: "C", process: true, value: file},
+		flag:  Flag{Usage: "work in `DIR`", Short: "C", Process: true, value: file},
 		ways:  way.Every,
 	}, {
 		name:  "argv0",
 		field: text{readChoice("inherit"), last[string], func(p *Profile) *string { return &p.Argv0 }, writeScalar[string]},
-		flag:  option{usage: "with `inherit`, a wrapper passes on the name that it was called by", process: true},
+		flag:  Flag{Usage: "with `inherit`, a wrapper passes on the name that it was called by", Process: true},
 		ways:  way.Every,
 	}, {
 		name:  "keep_fd",
 		field: keptDescriptors{},
-		flag:  option{usage: "leave descriptor `N` open, or every one if N is the word all", process: true, repeats: true},
+		flag:  Flag{Usage: "leave descriptor `N` open, or every one if N is the word all", Process: true, Repeats: true},
 		ways:  ownExec | way.Static, systems: unixOnly,
 	}, {
 		name:  "stdin_file",
 		field: text{readWord(checkOptionalFile), last[string], func(p *Profile) *string { return &p.StdinFile }, writeScalar[string]},
-		flag:  option{usage: "put the secret in `FILE` on standard input", process: true, value: fileOfSecret},
+		flag:  Flag{Usage: "put the secret in `FILE` on standard input", Process: true, value: fileOfSecret},
 		ways:  way.InPlace | supervised, excludes: "stdin_credential",
 	}, {
 		name:  "stdin_credential",
 		field: text{readWord(checkCredential), last[string], func(p *Profile) *string { return &p.StdinCredential }, writeScalar[string]},
-		flag:  option{usage: "put the systemd credential `NAME` on standard input", process: true},
+		flag:  Flag{Usage: "put the systemd credential `NAME` on standard input", Process: true},
 		ways:  way.InPlace | supervised, excludes: "stdin_file", systems: linuxOnly,
 	}, {
 		name:  "timeout",
 		field: duration{readDuration, last[time.Duration], func(p *Profile) *time.Duration { return &p.Timeout }, writeDuration},
-		flag:  option{usage: "end the whole tree after `D`, such as 30s, with status 124", process: true},
+		flag:  Flag{Usage: "end the whole tree after `D`, such as 30s, with status 124", Process: true},
 		ways:  supervised,
 	}, {
 		// Where hermex does not stay it sends no TERM, so there is nothing to time. A Cmd's context does kill, at once.
 		name:  "kill_after",
 		field: duration{readDuration, last[time.Duration], func(p *Profile) *time.Duration { return &p.KillAfter }, writeDuration},
-		flag:  option{usage: "wait `D` between TERM and KILL (default 5s)", process: true},
+		flag:  Flag{Usage: "wait `D` between TERM and KILL (default 5s)", Process: true},
 		ways:  way.Every &^ way.Cmd,
 	}, {
 		name:  "leftovers",
 		field: text{readChoice("end", "wait", "keep"), last[string], func(p *Profile) *string { return &p.Leftovers }, writeScalar[string]},
-		flag:  option{usage: "what becomes of processes that the child leaves running: `end|wait|keep`", process: true},
+		flag:  Flag{Usage: "what becomes of processes that the child leaves running: `end|wait|keep`", Process: true},
 		ways:  way.Keeper | way.Group | way.Script,
 		also: func(p *Profile) way.Set {
 			return onlyIf(p.Leftovers == "keep", way.Cmd|way.InPlace|way.Static) | onlyIf(p.Leftovers == "end", way.Runner)
@@ -186,33 +186,33 @@ var table = []key{
 	}, {
 		name:  "ignore_signal",
 		field: names{readSignals, sortedSet[string], func(p *Profile) *[]string { return &p.IgnoreSignal }, writeList[string]},
-		flag:  option{usage: "start the child with signal `NAME` ignored, such as PIPE", process: true, repeats: true},
+		flag:  Flag{Usage: "start the child with signal `NAME` ignored, such as PIPE", Process: true, Repeats: true},
 		ways:  ownExec | way.Static, systems: unixOnly,
 	}, {
 		name:  "inhibit",
 		field: text{readWord(checkLocks), last[string], func(p *Profile) *string { return &p.Inhibit }, writeScalar[string]},
-		flag:  option{usage: "hold a logind lock on `WHAT`, such as sleep", process: true},
+		flag:  Flag{Usage: "hold a logind lock on `WHAT`, such as sleep", Process: true},
 		ways:  supervised, systems: linuxOnly,
 	}, {
 		name:  "home",
 		field: text{readChoice("scratch"), last[string], func(p *Profile) *string { return &p.Home }, writeScalar[string]},
-		flag:  option{usage: "with `scratch`, a private HOME and TMPDIR that are removed afterwards", process: true},
+		flag:  Flag{Usage: "with `scratch`, a private HOME and TMPDIR that are removed afterwards", Process: true},
 		ways:  supervised,
 	}, {
 		// With auto, a way that cannot raise the shield says so. A static wrapper has nowhere to say it.
 		name:  "shield",
 		field: text{readChoice("off", "auto", "required"), last[string], func(p *Profile) *string { return &p.Shield }, writeScalar[string]},
-		flag:  option{usage: "keep the child from reading other processes: `off|auto|required`", process: true},
+		flag:  Flag{Usage: "keep the child from reading other processes: `off|auto|required`", Process: true},
 		ways:  ownExec, also: func(p *Profile) way.Set { return everyIf(p.Shield == "off") | onlyIf(p.Shield == "auto", byHermex) },
 	}, {
 		name:  "runner",
 		field: text{readChoice("direct", "systemd"), last[string], func(p *Profile) *string { return &p.Runner }, writeScalar[string]},
-		flag:  option{usage: "start the child by itself or in a transient scope: `direct|systemd`", process: true},
+		flag:  Flag{Usage: "start the child by itself or in a transient scope: `direct|systemd`", Process: true},
 		ways:  way.Keeper | way.Script, also: func(p *Profile) way.Set { return everyIf(p.Runner == "direct") }, systems: linuxOnly,
 	}, {
 		name:  "limit",
 		field: stored[Limit]{readLimit, mergeLimit, func(p *Profile) *Limit { return &p.Limit }, writeLimit},
-		flag:  option{usage: "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", process: true, repeats: true},
+		flag:  Flag{Usage: "bound the scope by `LIMIT`: memory=1G, tasks=N or cpu=50%", Process: true, Repeats: true},
 		ways:  way.Keeper | way.Script, systems: linuxOnly,
 	},
 }
@@ -269,14 +269,13 @@ func Unmet(p *Profile, w way.Set) string {
 // Foreign returns a key of the profile that a system lacks, or "". It passes over a value that
 // every way honours, such as runner = "direct", which asks for nothing.
 func Foreign(p *Profile, goos string) string {
-	i := slices.IndexFunc(table, func(k key) bool {
-		lacking := k.systems == linuxOnly && goos != "linux" || k.systems == unixOnly && goos == "windows"
-		return lacking && k.honouredBy(p) != way.Every
-	})
-	if i < 0 {
-		return ""
+	for i := range table {
+		k := &table[i]
+		if lacking := k.systems == linuxOnly && goos != "linux" || k.systems == unixOnly && goos == "windows"; lacking && k.honouredBy(p) != way.Every {
+			return k.name
+		}
 	}
-	return table[i].name
+	return ""
 }
 
-func (k *key) flagName() string { return cmp.Or(k.flag.name, strings.ReplaceAll(k.name, "_", "-")) }
+func (k *key) flagName() string { return cmp.Or(k.flag.Name, strings.ReplaceAll(k.name, "_", "-")) }

@@ -26,7 +26,7 @@ func spellings(value string) []string {
 	if bare != value && len(value) <= large {
 		all = appendBase64(all, value)
 	}
-	if strings.ContainsFunc(bare, func(r rune) bool { return !ascii.IsAlphanumeric(r) }) {
+	if !ascii.MadeOf(bare, "") {
 		all = appendPercent(all, bare)
 		all = appendJSON(all, bare)
 		all = appendShell(all, bare)

@@ -9,10 +9,8 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // A Proxy is a running hermex-proxy. It ends when its socket does, and so with this process at the latest.
@@ -66,18 +64,17 @@ func Start(ctx context.Context, program string, order Order, log func(Event), lo
 }
 
 func (p *Proxy) spawn(program string) error {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	ours, _, fd, err := osfile.SocketPair()
 	if err != nil {
 		return err
 	}
-	_ = unix.SetNonblock(pair[0], true) // so that Go polls it
-	theirs := os.NewFile(uintptr(pair[1]), "proxy")
+	theirs := os.NewFile(uintptr(fd), "proxy")
 	defer theirs.Close()
-	p.socket = os.NewFile(uintptr(pair[0]), "proxy")
+	p.socket = ours
 	// In a session of its own it gets no signal that is meant for the child's job.
 	//hermex:allow the proxy gets no variable, and all that it needs through the socket
 	p.cmd = &exec.Cmd{Path: program, Args: []string{Program}, Env: []string{}, Stdin: theirs, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	supervise.CloseLeaks(p.cmd)
+	osfile.CloseLeaks(p.cmd)
 	if err = p.cmd.Start(); err != nil {
 		p.socket.Close()
 	}
@@ -87,9 +84,7 @@ func (p *Proxy) spawn(program string) error {
 // Stop ends the proxy, after the last of its log.
 func (p *Proxy) Stop() error {
 	p.stopping.Store(true)
-	if conn, err := p.socket.SyscallConn(); err == nil {
-		_ = conn.Control(func(fd uintptr) { _ = unix.Shutdown(int(fd), unix.SHUT_WR) })
-	}
+	osfile.CloseWrite(p.socket)
 	const patience = 2 * time.Second // it may have been stopped
 	defer time.AfterFunc(patience, func() { _ = p.cmd.Process.Kill() }).Stop()
 	failure := p.cmd.Wait()

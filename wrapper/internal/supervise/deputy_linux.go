@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // A Deputy is this process in the place of a child. It forwards every signal to the keeper's
@@ -51,7 +52,7 @@ func Surrender() (undo func()) {
 // Catch starts to forward signals, for good: the process ends as its child does. getenv reads the
 // environment that this process was started with.
 func Catch(getenv func(name string) string) (*Deputy, error) {
-	ours, fd, theirs, err := socketPair()
+	ours, fd, theirs, err := osfile.SocketPair()
 	if err != nil {
 		return nil, cannotSupervise(err)
 	}

@@ -3,13 +3,9 @@ package supervise
 import (
 	"context"
 	"os"
-	"os/exec"
-	"slices"
 	"sync"
 	"syscall"
 	"time"
-
-	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
 )
 
 // A group is a tree without a keeper: as much of it as the system's own kind of group holds.
@@ -89,12 +85,4 @@ func (g *group) kill() {
 func (g *group) close() {
 	close(g.done)
 	g.holder.close()
-}
-
-// CloseLeaks keeps this process's inheritable descriptors from cmd's child, without changing
-// them here: a nil entry in ExtraFiles closes that number.
-func CloseLeaks(cmd *exec.Cmd) {
-	if missing := slices.Max(append(descriptors.ToClose(), 2)) - 2 - len(cmd.ExtraFiles); missing > 0 {
-		cmd.ExtraFiles = slices.Concat(cmd.ExtraFiles, make([]*os.File, missing))
-	}
 }

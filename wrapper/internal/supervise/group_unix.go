@@ -10,6 +10,7 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // A holder is a process group. A deputy shares its own with the child, and so reaches the child alone.
@@ -23,7 +24,7 @@ func startHeld(_ context.Context, job *Job, s *streams) (*holder, error) {
 	cmd := &exec.Cmd{Path: job.Path, Args: job.Args, Env: job.Env, Dir: job.Dir}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: job.Deputy == nil}
 	s.attach(cmd)
-	CloseLeaks(cmd)
+	osfile.CloseLeaks(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, &child.Failure{Step: child.Exec, Err: fault.Cause(err)}
 	}

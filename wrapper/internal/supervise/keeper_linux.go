@@ -256,7 +256,7 @@ func (l *link) release() {
 // close lets go of the keeper. One that still runs takes that as the order to kill.
 func (l *link) close() {
 	close(l.done)
-	_ = osfile.Use(l.socket, func(fd uintptr) error { return unix.Shutdown(int(fd), unix.SHUT_WR) })
+	osfile.CloseWrite(l.socket)
 	reap := func() {
 		for l.keeper != 0 {
 			if _, err := unix.Wait4(l.keeper, nil, 0, nil); err != unix.EINTR {

@@ -17,6 +17,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // NoStage says why this program cannot start itself again as a stage, or "". Without one, only a deputy can have a keeper.
@@ -64,16 +65,6 @@ func CheckFilter(pipes bool) error {
 	return nil
 }
 
-// socketPair returns the supervisor's end, which Go polls, and the keeper's.
-func socketPair() (ours *os.File, oursFD, theirs int, err error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, 0, 0, err
-	}
-	_ = unix.SetNonblock(pair[0], true)
-	return os.NewFile(uintptr(pair[0]), "keeper"), pair[0], pair[1], nil
-}
-
 // startStage gives the stage the child's streams, each kept descriptor at its own number, and the socket after them.
 func (l *link) startStage(launch *keeper.Launch, s *streams) error {
 	//hermex:allow the stage is this same program, with an environment that is made here
@@ -104,7 +95,7 @@ func (l *link) startStage(launch *keeper.Launch, s *streams) error {
 	if path, ok := os.LookupEnv("LD_LIBRARY_PATH"); ok {
 		cmd.Env = append(cmd.Env, "LD_LIBRARY_PATH="+path) // a dynamically linked host may not start without it
 	}
-	ours, _, fd, err := socketPair()
+	ours, _, fd, err := osfile.SocketPair()
 	if err != nil {
 		return err
 	}

@@ -1,10 +1,10 @@
 package supervise
 
 import (
+	"os"
 	"strconv"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"unsafe"
 )
 
@@ -41,8 +41,8 @@ func ownStat() (stat, error) {
 	if s := knownStat.Load(); s != nil {
 		return *s, nil
 	}
-	text, err := tryFile("/proc/self/stat")
-	s := parseStat(text)
+	text, err := os.ReadFile("/proc/self/stat")
+	s := parseStat(string(text))
 	if s != nil {
 		knownStat.Store(&s)
 	}
@@ -81,25 +81,6 @@ func WipeEnviron() {
 
 // readFile returns "" for what cannot be read.
 func readFile(path string) string {
-	text, _ := tryFile(path)
-	return text
-}
-
-// tryFile leaves the runtime's poller alone, which os.ReadFile would set up.
-func tryFile(path string) (string, error) {
-	fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
-	if err != nil {
-		return "", err
-	}
-	defer syscall.Close(fd)
-	var text []byte
-	var buffer [2048]byte
-	for {
-		n, err := syscall.Read(fd, buffer[:])
-		if n > 0 {
-			text = append(text, buffer[:n]...)
-		} else if err != syscall.EINTR {
-			return string(text), err
-		}
-	}
+	text, _ := os.ReadFile(path)
+	return string(text)
 }

@@ -75,18 +75,16 @@ func DropCapabilities() syscall.Errno {
 	return sets.exchange(syscall.SYS_CAPSET)
 }
 
-// Capable reports whether this process may mount, and whether it has any capability that it would hand to a program.
-func Capable() (mounts, some bool) {
-	const sysAdmin = 21
-	var sets capabilitySets
-	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
-	return sets[0].effective&(1<<sysAdmin) != 0, sets[0].effective|sets[1].effective != 0
-}
+// The capabilities that decide how a process gets its mounts. Without SetFCap, root has no ID in a new user namespace.
+const (
+	SysAdmin = 1 << 21
+	SetFCap  = 1 << 31
+	Any      = 1<<64 - 1
+)
 
-// MayMapRoot reports whether this process has CAP_SETFCAP, without which root has no ID in a new user namespace.
-func MayMapRoot() bool {
-	const setFCap = 31
+// Has reports whether this process has one of them in effect.
+func Has(wanted uint64) bool {
 	var sets capabilitySets
 	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
-	return sets[0].effective&(1<<setFCap) != 0
+	return (uint64(sets[1].effective)<<32|uint64(sets[0].effective))&wanted != 0
 }

@@ -1,6 +1,8 @@
 package osfile
 
 import (
+	"os"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -39,4 +41,19 @@ func InMemory(name string, data []byte) (fd int, err error) {
 		unix.Close(fd)
 	}
 	return fd, err
+}
+
+// SocketPair returns one end for Go to poll, with its number, and the other for a new process.
+func SocketPair() (ours *os.File, oursFD, theirs int, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, 0, 0, err
+	}
+	_ = unix.SetNonblock(pair[0], true)
+	return os.NewFile(uintptr(pair[0]), "socket"), pair[0], pair[1], nil
+}
+
+// CloseWrite lets the other end of a socket read its end, if it is still open.
+func CloseWrite(socket *os.File) {
+	_ = Use(socket, func(fd uintptr) error { return unix.Shutdown(int(fd), unix.SHUT_WR) })
 }
