@@ -59,7 +59,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-KE3v1RtbC+VZ6IWTtzwbhesVD/SYHrZLj2Tw6hDdAnQ=";
+  vendorHash = "sha256-sgfXDkdEgtVq4d9gPHh3ZcgwUhjB0Vswn9Ct9sLsQ5s=";
 
   # Every program, since hermex looks for its helpers beside itself.
   subPackages = map (name: "cmd/${name}") (

@@ -123,7 +123,7 @@ func (l Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
 	if l.logger == nil {
 		return
 	}
-	attrs := append(l.of(p).about, "status", r.ExitCode, "duration", duration, "shielded", r.Shielded)
+	attrs := slices.Concat(l.of(p).about, []any{"status", r.ExitCode, "duration", duration, "shielded", r.Shielded})
 	if r.Signal != 0 {
 		attrs = append(attrs, "signal", signals.Name(r.Signal))
 	}
