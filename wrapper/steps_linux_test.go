@@ -2,6 +2,7 @@ package wrapper_test
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -90,6 +91,18 @@ func TestNobodyTypesAPassphraseForALaunchThatIsRefused(t *testing.T) {
 	}
 	if run(t, open(t, keys{"secrets": asks}), sh); os.Remove(asked) != nil {
 		t.Error("the command leaves no trace, so this test cannot see it run")
+	}
+}
+
+// binfmt_misc can run a text file without a #! line, so only the kernel can refuse one.
+func TestARehearsalLeavesAnUnknownFormatToTheKernel(t *testing.T) {
+	dir := t.TempDir()
+	asks, text := []string{"sh", "-c", `: >"$0"; echo made-up`, dir + "/asked"}, write(t, dir+"/text", "true\n")
+	for program, secrets := range map[string]sources{text: {"A": {Command: asks}}, "true": {"A": {Command: asks}, "Z": {Command: []string{text}}}} {
+		_, err := open(t, keys{"secrets": secrets}).Run(t.Context(), wrapper.Request{Argv: []string{program}})
+		if os.Remove(dir+"/asked") != nil || !errors.Is(err, syscall.ENOEXEC) && !strings.Contains(fmt.Sprint(err), "exec format error") {
+			t.Errorf("%s was refused before the kernel saw it, or not at all: %v", program, err)
+		}
 	}
 }
 

@@ -64,7 +64,7 @@ func (c Checked) Timeout() time.Duration {
 
 // Rehearse refuses what [Make] would with the values so far, and what else is sure to fail.
 func (c Checked) Rehearse(values source.Values) error {
-	c.in.Explain = true
+	c.in.Explain, c.in.rehearsal = true, true
 	_, err := Make(c, values, hold.Held{})
 	return err
 }

@@ -17,6 +17,8 @@ type Input struct {
 	Proxy   string // hermex-proxy's path; "" has it looked for
 	Logged  bool   // a log wants to know what is dropped
 	Explain bool   // someone wants every decision, and every failure that can be foreseen
+
+	rehearsal bool // a launch follows, so only what is sure to fail counts
 }
 
 // A Request has the fields of wrapper.Request that bear on the plan.

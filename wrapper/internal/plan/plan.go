@@ -6,7 +6,9 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"slices"
+	"syscall"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/diagnose"
@@ -96,7 +98,9 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 // checkHere refuses a finished spec that would fail on this machine, or hand the child what it must not have.
 func checkHere(in Input, values source.Values, spec *child.Spec, files files, prog program, warnings *fault.Warnings) (err error) {
 	if in.Explain && prog.path != "" && prog.missing == nil && !in.Way.Remote {
-		err = diagnose.Foresee(spec)
+		if err = diagnose.Foresee(spec); in.rehearsal && errors.Is(err, syscall.ENOEXEC) {
+			err = nil // binfmt_misc may know the format
+		}
 	}
 	if err == nil && files.view != nil {
 		err = checkView(in, spec, files, prog, warnings)

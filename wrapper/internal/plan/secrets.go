@@ -32,7 +32,7 @@ func checkClaims(in Input) error {
 
 // checkCommands rehearses the launch of each secret's command.
 func checkCommands(in Input) error {
-	in.Explain = true
+	in.Explain, in.rehearsal = true, true
 	for _, name := range profile.SecretNames(in.Profile) {
 		if s := in.Profile.Secrets[name]; s.Command != nil {
 			if _, err := OfCommand(in, s, Way{Here: in.Way.Here, Stored: !in.Way.Here}); err != nil {
@@ -51,7 +51,7 @@ func OfCommand(in Input, s profile.Source, way Way) (*Plan, error) {
 	}
 	command, err := Preview(Input{
 		Set:     source.Set{Manifest: in.Manifest, Profile: p, Environ: in.Environ},
-		Request: Request{Argv: s.Command}, Way: way, Proxy: in.Proxy, Explain: in.Explain,
+		Request: Request{Argv: s.Command}, Way: way, Proxy: in.Proxy, Explain: in.Explain, rehearsal: in.rehearsal,
 	})
 	if !way.Here {
 		return command, nil // what it lacks may come later
