@@ -11,11 +11,11 @@ type node struct {
 	match
 	around State  // the state of the folder that it is in
 	opaque bool   // git may come upon it, so its mask must be one that git cannot add
-	text   string // what any other mask holds
+	text   string // what any other mask holds, or a read-only file in place of its own content
 }
 
 // changes reports whether the node needs a mount.
-func (n *node) changes() bool { return n.State != n.around }
+func (n *node) changes() bool { return n.State != n.around || n.text != "" }
 
 // comparePaths puts a folder directly before all that is in it.
 func comparePaths(a, b string) int {

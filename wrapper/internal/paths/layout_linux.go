@@ -85,7 +85,7 @@ func (s *survey) LayOut(v *mounts.View) {
 			}
 		case n.State == ReadOnly && n.real == "/":
 			v.Add(mounts.Freeze, n.real, "")
-		case n.State == ReadOnly:
+		case n.State == ReadOnly && n.text == "":
 			v.Add(mounts.ReadOnly, n.real, "")
 		case !n.isFolder() && n.opaque:
 			v.Add(mounts.Mask, n.real, "")

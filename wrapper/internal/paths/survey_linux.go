@@ -49,6 +49,7 @@ func Survey(site Site) (View, error) {
 	s.aboveHome = s.Workspace == "/" || s.holdsHome(s.Workspace) && !slices.Contains(s.homes, s.Workspace)
 	if s.searched = []string{s.Workspace}; s.Sealed {
 		s.rules = append(s.rules, s.gitRules(s.rules)...)
+		s.Keys = slices.Concat(s.Keys, s.nixDaemon())
 	}
 	if err := s.find(s.rules); err != nil {
 		return nil, err
@@ -69,7 +70,10 @@ func Survey(site Site) (View, error) {
 	if n := s.nodes["/"]; n != nil && n.State == Hidden {
 		return nil, fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
 	}
-	s.consultGit()
+	if s.consultGit(); s.Sealed {
+		s.keepSettings()
+		s.copyForSSH()
+	}
 	s.warnOfSurprises()
 	return s, nil
 }

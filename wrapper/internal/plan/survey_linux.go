@@ -42,7 +42,7 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	if c.scratch != "" {
 		site.Extras = append(site.Extras, paths.Extra{Path: string(c.scratch), State: paths.Writable, About: "the scratch home"})
 	} else if f.sealed && len(site.Homes) > 0 {
-		f.cache = chooseCache(env, site.Homes[0])
+		f.cache = chooseCache(env, site.Homes)
 	}
 	if f.cache.Folder != "" {
 		site.Extras = append(site.Extras, paths.Extra{Path: f.cache.Folder, State: paths.Writable, About: "the package caches of profile sealed"})
@@ -58,6 +58,9 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	}
 	if f.sealed {
 		f.variables = redirections(env, f.view, site.Homes, f.cache.Folder)
+		if f.cache.Folder != "" {
+			redirectUV(f, site.Homes[0], c.args)
+		}
 	}
 
 	if !shield.Has(shield.SysAdmin) {
@@ -114,8 +117,24 @@ func redirections(env []string, view paths.View, homes []string, cache string) m
 	return all
 }
 
-// chooseCache names a folder for the package caches, unless there is nowhere to make one.
-func chooseCache(env []string, home string) hold.Cache {
+// redirectUV is for uv's tools, which uvx locks at each start, and for its Pythons unless the user has some.
+// Only a launch that names uv, or whose home shows its traces, gets the variables.
+func redirectUV(f files, home string, args []string) {
+	has := func(folder string) bool { return unix.Access(filepath.Join(home, folder), unix.F_OK) == nil }
+	if !paths.Mentions(args, "uv", "uvx") && !slices.ContainsFunc([]string{".local/share/uv", ".local/bin/uv", ".cache/uv"}, has) {
+		return
+	}
+	for variable, name := range map[string]string{"UV_TOOL_DIR": "tools", "UV_PYTHON_INSTALL_DIR": "python"} {
+		if usual := ".local/share/uv/" + name; f.view.StateOf(filepath.Join(home, usual)).State != paths.Writable && (name == "tools" || !has(usual)) {
+			f.variables[variable] = filepath.Join(f.cache.Folder, "uv", name)
+		}
+	}
+}
+
+// chooseCache names a folder for the package caches, unless there is nowhere to make one. Root
+// leaves none in a folder of another user, who could not open it, and turns to its own home.
+func chooseCache(env, homes []string) hold.Cache {
+	home := homes[0]
 	setting := func(name, usual string) string {
 		if folder := environ.Get(env, name); filepath.IsAbs(folder) {
 			return folder
@@ -124,9 +143,13 @@ func chooseCache(env []string, home string) hold.Cache {
 	}
 	cache := hold.Cache{Folder: filepath.Join(setting("XDG_CACHE_HOME", ".cache"), "hermex", "sealed"), CargoHome: setting("CARGO_HOME", ".cargo")}
 	for folder := cache.Folder; ; folder = filepath.Dir(folder) {
-		if err := unix.Access(folder, unix.W_OK); err == nil {
+		var info unix.Stat_t
+		switch err := cmp.Or(unix.Access(folder, unix.W_OK), unix.Stat(folder, &info)); {
+		case err == nil && (info.Uid == 0 || os.Geteuid() != 0):
 			return cache
-		} else if err != unix.ENOENT || folder == filepath.Clean(home) {
+		case err == nil && len(homes) > 1:
+			return chooseCache(nil, homes[1:])
+		case err != unix.ENOENT || folder == filepath.Clean(home):
 			return hold.Cache{}
 		}
 	}
