@@ -17,7 +17,7 @@ import (
 )
 
 func main() {
-	os.Exit(cli.Report(os.Stderr, command().Execute()))
+	os.Exit(cli.Report(os.Stderr, cli.Execute(command(), os.Args[1:])))
 }
 
 func command() *cobra.Command {

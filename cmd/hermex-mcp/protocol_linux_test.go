@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -22,6 +23,12 @@ type wire struct {
 }
 
 func dial(t *testing.T, flags ...string) *wire {
+	w := connect(t, flags...)
+	w.agree("2025-03-26")
+	return w
+}
+
+func connect(t *testing.T, flags ...string) *wire {
 	w := &wire{t: t, cmd: exec.Command(bin+"/hermex-mcp", append(flags, "--enable-sh")...)}
 	w.cmd.Dir, w.cmd.Env = t.TempDir(), []string{"PATH=" + testkit.Path}
 	w.in, _ = w.cmd.StdinPipe()
@@ -31,10 +38,13 @@ func dial(t *testing.T, flags ...string) *wire {
 	}
 	t.Cleanup(func() { _, _ = w.cmd.Process.Kill(), w.cmd.Wait() })
 	w.lines = bufio.NewReader(out)
-	w.send(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-03-26","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`)
+	return w
+}
+
+func (w *wire) agree(version string) {
+	w.send(`{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"` + version + `","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`)
 	w.expect(`"id":0,"result"`)
 	w.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
-	return w
 }
 
 func (w *wire) send(line string) {
@@ -104,6 +114,25 @@ func TestABadLineGetsAnErrorAndTheSessionGoesOn(t *testing.T) {
 		t.Fatal(err)
 	}
 	w.expect(`"id":1,"result"`, "in flight")
+}
+
+func TestAnUnreadableIDIsAsTheAgreedVersionSays(t *testing.T) {
+	t.Parallel()
+	// The server answers a version that it does not know with its own newest.
+	for version, want := range map[string]string{"": "", "2024-11-05": "null", "2025-06-18": "null", "2025-11-25": "", "2020-01-01": ""} {
+		w := connect(t)
+		if version != "" {
+			w.agree(version)
+		}
+		for line, want := range map[string]string{"hello": want, "[]": want, `{"id":null}`: want, `{"id":1.5}`: want, `{"id":-7}`: "-7", `{"id":"a"}`: `"a"`} {
+			w.send(line)
+			var answer map[string]json.RawMessage
+			text, _ := w.lines.ReadBytes('\n')
+			if json.Unmarshal(text, &answer) != nil || answer["error"] == nil || string(answer["id"]) != want {
+				t.Errorf("version %q, %s: %s", version, line, text)
+			}
+		}
+	}
 }
 
 func TestACancelledCallGetsNoAnswer(t *testing.T) {
@@ -194,4 +223,13 @@ func TestCallsBeforeTheEndOfInputAreAnswered(t *testing.T) {
 	w.send(ping(1))
 	_ = w.in.Close()
 	w.expect(`"id":1,"result"`)
+}
+
+func TestAFlagThatIsReplacedGetsAWarning(t *testing.T) {
+	t.Parallel()
+	cmd := exec.Command(bin+"/hermex-mcp", "--max-timeout", "1s", "--max-timeout", "1h")
+	cmd.Dir, cmd.Env = t.TempDir(), []string{"PATH=" + testkit.Path}
+	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--max-timeout is given more than once") {
+		t.Errorf("%v: %s", err, out)
+	}
 }

@@ -35,12 +35,11 @@ func execute(args []string) error {
 		flags.Usage = func() {}
 		cli.AddStep(flags)
 		if l := newLauncher(flags); flags.Parse(args[1:]) == nil {
+			cli.WarnOfRepeats(flags, args[1:])
 			return l.run(flags.Args())
 		}
 	}
-	root := rootCommand()
-	root.SetArgs(args)
-	return root.Execute()
+	return cli.Execute(rootCommand(), args)
 }
 
 func rootCommand() *cobra.Command {

@@ -2,12 +2,13 @@ package cli
 
 import (
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/pflag"
 )
 
-// Words returns the policy and process flags that were given, for a `hermex run` in any working directory.
+// Words returns the policy and process flags that count, for a `hermex run` in any working directory.
 func (f *Flags) Words() (words []string, err error) {
 	if f.Manifest != "" {
 		file, err := filepath.Abs(f.Manifest)
@@ -21,8 +22,11 @@ func (f *Flags) Words() (words []string, err error) {
 	}
 	f.flags.Visit(func(flag *pflag.Flag) {
 		if k, ok := flag.Value.(*keyFlag); ok {
-			for _, word := range k.list {
-				words = append(words, k.respell(word)...)
+			for i, word := range k.list {
+				name := slot(flag, word)
+				if name == "" || !slices.ContainsFunc(k.list[i+1:], func(later string) bool { return slot(flag, later) == name }) {
+					words = append(words, k.respell(word)...)
+				}
 			}
 		}
 	})

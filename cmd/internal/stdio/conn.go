@@ -11,6 +11,7 @@ import (
 	"io"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -35,12 +36,15 @@ type Conn struct {
 	mu    sync.Mutex
 	calls map[jsonrpc.ID]*call // those that the server has not answered
 
+	nullID atomic.Bool // the agreed version has no error without an id
+
 	session context.Context
 	end     context.CancelFunc
 }
 
 // A call is a request that is owed an answer.
 type call struct {
+	method    string
 	size      int
 	cancelled bool
 	batch     *batch // nil for a request on a line of its own
@@ -103,7 +107,7 @@ func (c *Conn) Write(_ context.Context, message jsonrpc.Message) error {
 	switch {
 	case err != nil:
 	case isResponse:
-		c.answer(response.ID, line)
+		c.answer(response, line)
 	default:
 		c.out.offer(line)
 	}
@@ -120,14 +124,18 @@ func (c *Conn) Flush(limit time.Duration) {
 	c.out.waitFor(limit, func() bool { return c.out.bytes == 0 })
 }
 
-func (c *Conn) answer(id jsonrpc.ID, line []byte) {
+func (c *Conn) answer(response *jsonrpc.Response, line []byte) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	call := c.calls[id]
+	call := c.calls[response.ID]
 	if call == nil {
 		return
 	}
-	delete(c.calls, id)
+	delete(c.calls, response.ID)
+	var agreed struct{ ProtocolVersion string }
+	if call.method == "initialize" && json.Unmarshal(response.Result, &agreed) == nil {
+		c.nullID.Store(agreed.ProtocolVersion < optionalIDSince)
+	}
 	if call.cancelled {
 		line = nil // the specification wants no answer
 	}

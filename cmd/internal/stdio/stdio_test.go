@@ -26,7 +26,7 @@ func TestALongLineKeepsItsID(t *testing.T) {
 		var got []string
 		readLines(strings.NewReader(string(line)+"\n1"), 10, func(line []byte, tooLong bool) {
 			var answer struct{ ID any }
-			_ = json.Unmarshal(refusal(line, 1, ""), &answer)
+			_ = json.Unmarshal(new(Conn).refusal(line, 1, ""), &answer)
 			got = append(got, fmt.Sprint(answer.ID, " ", tooLong))
 		})
 		if len(got) != 2 || got[0] != id+" true" || got[1] != "<nil> false" {
