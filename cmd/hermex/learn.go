@@ -56,7 +56,7 @@ The exit status is 1 if the command never works, is flaky, or uses up the runs.`
 	cmd.Flags().BoolVar(&search.SameOutput, "same-output", false, "also require the standard output that your environment gives")
 	cmd.Flags().Func("secrets", "hand the command these secret-looking `NAMES` too, as in --secrets=A,B; alone, all of them", search.Secrets.Set)
 	cmd.Flags().Lookup("secrets").NoOptDefVal = "true"
-	cmd.Flags().BoolVar(&search.Unhide, "unhide", false, "also try showing the command the paths that the profile hides")
+	cmd.Flags().BoolVar(&search.Unhide, "unhide", false, "also try letting the command read, and then change, the paths that the profile hides")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }

@@ -84,9 +84,11 @@ func builtInFor(g grant, all []grant) string {
 func asKeys(grants []grant) map[string]any {
 	keys := map[string]any{}
 	for _, g := range grants {
-		if g == unpinLocale {
+		switch {
+		case g == unpinLocale:
 			keys[g.key] = g.value
-		} else {
+		case g.key == "read_only" && slices.Contains(grants, grant{"writable", g.value}): // a path has one state
+		default:
 			list, _ := keys[g.key].([]string)
 			keys[g.key] = append(list, g.value)
 		}

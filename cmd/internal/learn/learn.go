@@ -43,12 +43,12 @@ func (s *Search) noteFlaky() {
 		"the command is flaky: the same environment gave different results"))
 }
 
-func neverWorks(held, hidden []grant) error {
+func (s *Search) neverWorks(held, hidden []grant) error {
 	hint := "see that it works without hermex, with no input and in time; deny, set and the shield stay in force here"
 	if len(held) > 0 {
 		hint = "if it needs a secret, hand it just that with --secrets=NAME,NAME; these were held back: " + names(held)
 	}
-	if len(hidden) > 0 {
+	if len(hidden) > 0 && !s.Unhide {
 		hint += "; if it needs a hidden path, --unhide tries these: " + names(hidden)
 	}
 	return finding(hint, "the command never works, not even with all that could be added")
@@ -74,18 +74,30 @@ func (s *Search) Run(ctx context.Context, w cli.Opened, command []string) (strin
 	if len(handed) > 0 {
 		s.say("warning: --secrets hands these variables to the command: %s", names(handed))
 	}
+	pool = append(pool, handed...)
 	paths, hidden := s.choosePaths(e.Paths)
-	pool = slices.Concat(pool, handed, paths)
 	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.request.Timeout)
 
 	works := func(grants []grant) bool { return s.try(ctx, grants) }
-	needed, helps := s.find(pool, works)
+	// A path that the command makes in one run may be hidden in the next.
+	hidesMore := func() bool {
+		before := hidden
+		e, _ = w.Explain(s.request)
+		hidden = pathGrants(e.Paths, "hidden", "read_only")
+		return !slices.Equal(hidden, before)
+	}
+	needed, helps := s.find(slices.Concat(pool, paths), works, hidesMore)
+	if !helps && s.err == nil && s.Unhide && len(hidden) > 0 {
+		s.say("warning: reading is not enough, so --unhide now lets the command change these paths: %s", names(hidden))
+		paths = slices.Concat(pathGrants(e.Paths, "read-only", "writable"), hidden, pathGrants(e.Paths, "hidden", "writable"))
+		needed, helps = s.find(slices.Concat(pool, paths), works, hidesMore)
+	}
 	needed = narrow(needed, e.Paths, works)
 	switch {
 	case s.err != nil:
 		return "", s.err
 	case !helps:
-		return "", neverWorks(held, hidden)
+		return "", s.neverWorks(held, hidden)
 	case len(needed) == 0:
 		s.say("the command already works under profile %s", profile.Name)
 		return "", nil
@@ -101,7 +113,7 @@ func (s *Search) Run(ctx context.Context, w cli.Opened, command []string) (strin
 }
 
 // find returns what is needed, and whether anything helps. Each answer is confirmed by further runs.
-func (s *Search) find(pool []grant, works func([]grant) bool) (needed []grant, helps bool) {
+func (s *Search) find(pool []grant, works func([]grant) bool, hidesMore func() bool) (needed []grant, helps bool) {
 	expect := func(want bool, grants []grant) {
 		if works(grants) != want {
 			s.noteFlaky()
@@ -119,12 +131,16 @@ func (s *Search) find(pool []grant, works func([]grant) bool) (needed []grant, h
 		return nil, true
 	}
 	switch ok := works(pool); {
+	case s.SameOutput && !ok && hidesMore():
+		return nil, false
 	case !ok && s.SameOutput, ok && len(pool) == 0:
 		s.noteFlaky()
 		return nil, false
 	case !ok:
 		expect(false, pool)
 		expect(false, nil)
+		return nil, false
+	case hidesMore() && !works(pool):
 		return nil, false
 	}
 	needed = minimize(pool, works)

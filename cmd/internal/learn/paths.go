@@ -10,32 +10,33 @@ import (
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
-// choosePaths lists the paths that the command may get, and the hidden ones that are held back. The deepest come
-// first, so that they are preferred. A path without a hint cannot be changed, and no secret's source is offered.
-func (s *Search) choosePaths(rules []wrapper.PathRule) (offered, held []grant) {
-	var writable, hidden []grant
+// pathGrants offers the paths in one state under a key. The deepest come first, so that they are preferred.
+// A path without a hint cannot be changed, and no secret's source is offered.
+func pathGrants(rules []wrapper.PathRule, state, key string) (grants []grant) {
 	for _, p := range slices.Backward(rules) {
-		switch {
-		case !p.Exists || p.Hint == "" || p.Secret:
-		case p.State == "read-only":
-			writable = append(writable, grant{"writable", withTilde(p.Path)})
-		case p.State == "hidden":
-			hidden = append(hidden, grant{"read_only", withTilde(p.Path)})
+		if p.State == state && p.Exists && p.Hint != "" && !p.Secret {
+			grants = append(grants, grant{key, withTilde(p.Path)})
 		}
 	}
-	if len(writable) > 0 {
-		s.say("warning: some runs let the command write to these read-only paths: %s", names(writable))
+	return grants
+}
+
+// choosePaths lists the paths that the command may get at first, and the hidden ones.
+func (s *Search) choosePaths(rules []wrapper.PathRule) (offered, hidden []grant) {
+	offered, hidden = pathGrants(rules, "read-only", "writable"), pathGrants(rules, "hidden", "read_only")
+	if len(offered) > 0 {
+		s.say("warning: some runs let the command write to these read-only paths: %s", names(offered))
 	}
-	if !s.Unhide || len(hidden) == 0 {
-		return writable, hidden
+	if s.Unhide && len(hidden) > 0 {
+		s.say("warning: --unhide shows these paths to the command: %s", names(hidden))
+		offered = append(offered, hidden...)
 	}
-	s.say("warning: --unhide shows these paths to the command: %s", names(hidden))
-	return append(writable, hidden...), nil
+	return offered, hidden
 }
 
 func (s *Search) warnOfWritable(needed []grant, rules []wrapper.PathRule) {
 	for _, p := range rules {
-		if p.BuiltIn && p.State == "read-only" && slices.Contains(needed, grant{"writable", withTilde(p.Path)}) {
+		if p.BuiltIn && slices.Contains(needed, grant{"writable", withTilde(p.Path)}) {
 			s.say("warning: what a command leaves in %s may run later, outside hermex and with your keys", withTilde(p.Path))
 		}
 	}
@@ -57,7 +58,7 @@ func withTilde(path string) string {
 var shared = []string{"~", "~/.cache", "~/.config", "~/.local", "~/.local/share", "~/.local/state", "/etc", "/opt", "/usr", "/usr/local"}
 
 // narrow replaces a shared folder with those of its entries that the command needs, and a hidden
-// one likewise. A folder that the command makes for itself is among them, since it has worked once.
+// one that it only reads likewise. A folder that the command makes for itself is among them, since it has worked once.
 func narrow(needed []grant, rules []wrapper.PathRule, works func([]grant) bool) []grant {
 	var hiddenFolders []grant
 	for _, g := range needed {
