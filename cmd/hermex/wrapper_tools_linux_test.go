@@ -95,3 +95,17 @@ func TestOnlyAStaticWrapperHasTheTrueArgv0(t *testing.T) {
 		}
 	})
 }
+
+func TestAVirtualEnvironmentThroughAWrappedPython(t *testing.T) {
+	python := testkit.Need(t, "/usr/bin/python3")
+	for _, k := range nativeKinds() {
+		for words, used := range map[string]bool{"python3": false, "--argv0=inherit python3": true, python: true} {
+			dir := t.TempDir()
+			wrapper := k.wrap(t, dir+"/bin/python3", append([]string{pathOf(dir+"/bin", "/usr/bin")}, strings.Fields(words)...)...)
+			got := mustRun(t, boundedBash(t, dir, `"$@" -m venv --without-pip venv && venv/bin/python3 -c 'import sys; print(sys.prefix)'`, wrapper...))
+			if (got == dir+"/venv\n") != used {
+				t.Errorf("%s wrapper of %s: the prefix is %s", k.name, words, got)
+			}
+		}
+	}
+}
