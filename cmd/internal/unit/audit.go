@@ -15,8 +15,16 @@ import (
 
 // audit compares the profile of one step, flags and all, with what the unit needs.
 func (d *draft) audit(c *command, p *profile) error {
-	d.warnOfDropped(p)
+	if len(p.audited) == 0 {
+		d.warnOfDropped(p)
+	}
 	d.warnOfReferences(c, p)
+	// The rest looks at no more of a command than this.
+	kind := c.key + c.prefix
+	if slices.Contains(p.audited, kind) {
+		return nil
+	}
+	p.audited = append(p.audited, kind)
 	d.auditCredentials(c, p)
 	d.auditFiles(c, p)
 	if err := d.auditSandbox(c, p); err != nil {
@@ -56,7 +64,7 @@ func (d *draft) auditOwn(c *command) error {
 		}
 		args = append(args, text)
 	}
-	p, err := resolve(args)
+	p, err := d.profileOf(args)
 	if err != nil {
 		return cli.Because(err, "%v", c.setting)
 	}

@@ -19,11 +19,44 @@ type profile struct {
 	others  []string // the manifest's own profiles
 
 	viaCredentials, optionalCredentials bool
+
+	dropped []string        // the unit's variables that it drops, in order
+	gives   map[string]bool // the variables for which it has a value of its own
+	audited []string        // the kinds of command that have been compared with it
 }
 
-// resolve reads the arguments of `hermex run` with run's own flags, up to the command.
-func resolve(args []string) (*profile, error) {
-	var flags cli.Flags
+// mostProfiles bounds the work, since each profile is compared with each of the unit's variables.
+const mostProfiles = 256
+
+// profileOf resolves the arguments of a step, once for all steps that have the same flags.
+func (d *draft) profileOf(args []string) (*profile, error) {
+	_, set, err := parseFlags(args)
+	if err != nil {
+		return nil, err
+	}
+	var key string
+	_ = set.ParseAll(args, func(flag *pflag.Flag, word string) error {
+		if flag.Name != "sh" && flag.Name != "execline" && flag.Name != cli.ExecAs { // these belong to the command
+			key += flag.Name + "=" + word + "\x00"
+		}
+		return nil
+	})
+	if known := d.profiles[key]; known != nil {
+		return known, nil
+	}
+	if len(d.profiles) == mostProfiles {
+		return nil, cli.Errorf("let lines share a profile, or split the unit", "the lines start hermex with more than %d different sets of flags", mostProfiles)
+	}
+	p, err := resolve(args)
+	if err == nil {
+		p.dropped, p.gives, d.profiles[key] = p.drops(d.variables), p.ownNames(), p
+	}
+	return p, err
+}
+
+// parseFlags reads the arguments of `hermex run` with run's own flags, up to the command.
+func parseFlags(args []string) (*cli.Flags, *pflag.FlagSet, error) {
+	flags := new(cli.Flags)
 	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	set.SetInterspersed(false)
@@ -33,7 +66,15 @@ func resolve(args []string) (*profile, error) {
 	set.String("sh", "", "")
 	set.String("execline", "", "")
 	if set.Parse(args) != nil {
-		return nil, cli.Errorf("`hermex run --help` lists the flags", "hermex run would not take its flags")
+		return nil, nil, cli.Errorf("`hermex run --help` lists the flags", "hermex run would not take its flags")
+	}
+	return flags, set, nil
+}
+
+func resolve(args []string) (*profile, error) {
+	flags, set, err := parseFlags(args)
+	if err != nil {
+		return nil, err
 	}
 	options, _, err := flags.Options()
 	if err != nil {
@@ -43,6 +84,9 @@ func resolve(args []string) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := strings.TrimSuffix(resolved.Name, "+systemd")
-	return &profile{resolved, name, options.Manifest.File, len(options.Profiles) == 0, options.Manifest.Names(), set.Changed(cli.ViaCredentials), set.Changed(cli.OptionalCredentials)}, nil
+	return &profile{
+		Profile: resolved, name: strings.TrimSuffix(resolved.Name, "+systemd"),
+		file: options.Manifest.File, unnamed: len(options.Profiles) == 0, others: options.Manifest.Names(),
+		viaCredentials: set.Changed(cli.ViaCredentials), optionalCredentials: set.Changed(cli.OptionalCredentials),
+	}, nil
 }

@@ -19,6 +19,8 @@ type service struct {
 	settings []setting
 	commands []command // in the order of steps
 	earlier  []string  // the files that hold a drop-in of hermex
+
+	lists map[string][]setting // the answers of list
 }
 
 const otherTypes = ".automount .device .mount .path .scope .slice .socket .swap .target .timer"
@@ -52,7 +54,7 @@ func load(argument string, o *Options) (*service, error) {
 }
 
 func (s *service) read(own, file string) error {
-	s.names = s.tree.namesOf(own)
+	s.names, s.lists = s.tree.namesOf(own), map[string][]setting{}
 	all, err := s.tree.read(file, s.names)
 	if err != nil {
 		return err
@@ -112,7 +114,12 @@ func lastValue(settings []setting, section, key string) (value string) {
 	return value
 }
 
-func (s *service) list(key string) []setting { return assignments(s.settings, "Service", key) }
+func (s *service) list(key string) []setting {
+	if _, known := s.lists[key]; !known {
+		s.lists[key] = assignments(s.settings, "Service", key)
+	}
+	return s.lists[key]
+}
 
 func (s *service) value(key string) string { return lastValue(s.settings, "Service", key) }
 

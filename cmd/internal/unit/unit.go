@@ -45,6 +45,11 @@ type draft struct {
 	lines    []string
 	loaded   []string // files that systemd is to load as credentials
 	warnings []*wrapper.Error
+
+	// A unit may have thousands of lines, which share a few profiles.
+	stepFlags map[string][]string
+	profiles  map[string]*profile // by their flags
+	warned    map[string]bool
 }
 
 // DropIn returns the drop-in for the service that argument names, and what its operator should know.
@@ -55,7 +60,7 @@ func DropIn(argument string, o Options) (text string, warnings []*wrapper.Error,
 	if len(o.SearchPath) == 0 {
 		o.SearchPath = defaultSearchPath()
 	}
-	d := &draft{Options: o}
+	d := &draft{Options: o, stepFlags: map[string][]string{}, profiles: map[string]*profile{}, warned: map[string]bool{}}
 	if d.service, err = load(argument, &o); err != nil {
 		return "", nil, err
 	}
@@ -74,8 +79,8 @@ func DropIn(argument string, o Options) (text string, warnings []*wrapper.Error,
 
 func (d *draft) warn(hint, format string, args ...any) {
 	warning := cli.Errorf(hint, format, args...)
-	if !slices.ContainsFunc(d.warnings, func(old *wrapper.Error) bool { return old.Message == warning.Message }) {
-		d.warnings = append(d.warnings, warning)
+	if !d.warned[warning.Message] {
+		d.warnings, d.warned[warning.Message] = append(d.warnings, warning), true
 	}
 }
 
@@ -120,8 +125,12 @@ func (d *draft) wrap(c *command, given *profile) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	flags := d.flagsFor(c.key, given)
-	p, err := resolve(flags)
+	flags, known := d.stepFlags[c.key]
+	if !known {
+		flags = d.flagsFor(c.key, given)
+		d.stepFlags[c.key] = flags
+	}
+	p, err := d.profileOf(flags)
 	if err != nil {
 		return "", err
 	}

@@ -137,16 +137,21 @@ func (p *profile) missing(names ...string) []string {
 	return p.drops(variables)
 }
 
-// accountsFor reports whether a dropped variable is no surprise: the profile denies it, or its proxy reads it.
-func (p *profile) accountsFor(name string) bool {
-	decisions := policy.Decide(&p.Profile.Profile, policy.Input{Environ: []string{name + "=1"}}).Decisions
-	return cli.HasHosts(p.Profile) && (name == "SSL_CERT_FILE" || name == "SSL_CERT_DIR") ||
-		slices.ContainsFunc(decisions, func(d policy.Decision) bool { return d.Name == name && d.Cause == policy.Denied })
+// surprises leaves out the dropped variables that the profile denies, or that its proxy reads.
+func (p *profile) surprises(names []string) []string {
+	var environ []string
+	for _, name := range names {
+		environ = append(environ, name+"=1")
+	}
+	expected := map[string]bool{"SSL_CERT_FILE": cli.HasHosts(p.Profile), "SSL_CERT_DIR": cli.HasHosts(p.Profile)}
+	for _, d := range policy.Decide(&p.Profile.Profile, policy.Input{Environ: environ}).Decisions {
+		expected[d.Name] = expected[d.Name] || d.Cause == policy.Denied
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return expected[name] })
 }
 
 func (d *draft) warnOfDropped(p *profile) {
-	names := slices.Concat(p.drops(d.variables), p.missing(d.folders()...))
-	if names = slices.DeleteFunc(names, p.accountsFor); len(names) > 0 {
+	if names := p.surprises(slices.Concat(p.dropped, p.missing(d.folders()...))); len(names) > 0 {
 		d.warn("allow those that its programs read, and deny the others to end this warning",
 			"profile %s drops these variables of %s: %s", p.name, cli.Printable(d.names[0]), cli.Printable(strings.Join(names, " ")))
 	}
@@ -158,23 +163,27 @@ func (d *draft) warnOfDropped(p *profile) {
 // warnOfReferences finds the variables of a command that are looked up on the side of hermex that lacks them.
 func (d *draft) warnOfReferences(c *command, p *profile) {
 	bySystemd, byProgram := c.references()
-	for _, name := range p.drops(d.variables) {
-		if slices.Contains(byProgram, name) {
+	for _, name := range slices.Sorted(slices.Values(byProgram)) {
+		if _, dropped := slices.BinarySearch(p.dropped, name); dropped {
 			d.warn("allow it, or a shell finds it empty", "%v leaves $%s to its program, and profile %s drops that variable", c.setting, name, p.name)
 		}
 	}
 	for _, name := range bySystemd {
-		if _, inUnit := d.variables[name]; !inUnit && name != "PATH" && p.gives(name) {
+		if _, inUnit := d.variables[name]; !inUnit && name != "PATH" && p.gives[name] {
 			d.warn("let the program read the variable itself; in a shell's script, write $$"+name,
 				"%v has systemd fill in %s, which only profile %s gives, so it is empty there", c.setting, name, p.name)
 		}
 	}
 }
 
-// gives reports whether the profile has a value of its own for a variable.
-func (p *profile) gives(name string) bool {
-	_, secret := p.Secrets[name]
-	return secret || slices.ContainsFunc(policy.Decide(&p.Profile.Profile, policy.Input{}).Decisions, func(d policy.Decision) bool {
-		return d.Name == name && d.Action == policy.Set
-	})
+// ownNames returns the variables for which the profile has a value of its own.
+func (p *profile) ownNames() map[string]bool {
+	names := map[string]bool{}
+	for _, d := range policy.Decide(&p.Profile.Profile, policy.Input{}).Decisions {
+		names[d.Name] = d.Action == policy.Set
+	}
+	for name := range p.Secrets {
+		names[name] = true
+	}
+	return names
 }
