@@ -23,7 +23,8 @@ func adoptCommand() *cobra.Command {
 		Use:   "adopt [flags] CONFIG",
 		Short: "Put the servers of a client's configuration behind hermex",
 		Long: `Show how each stdio server in the JSON configuration of Claude Desktop, Claude
-Code, Cursor or VS Code would be put behind hermex. With --write, do it.
+Code, Cursor, VS Code, Gemini CLI, Copilot CLI or Windsurf would be put behind
+hermex. With --write, do it.
 
 Each server gets a sealed profile in one manifest below ~/.config/hermex/mcp. Its
 secret-looking settings move to private files there, which no server can read.

@@ -88,6 +88,13 @@ func TestReleasedAdoptions(t *testing.T) {
 			u.adopt("--undo")
 			u.expectFiles(u.original)
 		})
+		t.Run("a renamed folder", func(t *testing.T) {
+			u := newUpgrade(t, r)
+			u.rename("/client", "/renamed")
+			u.adopt("--undo")
+			u.rename("/renamed", "/client")
+			u.expectFiles(u.original)
+		})
 		t.Run("keep edits", func(t *testing.T) {
 			u := newUpgrade(t, r)
 			u.edit("Keep this", "Keep that")

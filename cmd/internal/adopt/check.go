@@ -3,6 +3,7 @@ package adopt
 import (
 	"cmp"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -41,11 +42,11 @@ func (p *Plan) Check(ctx context.Context) error {
 		return cli.Errorf("set TMPDIR to a folder that you can write to", "cannot make a folder for the trial: %v", cause(err))
 	}
 	defer os.RemoveAll(trial)
-	m, err := writeTrial(filepath.Join(trial, manifestName), text)
-	if err != nil {
-		return err
-	}
 	for _, a := range p.adoptees {
+		m, err := p.profiles.writeTrial(filepath.Join(trial, manifestName), a.profileName)
+		if err != nil {
+			return err
+		}
 		if err := a.try(ctx, m); err != nil {
 			return cli.Because(err, "nothing was changed, because the server %s would not work", a.title)
 		}
@@ -53,15 +54,17 @@ func (p *Plan) Check(ctx context.Context) error {
 	return nil
 }
 
-// writeTrial writes the manifest without its secrets, whose files are not there yet.
-func writeTrial(path string, text []byte) (*manifest.Manifest, error) {
-	var top table
-	if err := toml.Unmarshal(text, &top); err != nil {
-		return nil, err
+// writeTrial writes a manifest with one profile and those that it may use, so that a trial does not grow with
+// the number of servers. It has no secrets, whose files are not there yet.
+func (p *profiles) writeTrial(path, profile string) (*manifest.Manifest, error) {
+	top, kept := maps.Clone(p.top), map[string]any{}
+	for names := append(manifest.BuiltIn(), profile); len(names) > 0; names = names[1:] {
+		if keys := maps.Clone(p.find(names[0])); keys != nil && kept[names[0]] == nil {
+			delete(keys, "secrets")
+			kept[names[0]], names = keys, append(names, keys.list("use")...)
+		}
 	}
-	for name := range top.peek("profiles") {
-		delete(top.peek("profiles").peek(name), "secrets")
-	}
+	top["profiles"] = kept
 	bare, err := toml.Marshal(top)
 	if err = cmp.Or(err, os.WriteFile(path, bare, 0o600)); err != nil {
 		return nil, err

@@ -6,23 +6,16 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/tailscale/hujson"
 )
 
 // assignment matches "NAME": "VALUE", "--flag", "VALUE" and NAME=VALUE. Without quotes, only a long word after a colon is more than prose.
 var assignment = regexp.MustCompile(`([A-Za-z_][\w-]*)(?:["']?\s*[:=,]\s*["']([^"']+)|=(\S+)|:\s*(\S{12,}))`)
 
 // noteKeysInComments only warns, since a comment is its user's own text.
-func (p *Plan) noteKeysInComments(config []byte) {
-	text := append(bytes.Clone(bytes.TrimPrefix(config, []byte(byteOrderMark))), '\n')
-	blanked, err := hujson.Standardize(bytes.Clone(text)) // each comment becomes spaces
-	if err != nil || len(blanked) != len(text) {
-		return
-	}
+func (p *Plan) noteKeysInComments(d *document) {
 	var places []string
-	number := 0
-	for line := range bytes.Lines(text) {
+	blanked, number := d.plain, 0
+	for line := range bytes.Lines(d.text) {
 		plain := blanked[:len(line)]
 		if blanked, number = blanked[len(line):], number+1; bytes.Equal(line, plain) {
 			continue

@@ -2,7 +2,9 @@ package adopt
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/tailscale/hujson"
@@ -12,16 +14,23 @@ import (
 
 const byteOrderMark = "\uFEFF"
 
-// A document is a client's configuration, with all its comments and spacing.
+// A document is a client's configuration, with all its comments and spacing. Only its servers become
+// trees, which take forty times the room of their text, since Claude Code keeps its history in the same file.
 type document struct {
-	mark    []byte // of byte order, if the file has one
-	root    hujson.Value
+	text    []byte
+	plain   []byte // the text as plain JSON, with spaces for all else
 	entries []entry
+}
+
+// A span is where a member's value lies in the text.
+type span struct {
+	name       string
+	start, end int
 }
 
 // An entry is a member of a table of servers.
 type entry struct {
-	name    string
+	span
 	project string // for a server that Claude Code keeps under one project
 	value   *hujson.Value
 }
@@ -35,7 +44,7 @@ func (e entry) String() string {
 
 func parse(data []byte) (*document, error) {
 	text := bytes.TrimPrefix(data, []byte(byteOrderMark))
-	d := &document{mark: data[:len(data)-len(text)]}
+	d := &document{text: data, plain: data}
 	switch {
 	case len(bytes.TrimSpace(text)) == 0:
 		return nil, cli.Errorf(whichFile, "it is empty")
@@ -44,12 +53,15 @@ func parse(data []byte) (*document, error) {
 	case tooDeep(text):
 		return nil, cli.Errorf(whichFile, "it is nested too deeply")
 	}
-	var err error
-	// hujson wants a line break after a last comment, and the clients do not.
-	if d.root, err = hujson.Parse(append(bytes.Clone(text), '\n')); err != nil {
-		var line, column int
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // the rest can quote a value
-		return nil, cli.Errorf("mend it there; comments and trailing commas are fine, TOML and YAML are not", "it is not JSON, from line %d, column %d on", line, column)
+	if !json.Valid(data) {
+		// hujson wants a line break after a last comment, and the clients do not.
+		plain, err := hujson.Standardize(slices.Concat(text, []byte("\n")))
+		if err != nil {
+			var line, column int
+			_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column) // the rest can quote a value
+			return nil, cli.Errorf("mend it there; comments and trailing commas are fine, TOML and YAML are not", "it is not JSON, from line %d, column %d on", line, column)
+		}
+		d.plain = slices.Concat(bytes.Repeat([]byte(" "), len(data)-len(text)), plain[:len(text)])
 	}
 	return d, d.findServers()
 }
@@ -73,46 +85,75 @@ func tooDeep(text []byte) bool {
 }
 
 func (d *document) bytes() []byte {
-	return append(bytes.Clone(d.mark), bytes.TrimSuffix(d.root.Pack(), []byte("\n"))...)
+	var parts [][]byte
+	done := 0
+	for _, e := range slices.SortedFunc(slices.Values(d.entries), func(a, b entry) int { return a.start - b.start }) {
+		parts, done = append(parts, d.text[done:e.start], e.value.Pack()), e.end
+	}
+	return slices.Concat(append(parts, d.text[done:])...)
 }
 
-// findServers looks wherever one of the four clients keeps its servers.
+// A length is all that is kept of a value that is passed over.
+type length int
+
+func (n *length) UnmarshalJSON(text []byte) error { *n = length(len(text)); return nil }
+
+// members returns none for a value that is no object.
+func (d *document) members(of span) (members []span) {
+	decoder := json.NewDecoder(bytes.NewReader(d.plain[of.start:of.end]))
+	if first, _ := decoder.Token(); first != json.Delim('{') {
+		return nil
+	}
+	for decoder.More() {
+		var n length
+		name, err := decoder.Token()
+		if err != nil || decoder.Decode(&n) != nil { // parse has checked the text
+			break
+		}
+		end := of.start + int(decoder.InputOffset())
+		members = append(members, span{name.(string), end - int(n), end})
+	}
+	return members
+}
+
+// findServers looks wherever one of the clients keeps its servers.
 func (d *document) findServers() error {
 	found := false
-	var descend func(v *hujson.Value, project string, path []string) error
-	descend = func(v *hujson.Value, project string, path []string) error {
-		table, isTable := v.Value.(*hujson.Object)
-		switch {
-		case !isTable && len(path) == 0 && v.Value.Kind() != 'n':
-			return cli.Errorf("write the servers as an object, with one member for each", "its list of servers is not an object")
-		case !isTable:
-			return nil
-		}
-		found = found || len(path) == 0
+	var descend func(members []span, project string, path []string) error
+	descend = func(members []span, project string, path []string) error {
 		seen := map[string]bool{}
-		for i := range table.Members {
-			name, value := nameOf(table.Members[i]), &table.Members[i].Value
-			if len(path) > 0 && path[0] != "*" && path[0] != name {
+		for _, m := range members {
+			if len(path) > 0 && path[0] != "*" && path[0] != m.name {
 				continue
 			}
-			if seen[name] {
-				return repeated(name)
+			if seen[m.name] {
+				return repeated(m.name)
 			}
-			if seen[name] = true; len(path) == 0 {
-				d.entries = append(d.entries, entry{name: name, project: project, value: value})
+			if seen[m.name] = true; len(path) == 0 {
+				value, err := hujson.Parse(d.text[m.start:m.end:m.end])
+				if err != nil {
+					return cli.Errorf(whichFile, "its server %s is not JSON", cli.Word(m.name))
+				}
+				d.entries = append(d.entries, entry{m, project, &value})
 				continue
 			}
-			if path[0] == "*" {
-				project = name
+			switch first := d.plain[m.start]; {
+			case path[0] == "*":
+				project = m.name
+			case len(path) == 1 && first == '{':
+				found = true
+			case len(path) == 1 && first != 'n':
+				return cli.Errorf("write the servers as an object, with one member for each", "its list of servers is not an object")
 			}
-			if err := descend(value, project, path[1:]); err != nil {
+			if err := descend(d.members(m), project, path[1:]); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+	top := d.members(span{end: len(d.plain)})
 	for _, path := range [][]string{{"mcpServers"}, {"projects", "*", "mcpServers"}, {"servers"}, {"mcp", "servers"}, {"mcp.servers"}} {
-		if err := descend(&d.root, "", path); err != nil {
+		if err := descend(top, "", path); err != nil {
 			return err
 		}
 	}

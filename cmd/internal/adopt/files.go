@@ -28,7 +28,7 @@ func readFile(path string) ([]byte, error) {
 	if err != nil {
 		return nil, cli.Errorf("check who may read it", "cannot read %s: %v", cli.Printable(path), cause(err))
 	}
-	return append([]byte{}, data...), nil
+	return data, nil
 }
 
 // writeFile replaces a file in one step, or with nil data removes it. A new file and its new

@@ -40,21 +40,21 @@ func (p *Plan) separateFromNeighbours() {
 	if len(p.adoptees) == 0 {
 		return
 	}
+	open := slices.DeleteFunc(slices.Clone(p.ledger.Private), func(file string) bool { return !exists(file) || p.hiderOf(file) != "" })
 	for _, n := range p.findNeighbours() {
 		for _, a := range p.adoptees {
 			if a.sealed {
 				a.hide(n.Private)
 			}
 		}
-		open := func(file string) bool { return exists(file) && p.hiderOf(file) == "" && n.canRead(file) }
-		if slices.ContainsFunc(p.ledger.Private, open) && exists(n.Config) {
+		if n.canReadAny(open) {
 			p.note("the servers of %s can read this configuration, or an env or key file that it names; once this is written, adopt that one again with --write", n.Config)
 		}
 	}
 }
 
-// canRead reports whether a sealed server has no rule for a file, and is not its owner too.
-func (n neighbour) canRead(file string) bool {
+// canReadAny reports whether a sealed server has no rule for one of the files, and is not its owner too.
+func (n neighbour) canReadAny(files []string) bool {
 	config, _ := readFile(n.Config) // if it cannot be read, no server is known
 	d, err := parse(config)
 	if err != nil {
@@ -62,7 +62,7 @@ func (n neighbour) canRead(file string) bool {
 	}
 	for name := range d.profilesInUse(n.profiles.path) {
 		keys := n.profiles.find(name)
-		if keys.has("use", "sealed") && !keys.has("hide", file) && !keys.has("read_only", file) && !keys.has("writable", file) && !slices.Contains(n.Private, file) {
+		if keys.has("use", "sealed") && len(without(files, slices.Concat(keys.list("hide"), keys.list("read_only"), keys.list("writable"), n.Private))) > 0 {
 			return true
 		}
 	}

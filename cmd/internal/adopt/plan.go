@@ -57,6 +57,12 @@ type adoptee struct {
 	loneFiles []setting // files that it may write without their folder, and what names them
 }
 
+const (
+	largestConfig = 64 << 20 // a record holds it twice, and has to stay below largestFile
+	mostServers   = 1000     // each is kept apart from each other
+	fewerServers  = "take out those that you do not use, or divide them among several configurations"
+)
+
 // Prepare reads a configuration, and refuses one that it does not understand.
 func Prepare(options Options) (*Plan, error) {
 	s, err := openStore(options.Config)
@@ -64,9 +70,15 @@ func Prepare(options Options) (*Plan, error) {
 		return nil, err
 	}
 	p := &Plan{options: options, store: s, Manifest: s.manifest()}
-	before, d, err := s.readConfig()
+	if info, err := os.Stat(s.config); err == nil && info.Size() > largestConfig {
+		return nil, cli.Errorf("move the servers to a file of their own, or clear the client's history", "%s is larger than %d MiB", cli.Printable(options.Config), largestConfig>>20)
+	}
+	d, err := s.readConfig()
 	if err != nil {
 		return nil, err
+	}
+	if len(d.entries) > mostServers {
+		return nil, cli.Errorf(fewerServers, "%s has more than %d servers", cli.Printable(options.Config), mostServers)
 	}
 	for _, name := range options.Skip {
 		if !slices.ContainsFunc(d.entries, func(e entry) bool { return e.name == name }) {
@@ -93,21 +105,26 @@ func Prepare(options Options) (*Plan, error) {
 	if err := p.updateLedger(); err != nil {
 		return nil, err
 	}
-	p.separate()
+	if err := p.separate(); err != nil {
+		return nil, err
+	}
 	p.separateFromNeighbours()
 	for _, a := range p.adoptees {
 		a.same = !a.fresh && a.asRead == a.value.String() && reflect.DeepEqual(a.keys, p.profiles.original.peek("profiles").peek(a.profileName))
 	}
-	p.noteKeysInComments(before)
+	p.noteKeysInComments(d)
 	p.noteLeftovers(d)
 	text, err := p.profiles.bytes()
 	if err != nil {
 		return nil, err
 	}
+	if len(text) > largestManifest {
+		return nil, errTooManyRules
+	}
 	if p.change(p.Manifest, p.profiles.stored, text) && p.profiles.hasComments() {
 		p.note("the manifest loses its comments; --undo brings them back")
 	}
-	if p.change(s.config, before, d.bytes()) && s.project() != "" {
+	if p.change(s.config, d.text, d.bytes()) && s.project() != "" {
 		p.note("this file will name paths in your home, which are of no use to others who share the project; if git tracks it, run `git update-index --skip-worktree` on it, or a sealed server cannot commit")
 	}
 	return p, nil
@@ -152,6 +169,9 @@ func (p *Plan) take(e entry) error {
 		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed")
 	}
 	a := &adoptee{server: s, report: r, asRead: e.value.String()}
+	if fillsInBareNames(p.store.named) {
+		a.spellOutReferences()
+	}
 	if a.fresh = s.prefix == nil; a.fresh {
 		err = p.begin(a)
 	} else {

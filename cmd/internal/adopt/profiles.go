@@ -120,9 +120,15 @@ func (t table) setList(key string, words []string) {
 
 // extend adds to a list what it lacks.
 func (t table) extend(key string, words ...string) {
+	list, _ := t[key].([]any)
+	listed := map[string]bool{}
+	for _, word := range t.list(key) {
+		listed[word] = true
+	}
 	for _, word := range words {
-		if list, _ := t[key].([]any); !t.has(key, word) {
-			t[key] = append(list, word)
+		if !listed[word] {
+			list, listed[word] = append(list, word), true
+			t[key] = list
 		}
 	}
 }

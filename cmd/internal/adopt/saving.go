@@ -43,7 +43,7 @@ func (p *Plan) cannotSaveIn(a *adoptee, folder string) bool {
 	works := func(dir string) bool {
 		return cli.Within(resolve(dir), resolve(folder)) && !cli.Within(resolve(dir), resolve(p.store.home))
 	}
-	return p.inHome(folder) && !a.mayWrite(folder) && !slices.ContainsFunc([]string{p.expandAll(cwd), a.project, p.store.project()}, works)
+	return p.inHome(folder) && !a.mayWrite()(resolve(folder)) && !slices.ContainsFunc([]string{p.expandAll(cwd), a.project, p.store.project()}, works)
 }
 
 // noteSaving comes after all of a server's paths are known, since one may hold another.

@@ -34,7 +34,7 @@ func readServer(e entry, manifest string) (*server, error) {
 		return nil, err
 	}
 	s := &server{entry: e, object: object}
-	if kind, _ := s.text("type"); kind != "stdio" && kind != "local" && (kind != "" || s.field("command") == nil && s.field("url") != nil) {
+	if kind, _ := s.text("type"); kind != "stdio" && kind != "local" && (kind != "" || s.field("command") == nil && s.hasAddress()) {
 		return nil, nil
 	}
 	program, _ := s.text("command")
@@ -59,6 +59,11 @@ func readServer(e entry, manifest string) (*server, error) {
 		return nil, cli.Errorf("name one file", `its "envFile" is not a string`)
 	}
 	return s, s.readEnv()
+}
+
+// hasAddress knows url, Windsurf's serverUrl, and Gemini CLI's httpUrl and tcp.
+func (s *server) hasAddress() bool {
+	return slices.ContainsFunc([]string{"url", "serverUrl", "httpUrl", "tcp"}, func(name string) bool { return s.field(name) != nil })
 }
 
 func (s *server) readEnv() error {

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
@@ -27,26 +28,31 @@ func openStore(config string) (*store, error) {
 		return nil, cli.Errorf("set HOME to an absolute path", "there is no home folder for the manifest and the keys")
 	}
 	if s.named, err = filepath.Abs(config); err == nil {
-		s.config, err = filepath.EvalSymlinks(s.named)
+		_, err = os.Stat(s.named)
 	}
-	if err != nil {
-		return nil, cli.Errorf(whichFile, "cannot read %s: %v", cli.Printable(config), cause(err))
-	}
+	s.config = resolve(s.named)
 	sum := sha256.Sum256([]byte(s.config))
 	s.id = fmt.Sprintf("%s-%x", plainName(strings.TrimSuffix(filepath.Base(s.config), filepath.Ext(s.config))), sum[:4])
-	return s, nil
+	if err != nil {
+		hint := whichFile
+		if exists(s.manifest()) {
+			hint = "if it has moved, name it where it is now; its keys are in " + cli.Printable(s.dir())
+		}
+		return nil, cli.Errorf(hint, "cannot read %s: %v", cli.Printable(config), cause(err))
+	}
+	return s.followMove(), nil
 }
 
-func (s *store) readConfig() ([]byte, *document, error) {
+func (s *store) readConfig() (*document, error) {
 	data, err := readFile(s.config)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	d, err := parse(data)
 	if err != nil {
-		return nil, nil, cli.Because(err, "%s is left alone", cli.Printable(s.named))
+		return nil, cli.Because(err, "%s is left alone", cli.Printable(s.named))
 	}
-	return data, d, nil
+	return d, nil
 }
 
 const manifestName = "manifest.toml"
@@ -92,7 +98,7 @@ func plainName(name string) string {
 // project is the folder that ${workspaceFolder} stands for, if the configuration belongs to one.
 func (s *store) project() string {
 	folder := filepath.Dir(s.named)
-	if base := filepath.Base(folder); base == ".vscode" || base == ".cursor" {
+	if base := filepath.Base(folder); slices.Contains([]string{".vscode", ".cursor", ".gemini", ".qwen"}, base) {
 		folder = filepath.Dir(folder)
 	} else if filepath.Base(s.named) != ".mcp.json" {
 		return ""

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
@@ -17,7 +18,11 @@ func Undo(config string, keepEdits bool) (said []string, err error) {
 		return nil, err
 	}
 	if len(s.records()) == 0 && (!keepEdits || !exists(s.manifest())) {
-		return nil, cli.Errorf("name the file as it was when it was adopted, as the same user", "there is nothing to undo for %s", cli.Printable(s.named))
+		if others := s.othersInUse(); len(others) > 0 {
+			return nil, cli.Errorf("if this is a copy, undo the original and copy that; or take hermex out of the entries, and put the keys back into env",
+				"%s was adopted under another path, and its keys are in %s", cli.Printable(s.named), cli.Printable(others[0].keys("")))
+		}
+		return nil, cli.Errorf("name a file that was adopted, as the same user", "there is nothing to undo for %s", cli.Printable(s.named))
 	}
 	unlock, err := s.lock()
 	if err != nil {
@@ -35,6 +40,9 @@ func Undo(config string, keepEdits bool) (said []string, err error) {
 	if err := apply(changes); err != nil {
 		return nil, err
 	}
+	for _, other := range s.othersInUse() {
+		said = append(said, "Some servers were adopted under another path, and are still behind hermex. Their keys are in "+cli.Printable(other.keys(""))+".")
+	}
 	return append(said, s.leftInCaches()...), nil
 }
 
@@ -49,6 +57,9 @@ func (s *store) revert() (changes []change, said []string, err error) {
 	}
 	said = []string{"Restored " + cli.Printable(s.named) + ", byte for byte."}
 	for _, c := range slices.Backward(recorded) {
+		if !strings.Contains(c.Path, s.id) {
+			c.Path = s.config // which may have moved since
+		}
 		now, err := readFile(c.Path)
 		switch {
 		case err != nil:
@@ -78,7 +89,7 @@ func (s *store) keepManifest(changes []change, text []byte) ([]change, error) {
 
 // release takes hermex out of each adopted server, and writes that server's keys back into its env.
 func (s *store) release() (changes []change, said []string, err error) {
-	before, d, err := s.readConfig()
+	d, err := s.readConfig()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -110,7 +121,7 @@ func (s *store) release() (changes []change, said []string, err error) {
 	if bytes.Contains(after, []byte(s.id)) {
 		return nil, nil, cli.Errorf("take it out of that entry yourself", "nothing was changed, because an entry uses the manifest in a way that adopt did not write")
 	}
-	changes = []change{{Path: s.config, Before: before, After: after}, {Path: s.ledger(), Before: ledger.stored}}
+	changes = []change{{Path: s.config, Before: d.text, After: after}, {Path: s.ledger(), Before: ledger.stored}}
 	for path, content := range keys {
 		changes = append(changes, change{Path: path, Before: content})
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-// placeholder matches what a client fills in: ${NAME}, ${NAME:-default}, ${env:NAME}, ${input:id} and the like.
-var placeholder = regexp.MustCompile(`\$\{[A-Za-z_/][^}]*\}`)
-
 // ordinaryWord matches a password such as postgres, which is long enough to be redacted.
 var ordinaryWord = regexp.MustCompile(`^([A-Za-z][a-z]{7,11}|\d{8,12})$`)
 
@@ -25,8 +22,8 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		switch {
 		case p.store.setsCache(s):
 			continue
-		case placeholder.MatchString(s.value):
-			if filled = append(filled, s.name); holdsKey(s.name, s.value) {
+		case placeholder.MatchString(s.asFilled()):
+			if filled = append(filled, s.name); holdsKey(s.name, s.asFilled()) {
 				a.note("%s has a placeholder, so it stays in the configuration, though the rest of it looks like a key", s.name)
 			}
 		case s.value == "" || !policy.LooksSecret(s.name, s.value) || exists(p.expand(s.value)):
