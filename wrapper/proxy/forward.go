@@ -16,13 +16,7 @@ func (p *proxy) forwardPlain(w http.ResponseWriter, r *http.Request) {
 	if t, ok := parseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))); ok {
 		e.Problem = p.nearMiss(t, "use https", "this is plain HTTP")
 	}
-	rewrite := func(r *httputil.ProxyRequest) {
-		for _, name := range []string{"Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-			if values := r.In.Header[name]; values != nil {
-				r.Out.Header[name] = values
-			}
-		}
-	}
+	rewrite := func(r *httputil.ProxyRequest) { keepForwarded(r.In.Header, r.Out.Header) }
 	p.forward(newAnswer(w, &forms{}), r, &e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
 }
 
@@ -41,7 +35,13 @@ func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
 			out.Host = s.authority()
 		}
 		e.Secrets = swap(out.Header, s.secrets)
+		if keepForwarded(r.In.Header, out.Header); e.Secrets != nil {
+			p.warn(e, dropOtherHosts(out.Header, s.target))
+		}
 		askForReadable(out.Header)
+	}
+	late := func() {
+		p.warn(e, newProblem("have the server send it without compression", "a compressed answer was broken off, since it holds a secret's real value"))
 	}
 	p.forward(newAnswer(w, s.forms), r, &e, p.upstream.secure[r.ProtoMajor], rewrite, func(res *http.Response) error {
 		if res.StatusCode == http.StatusSwitchingProtocols {
@@ -50,7 +50,7 @@ func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
 		if res.StatusCode == http.StatusUnauthorized && e.Secrets == nil {
 			e.Problem = whyNoValue(r, s.secrets)
 		}
-		return makeReadable(res)
+		return makeReadable(res, s.forms, late)
 	})
 }
 

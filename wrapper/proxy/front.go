@@ -34,9 +34,16 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // fail gives the child a problem as an HTTP error.
 func (p *proxy) fail(w http.ResponseWriter, e event, status int, why *problem) {
-	e.Status, e.Problem, e.failed = status, why, true
-	p.log(e)
+	e.Status = status
+	p.warn(e, why)
 	http.Error(w, strings.TrimSuffix(forChild(why), "\n"), status)
+}
+
+// warn tells the launcher of what was not passed on, if there is a cause.
+func (p *proxy) warn(e event, why *problem) {
+	if e.Problem, e.failed = why, true; why != nil {
+		p.log(e)
+	}
 }
 
 // tunnel reads a connection to a secret's host, and passes any other on as it is.
