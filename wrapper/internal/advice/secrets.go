@@ -23,12 +23,13 @@ func checkSecrets(in plan.Input, warnings *fault.Warnings) (errs []*fault.Error)
 	warnOfSource(in.Set, "stdin_file", p.StdinFile, warnings)
 	for _, path := range p.EnvFile {
 		warnOfSource(in.Set, "env_file", path, warnings)
-		if err := source.CheckEnvFile(in.Set, path); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-			warnings.Add(fault.From(err).Hint, "env_file: %s: %s", path, fault.From(err).Message)
-		}
+		warnOfEnvFile(in.Set, "env_file", path, "", warnings)
 	}
 	for _, name := range profile.SecretNames(p) {
 		s := p.Secrets[name]
+		if s.EnvFile != "" {
+			warnOfEnvFile(in.Set, "secrets: "+fault.Name(name), s.EnvFile, name, warnings)
+		}
 		if warnOfSource(in.Set, "secrets: "+fault.Name(name), cmp.Or(s.File, s.EnvFile), warnings); s.Command == nil {
 			continue
 		}
@@ -51,6 +52,16 @@ func checkSecrets(in plan.Input, warnings *fault.Warnings) (errs []*fault.Error)
 		}
 	}
 	return errs
+}
+
+func warnOfEnvFile(set source.Set, key, path, name string, warnings *fault.Warnings) {
+	found, err := source.CheckEnvFile(set, path, name)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
+		found = append(found, fault.From(err))
+	}
+	for _, e := range found {
+		warnings.Add(e.Hint, "%s: %s: %s", key, path, e.Message)
+	}
 }
 
 func warnOfSource(set source.Set, key, path string, warnings *fault.Warnings) {

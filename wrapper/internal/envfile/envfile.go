@@ -12,14 +12,14 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/text"
 )
 
-// maxSize is the size in bytes of the largest file that Parse accepts.
-const maxSize = 1 << 20
+// MaxSize is the size in bytes of the largest file that Parse accepts.
+const MaxSize = 1 << 20
 
 const (
 	// maxVariable is the longest NAME=value that Linux passes to a program.
 	maxVariable = 131071
 	// maxTotal counts replaced definitions too, so it bounds the time as well as the memory.
-	maxTotal = 2 * maxSize
+	maxTotal = 2 * MaxSize
 
 	blanks = " \t"
 )
@@ -28,14 +28,18 @@ const (
 type Entry struct {
 	Name, Value string
 	Line        int
+	Doubt       *Doubt // or nil
 }
 
 // Parse returns each name once, in the order of first appearance, with its last value.
 // An error is a *fault.Error whose message starts with "line N: ".
 func Parse(data []byte) ([]Entry, error) {
-	if len(data) > maxSize {
-		line := 1 + bytes.Count(data[:maxSize], []byte("\n"))
+	if len(data) > MaxSize {
+		line := 1 + bytes.Count(data[:MaxSize], []byte("\n"))
 		return nil, refuse(line, "the file passes its limit of 1 MiB", "check that this is the right file")
+	}
+	if err := checkAppended(data); err != nil {
+		return nil, err
 	}
 	source, err := text.Decode(data)
 	if err != nil {
@@ -56,6 +60,7 @@ type parser struct {
 	entries []Entry
 	index   map[string]int
 	total   int
+	doubted *Doubt // This is about the definition that is being read.
 }
 
 // statement reads a blank line, a comment or a definition.
@@ -79,6 +84,7 @@ func (p *parser) statement() error {
 	if entry.Value, err = p.value(right, exported); err != nil {
 		return err
 	}
+	entry.Doubt, p.doubted = p.doubted, nil
 	p.nextLine()
 	return p.define(entry)
 }

@@ -74,7 +74,7 @@ func TestValues(t *testing.T) {
 
 func TestTheLastDefinitionWins(t *testing.T) {
 	got, err := Parse([]byte("A=1\nB='x\ny'\n\nA=2\n"))
-	if want := []Entry{{"A", "2", 5}, {"B", "x\ny", 2}}; err != nil || !slices.Equal(got, want) {
+	if want := []Entry{{"A", "2", 5, nil}, {"B", "x\ny", 2, nil}}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }

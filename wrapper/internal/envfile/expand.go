@@ -17,6 +17,8 @@ func (p *parser) expand(raw string, escapes bool) (string, error) {
 		switch {
 		case raw[i] == '\\' && escapes:
 			piece, size = unescape(raw[i:i+2]), 2
+			p.doubt(len(piece) < size, &escape)
+			p.doubt(strings.IndexByte("abfv0'", raw[i+1]) >= 0, &otherEscape)
 			if strings.ContainsAny(piece, "\n\r\t") && isWindowsPath(raw) {
 				return "", refuse(lineOf(i), `a Windows path in double quotes, where \n, \r and \t are escapes`, "put it in 'single quotes'")
 			}
@@ -35,6 +37,9 @@ func (p *parser) expand(raw string, escapes bool) (string, error) {
 				return "", undefined(lineOf(i), name)
 			}
 		}
+		p.doubt(raw[i] == '`', &backtick)
+		p.doubt(raw[i] == '$' && size > 1, &reference)
+		p.doubt(raw[i] == '$' && size == 1 && isShellSyntax(raw[i+1:]), &dollar)
 		if out.Len()+len(piece) > maxVariable {
 			return "", tooLong(p.line)
 		}

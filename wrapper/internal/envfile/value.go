@@ -16,6 +16,10 @@ func (p *parser) value(right string, exported bool) (string, error) {
 	if cause, hint := ambiguity(raw, exported); cause != "" {
 		return "", refuse(p.line, cause, hint)
 	}
+	p.doubtBare(raw)
+	after := right[len(withoutComment(right)):]
+	p.doubt(len(after) > len(" #") && !strings.ContainsAny(after[2:3], blanks+"#"), &tightHash)
+	p.doubt(after != "", &comment)
 	return p.expand(raw, false)
 }
 
@@ -66,7 +70,8 @@ func (p *parser) quoted() (string, error) {
 	raw := p.rest[1:end]
 	lastLine := p.line + strings.Count(raw, "\n")
 	p.rest = p.rest[end+1:]
-	if after, _, _ := strings.Cut(p.rest, "\n"); strings.Trim(withoutComment(after), blanks) != "" {
+	after, _, _ := strings.Cut(p.rest, "\n")
+	if strings.Trim(withoutComment(after), blanks) != "" {
 		if quote == '\'' && strings.HasSuffix(raw, `\`) {
 			return "", refuse(lastLine, "a backslash does not escape a single quote", "put the value in double quotes")
 		}
@@ -76,6 +81,8 @@ func (p *parser) quoted() (string, error) {
 		return "", refuse(p.line, "text follows the closing quote",
 			`put the whole value in double quotes, with \" for a quote in it, and put a space before a # comment`)
 	}
+	p.doubt(strings.Contains(after, "#"), &comment)
+	p.doubt(quote == '\'' && (strings.Contains(raw, "${") || strings.Contains(raw, `\\`) || strings.HasSuffix(raw, `\`)), &singleQuote)
 	var err error
 	if quote == '"' {
 		raw, err = p.expand(raw, true)

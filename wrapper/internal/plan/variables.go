@@ -53,7 +53,7 @@ func decideVariables(c Checked, values source.Values, held hold.Held, files file
 			v.ownPID = append(v.ownPID, name)
 		}
 	}
-	if p.Redact {
+	if source.WarnOfDoubts(values, warnings); p.Redact {
 		source.WarnOfUnredacted(values, warnings)
 	}
 	if c.in.Way.Stored || values.Pending() {

@@ -46,12 +46,6 @@ func Peek(s Set) (Values, error) {
 	return f.Values, err
 }
 
-// CheckEnvFile returns what is wrong with an env file's text. It reads no pipe.
-func CheckEnvFile(s Set, path string) error {
-	_, _, err := newFetcher(context.Background(), s, nil).readEnvFile(path)
-	return err
-}
-
 type fetcher struct {
 	Values
 	ctx        context.Context
@@ -62,7 +56,8 @@ type fetcher struct {
 func newFetcher(ctx context.Context, s Set, run Runner) *fetcher {
 	f := &fetcher{ctx: ctx, run: run, Values: Values{
 		set: s, Stdin: s.Secret.clone(), Once: map[string]string{},
-		envFiles: map[string][]envfile.Entry{}, secrets: map[string]string{}, standIns: map[string]string{},
+		envFiles: map[string][]envfile.Entry{}, doubted: map[string][]envfile.Entry{},
+		secrets: map[string]string{}, standIns: map[string]string{},
 	}}
 	maps.Copy(f.Once, s.Kept)
 	for _, secret := range s.Files {
@@ -89,7 +84,7 @@ func (f *fetcher) round() error {
 		if _, had := f.envFiles[path]; had {
 			continue
 		}
-		if entries, read, err := f.readEnvFile(path); err != nil {
+		if entries, read, err := f.readEnvFile(path, ""); err != nil {
 			return f.orWaiting(fault.From(err).At(s.describeEnvFile(path)), s.describeEnvFile(path))
 		} else if read {
 			f.envFiles[path] = entries
@@ -127,7 +122,7 @@ func (f *fetcher) readSecret(name string, s profile.Source) (err error) {
 		secret, read, err = f.readOutput(s)
 	case s.EnvFile != "":
 		var entries []envfile.Entry
-		if entries, read, err = f.readEnvFile(s.EnvFile); err != nil || !read {
+		if entries, read, err = f.readEnvFile(s.EnvFile, name); err != nil || !read {
 			return err
 		}
 		i := slices.IndexFunc(entries, func(e envfile.Entry) bool { return e.Name == name })
@@ -138,7 +133,7 @@ func (f *fetcher) readSecret(name string, s profile.Source) (err error) {
 	case s.Env == "":
 		var from Origin
 		if from, err = f.set.OriginOf(s); err == nil {
-			secret, read, err = f.read(from)
+			secret, read, err = f.read(from, maxSecretSize)
 		}
 	}
 	if err != nil || !read {
@@ -155,6 +150,8 @@ func checkSecret(name, secret string, asFile bool) error {
 	const longestEntry = 128<<10 - 1 // what Linux takes for one variable, with its name and the =
 	const useFile = `give it as = "file", if the program can read it from a path`
 	switch value := asVariable(secret); {
+	case len(secret) > maxSecretSize:
+		return secretTooLarge()
 	case value == "":
 		return fault.New("see to whatever should have filled it", "it is empty")
 	case asFile:
@@ -166,12 +163,13 @@ func checkSecret(name, secret string, asFile bool) error {
 	return nil
 }
 
-func (f *fetcher) readEnvFile(path string) (entries []envfile.Entry, read bool, err error) {
+// readEnvFile notes the doubts about the name that is wanted, or about all for "".
+func (f *fetcher) readEnvFile(path, wanted string) (entries []envfile.Entry, read bool, err error) {
 	from, err := f.set.Locate(path)
 	if err != nil {
 		return nil, false, err
 	}
-	text, read, err := f.read(from)
+	text, read, err := f.read(from, envfile.MaxSize)
 	if err != nil || !read {
 		return nil, false, err
 	}
@@ -179,14 +177,20 @@ func (f *fetcher) readEnvFile(path string) (entries []envfile.Entry, read bool, 
 		return nil, false, fault.New("see why the command that feeds it has failed", "the pipe is empty")
 	}
 	entries, err = envfile.Parse([]byte(text))
+	for _, e := range entries {
+		if e.Doubt != nil && (wanted == "" || e.Name == wanted) {
+			f.doubted[path] = append(f.doubted[path], e)
+		}
+	}
 	return entries, true, err
 }
 
-func (f *fetcher) read(from Origin) (text string, read bool, err error) {
+// read stops past the limit, and leaves the refusal to its caller.
+func (f *fetcher) read(from Origin, limit int) (text string, read bool, err error) {
 	if text, had := f.Once[from.Path]; had || !from.Regular && !f.affords(pipe) {
 		return text, had, nil
 	}
-	secret, err := readFile(f.ctx, from.Path, unreadableSource)
+	secret, err := readPast(f.ctx, from.Path, limit, unreadableSource)
 	if err != nil {
 		return "", false, err
 	}

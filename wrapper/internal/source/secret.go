@@ -32,8 +32,17 @@ func ReadSecret(path string) (*Secret, error) {
 	return readFile(context.Background(), path, func(err error) error { return unreadableSecret(path, err) })
 }
 
-// readFile waits for a pipe's writer until ctx ends.
 func readFile(ctx context.Context, path string, describe func(error) error) (*Secret, error) {
+	secret, err := readPast(ctx, path, maxSecretSize, describe)
+	if err == nil && len(secret.data) > maxSecretSize {
+		secret.Wipe()
+		return nil, secretTooLarge()
+	}
+	return secret, err
+}
+
+// readPast reads at most one byte more than the limit. It waits for a pipe's writer until ctx ends.
+func readPast(ctx context.Context, path string, limit int, describe func(error) error) (*Secret, error) {
 	unreadable := func(err error) error {
 		if errors.Is(err, ctx.Err()) {
 			return ctx.Err()
@@ -46,24 +55,23 @@ func readFile(ctx context.Context, path string, describe func(error) error) (*Se
 	}
 	defer f.Close()
 	data := make([]byte, 0, 4096)
-	for len(data) <= maxSecretSize {
+	for len(data) <= limit {
 		if len(data) == cap(data) { // grown by hand, to leave no copy behind
-			larger := append(make([]byte, 0, min(4*len(data), maxSecretSize+1)), data...)
+			larger := append(make([]byte, 0, min(4*len(data), limit+1)), data...)
 			clear(data)
 			data = larger
 		}
 		n, err := f.Read(data[len(data):cap(data)])
 		data = data[:len(data)+n]
 		if errors.Is(err, io.EOF) {
-			return NewSecret(data), nil
+			break
 		}
 		if err != nil {
 			clear(data)
 			return nil, unreadable(err)
 		}
 	}
-	clear(data)
-	return nil, secretTooLarge()
+	return NewSecret(data), nil
 }
 
 func unreadableSecret(label string, err error) error {

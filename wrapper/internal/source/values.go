@@ -23,6 +23,7 @@ type Values struct {
 
 	set      Set
 	envFiles map[string][]envfile.Entry // by path, as the profile has it
+	doubted  map[string][]envfile.Entry // the same, for the entries in use that have a Doubt
 	secrets  map[string]string          // by name, as they were read
 	standIns map[string]string          // by name, for those with hosts
 }
