@@ -37,6 +37,7 @@ var (
 	reference   = Doubt{"systemd and Node's dotenv would not expand the $", ifShared, true}
 	escape      = Doubt{"a shell, systemd or Node's dotenv would keep the backslash of an escape", ifShared, true}
 	operator    = Doubt{"a shell would take &, |, <, > or a bracket for its own", ifShared, true}
+	joined      = Doubt{"systemd before 254 would join this line to the comment above, which ends in a backslash", ifShared, true}
 	singleQuote = Doubt{`python-dotenv would read ${…} or a backslash in single quotes`, ifShared, true}
 )
 

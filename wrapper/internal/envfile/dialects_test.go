@@ -41,6 +41,9 @@ func TestWhereReadersDisagreeThereIsADoubt(t *testing.T) {
 			t.Errorf("%s: got %+v, %v; want %+v", c.written, got, err, want)
 		}
 	}
+	if got, err := Parse([]byte("# \\\nA=1\n# \\\n\nB=1")); err != nil || got[0].Doubt != &joined || got[1].Doubt != nil {
+		t.Errorf("after a comment that ends in a backslash: %+v, %v", got, err)
+	}
 }
 
 func TestALineThatAShellHasAddedToUTF16IsRefused(t *testing.T) {

@@ -69,6 +69,8 @@ func (p *parser) statement() error {
 	p.rest = strings.TrimLeft(p.rest, blanks+"\ufeff")
 	line, _, _ := strings.Cut(p.rest, "\n")
 	if line == "" || line[0] == '#' || line[0] == ';' {
+		p.doubted = nil
+		p.doubt(strings.HasSuffix(line, `\`), &joined)
 		p.nextLine()
 		return nil
 	}
