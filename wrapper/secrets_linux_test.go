@@ -64,6 +64,9 @@ func TestRedactionComesBeforeTheCutAndCoversATerminal(t *testing.T) {
 	if result := run(t, w, wrapper.Request{Sh: script, OutputLimit: 28}); string(result.Stdout) != "[redacted:KEY][redacted:KEY]" || result.StdoutCut != 1000 {
 		t.Errorf("cut: %+v", result)
 	}
+	if strings.Count(log.String(), `level=WARN msg="redacted in the child's output: \"KEY\" (2)"`) != 1 {
+		t.Errorf("the log: %s", &log)
+	}
 	for name, req := range map[string]wrapper.Request{"a terminal": {TTY: true}, "another Runner": {Runner: runnerFunc(byOSExec)}} {
 		if req.Sh = `printf '%s' "$KEY"`; string(run(t, w, req).Stdout) != "[redacted:KEY]" {
 			t.Errorf("%s: %q", name, run(t, w, req).Stdout)

@@ -39,7 +39,7 @@ check() {
   local name=$1 data=$state/$1 run=(launch "${@:6}" --) self parent path content
   step "$name"
   exits 0 "${run[@]}" env
-  same "the environment" "$(sed -E 's|=/proc/[0-9]+/fd/[0-9]+$|=DESCRIPTOR|' <<<"$output" | sort)" "AWS_SECRET_ACCESS_KEY=$4
+  same "the environment" "$(sed -E '/^hermex: warning: redacted in /d; s|=/proc/[0-9]+/fd/[0-9]+$|=DESCRIPTOR|' <<<"$output" | sort)" "AWS_SECRET_ACCESS_KEY=$4
 LC_ALL=C
 PATH=$restic/bin:$restic/sbin:$clean_path
 REPORT_TOKEN=$5
@@ -117,7 +117,8 @@ step "a secret from a command"
 exits 0 launch -p fetching env
 same "the environment" "$(sort <<<"$output")" "API_TOKEN=$report"$'\n'"$clean_env"
 exits 0 launch -p fetching --redact --shield required env
-same "the redacted environment" "$(sort <<<"$output")" "API_TOKEN=[redacted:API_TOKEN]"$'\n'"$clean_env"
+same "the redacted environment" "$(sed '$d' <<<"$output" | sort)" "API_TOKEN=[redacted:API_TOKEN]"$'\n'"$clean_env"
+has "the last line" "$output" '^hermex: warning: redacted in .*"API_TOKEN" \(1\)$'
 same "the environment in a unit of the module" "$(run_unit show-fetched | sort)" "API_TOKEN=$report"$'\n'"$clean_env"
 same "the environment behind a wrapper" "$(fetched-env | sort)" "API_TOKEN=$report"$'\n'"$clean_env"
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -136,7 +137,7 @@ func (p *Process) call() Call {
 func (p *Process) runRedacted(call Call) (exit *Exit, flaw, err error) {
 	var filters []*filtered
 	if p.Plan.Settings().Redact {
-		filters, err = redactOutput(&call, p.Values)
+		filters, err = redactOutput(&call, p.Values, p.Setup.Environ)
 	}
 	runner := p.Setup.runner
 	if runner == nil {
@@ -153,6 +154,12 @@ func (p *Process) runRedacted(call Call) (exit *Exit, flaw, err error) {
 		if failure := f.Finish(); failure != nil && err == nil {
 			err = supervise.OutputFailure(failure)
 		}
+	}
+	if summary := summarize(filters); summary != nil {
+		if p.deputy != nil { // if the reader of standard error has left, the child's status still counts
+			signal.Ignore(syscall.SIGPIPE)
+		}
+		p.Log.of(p.Plan).Warn(summary)
 	}
 	if i := slices.IndexFunc(filters, (*filtered).damaged); i >= 0 {
 		damage := fault.New("have the child write an archive or a dump to a file itself, or do without redact", "a secret was redacted in binary output, which is now damaged")

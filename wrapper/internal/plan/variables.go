@@ -54,7 +54,7 @@ func decideVariables(c Checked, values source.Values, held hold.Held, files file
 		}
 	}
 	if source.WarnOfDoubts(values, warnings); p.Redact {
-		source.WarnOfUnredacted(values, warnings)
+		source.WarnOfUnredacted(values, c.dir, warnings)
 	}
 	if c.in.Way.Stored || values.Pending() {
 		return v, nil // the wrapper's caller or an env file may bring what need asks for

@@ -25,7 +25,7 @@ func fakeSecrets(n int) []Secret {
 			inBase64Text(string(random)),
 			fmt.Sprintf("https://app:%x@example.com/a?b=c", random[:8]),
 		}[i%4]
-		secrets[i] = Secret{fmt.Sprint("SECRET_", i), []byte(value)}
+		secrets[i] = Secret{Name: fmt.Sprint("SECRET_", i), Value: []byte(value)}
 	}
 	return secrets
 }

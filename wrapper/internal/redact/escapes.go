@@ -100,17 +100,33 @@ var jsonDialects = [...]jsonDialect{
 	{digits: upperHex, extra: "<>&'+`\"\x7f", ascii: true}, // .NET
 }
 
+// appendJSON also covers JSON inside a JSON string, as an MCP server answers. Each level can have its own encoder.
 func appendJSON(all []string, value string) []string {
-	dialects := jsonDialects[:]
-	if len(value) > large {
-		dialects = dialects[:4]
+	dialects, levels := jsonDialects[:], 3
+	switch {
+	case len(value) > large:
+		dialects, levels = dialects[:4], 1
+	case len(value) > 16<<10:
+		levels = 1
+	case len(value) > 256:
+		levels = 2
 	}
+	forms, done := []string{value}, 0
 	out := make([]byte, 0, len(`\uXXXX`)*len(value))
-	for _, d := range dialects {
-		out = d.escape(out[:0], value)
-		all = appendNew(all, out)
+	for level := range levels {
+		latest := forms[done:]
+		done = len(forms)
+		for _, text := range latest {
+			for _, d := range dialects {
+				out = d.escape(out[:0], text)
+				forms = appendNew(forms, out)
+			}
+		}
+		if level == 1 {
+			dialects = dialects[:1] // each multiplies the forms
+		}
 	}
-	return all
+	return append(all, forms[1:]...)
 }
 
 func (d jsonDialect) escape(out []byte, value string) []byte {

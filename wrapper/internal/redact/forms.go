@@ -13,7 +13,7 @@ import (
 const large = 128 << 10
 
 // spellings returns the forms of a value.
-func spellings(value string) []string {
+func spellings(value string, onlyEncoded bool) []string {
 	// White space around a value stays in the output, so that a redacted line still ends.
 	bare := trim(value)
 	if len(bare) < MinLength {
@@ -21,11 +21,15 @@ func spellings(value string) []string {
 	}
 	inHex := hex.EncodeToString([]byte(bare))
 	all := make([]string, 0, 32)
-	all = append(all, bare, strings.ReplaceAll(bare, "\n", "\r\n"), inHex, strings.ToUpper(inHex))
+	all = append(all, inHex, strings.ToUpper(inHex))
 	all = appendBase64(all, bare)
 	if bare != value && len(value) <= large {
 		all = appendBase64(all, value)
 	}
+	if onlyEncoded {
+		return appendPercent(all, bare)
+	}
+	all = append(all, bare, strings.ReplaceAll(bare, "\n", "\r\n"))
 	if !ascii.MadeOf(bare, "") {
 		all = appendPercent(all, bare)
 		all = appendJSON(all, bare)

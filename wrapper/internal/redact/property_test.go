@@ -165,8 +165,8 @@ func FuzzWriter(f *testing.F) {
 	f.Add(token, "456789-fake", "a "+token+"-fake fake-tok", []byte{5, 2})
 	f.Add(pem, "it's é\x00 fake", pem+wrapped(inBase64Text(pem), 64, "\r\n"), []byte{1})
 	f.Fuzz(func(t *testing.T, a, b, stream string, cuts []byte) {
-		if len(cuts) == 0 || strings.ContainsAny(a+b+stream, "[]") {
-			t.Skip("the checks keep brackets for markers")
+		if len(cuts) == 0 || strings.ContainsAny(a+b+stream, `[]{"`) {
+			t.Skip("the checks keep brackets for markers, and know nothing of JSON")
 		}
 		synctest.Test(t, func(t *testing.T) { checkStream(t, []string{a, b}, stream, cuts) })
 	})

@@ -20,13 +20,17 @@ const MinLength = 8
 type Secret struct {
 	Name  string
 	Value []byte
+
+	// OnlyEncoded is for a document whose secret parts are listed too. Its text passes, but not its base64.
+	OnlyEncoded bool
 }
 
 // Set is the secrets to look for. It never changes, so any number of Writers can share it.
 type Set struct {
-	names  []string
-	forms  []form // They are sorted, so the forms that share a prefix are neighbours.
-	filter filter
+	names   []string
+	forms   []form // They are sorted, so the forms that share a prefix are neighbours.
+	filter  filter
+	numeric bool // A value could stand in JSON as a number.
 }
 
 // form is one spelling of a secret, at least MinLength bytes long.
@@ -42,7 +46,9 @@ func New(secrets []Secret) *Set {
 		if len(secret.Value) < MinLength {
 			continue
 		}
-		for _, text := range spellings(string(secret.Value)) {
+		value := string(secret.Value)
+		s.numeric = s.numeric || strings.Trim(trim(value), inNumber) == ""
+		for _, text := range spellings(value, secret.OnlyEncoded) {
 			s.forms = append(s.forms, form{text, len(s.names)})
 		}
 		s.names = append(s.names, secret.Name)

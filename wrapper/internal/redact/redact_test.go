@@ -25,7 +25,7 @@ const (
 func setOf(values ...string) *Set {
 	var secrets []Secret
 	for i, value := range values {
-		secrets = append(secrets, Secret{string(rune('A' + i)), []byte(value)})
+		secrets = append(secrets, Secret{Name: string(rune('A' + i)), Value: []byte(value)})
 	}
 	return New(secrets)
 }

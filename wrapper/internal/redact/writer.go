@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -14,14 +15,18 @@ const (
 	idle = 20 * time.Millisecond
 	// maxChunk keeps the buffers small however much one Write is given.
 	maxChunk = 64 << 10
+	// longestNumber bounds the digits that are held back.
+	longestNumber = 64
 )
 
 // Writer redacts one stream. It is safe for concurrent use.
 type Writer struct {
 	mu      sync.Mutex
 	dst     io.Writer
-	names   []string
+	set     *Set
 	scanner scanner
+	json    follower
+	counts  map[string]int
 
 	buf    []byte // It ends where the stream ends, and holds all that comes after done.
 	out    []byte
@@ -36,7 +41,7 @@ type Writer struct {
 // NewWriter returns a Writer that writes to w. A tail that is released after a pause is written from
 // another goroutine, so Writers that share w need it to be safe for concurrent use.
 func (s *Set) NewWriter(w io.Writer) *Writer {
-	return &Writer{dst: w, names: s.names, scanner: scanner{automaton: newAutomaton(s.forms), filter: s.filter}}
+	return &Writer{dst: w, set: s, counts: map[string]int{}, scanner: scanner{automaton: newAutomaton(s.forms), filter: s.filter}}
 }
 
 // Write passes on all of p but a tail that starts a form. Once the underlying writer has failed,
@@ -53,6 +58,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 		w.buf = append(w.buf, chunk...)
 		w.scanner.scan(w.buf, len(w.buf)-len(chunk))
 		open := w.scanner.openTail().start
+		if w.set.numeric { // a number gets its quote before its first digit
+			ready := w.held(open)
+			open -= int64(min(len(ready)-len(bytes.TrimRight(ready, inNumber)), longestNumber))
+		}
 		if w.emit(open, open-1); w.err == nil {
 			n += len(chunk)
 		}
@@ -68,11 +77,11 @@ func (w *Writer) Write(p []byte) (int, error) {
 	return n, w.err
 }
 
-// Changed reports whether anything has been replaced so far.
-func (w *Writer) Changed() bool {
+// Counts returns how often each name has been replaced so far.
+func (w *Writer) Counts() map[string]int {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.masked.end > 0
+	return maps.Clone(w.counts)
 }
 
 // release shows a short tail, which may be the end of a prompt. The scanner keeps its state, so the
@@ -88,7 +97,8 @@ func (w *Writer) release() {
 }
 
 // Close writes what was held back, and does not close the underlying writer. It masks a long tail,
-// because that is what a child leaves when it is killed in the middle of a secret.
+// because that is what a child leaves when it is killed in the middle of a secret. A word is more
+// likely the end of ordinary output, as postgres is also the start of an address.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -101,7 +111,7 @@ func (w *Writer) Close() error {
 	if w.err == nil {
 		tail := w.scanner.longTail()
 		tail.end = w.done + int64(len(bytes.TrimRight(w.held(w.scanner.end), "\r\n")))
-		if tail.end > max(tail.start, w.done) {
+		if start := max(tail.start, w.done); tail.end > start && (start > tail.start || !IsWord(string(w.held(tail.end)[start-w.done:]))) {
 			w.scanner.mark(tail)
 		}
 		w.emit(w.scanner.end, w.scanner.end)
@@ -120,19 +130,21 @@ var errClosed = errors.New("write to a closed redacting writer")
 func (w *Writer) emit(end, lastStart int64) {
 	out, s := w.out[:0], &w.scanner
 	for ; len(s.spans) > 0 && s.spans[0].start <= lastStart; s.spans = s.spans[1:] {
-		next := s.spans[0]
-		continued := w.done == w.masked.end && next.start < w.masked.end && next.secret == w.masked.secret
-		if !continued {
-			out = append(out, w.held(next.start)...)
-			out = append(append(append(out, "[redacted:"...), w.names[next.secret]...), ']')
+		next, marker := s.spans[0], ""
+		if continued := w.done == w.masked.end && next.start < w.masked.end && next.secret == w.masked.secret; !continued {
+			out = w.json.pass(out, w.take(next.start))
+			name := w.set.names[next.secret]
+			marker = "[redacted:" + name + "]"
+			w.counts[name]++
 		}
-		w.done, w.masked = max(w.done, next.end), next
+		out, w.masked = w.json.mask(out, w.take(next.end), marker), next
 	}
-	ready := w.held(end)
-	w.done = max(w.done, end)
-	if len(out) > 0 {
-		w.out = append(out, ready...) //nolint:gocritic // out is w.out, grown
+	ready := w.take(end)
+	if len(out) > 0 || w.json.closing != "" {
+		w.out = w.json.pass(out, ready)
 		ready = w.out
+	} else {
+		w.json.read(ready)
 	}
 	if len(ready) > 0 {
 		var n int
@@ -146,6 +158,13 @@ func (w *Writer) emit(end, lastStart int64) {
 func (w *Writer) held(end int64) []byte {
 	rest := w.buf[len(w.buf)-int(w.scanner.end-w.done):]
 	return rest[:max(end-w.done, 0)]
+}
+
+// take is held, and counts those bytes as done.
+func (w *Writer) take(end int64) []byte {
+	taken := w.held(end)
+	w.done += int64(len(taken))
+	return taken
 }
 
 // compact waits until it frees half of the buffer, so that a long tail is not copied at every write.

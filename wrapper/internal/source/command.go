@@ -98,7 +98,7 @@ func runCommand(ctx context.Context, v Values, source profile.Source, run Runner
 	}
 	// Show why it has failed, without what it printed as the secret or could have had as one.
 	if text, _ := complaint.Bytes(); len(text) > 0 {
-		filter := redact.New(append(Redactable(v), redact.Secret{Name: "output", Value: output[:min(len(output), longestRedacted)]})).NewWriter(os.Stderr)
+		filter := redact.New(append(unspeakable(v, nil, redact.MinLength), redact.Secret{Name: "output", Value: output[:min(len(output), longestRedacted)]})).NewWriter(os.Stderr)
 		_, _ = filter.Write(append(bytes.TrimRight(text, "\n"), '\n')) // there is nowhere else to report to
 		_ = filter.Close()
 	}

@@ -1,9 +1,8 @@
 package source
 
 import (
-	"encoding/json"
+	"iter"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,48 +17,81 @@ import (
 // longestRedacted bounds the memory that the forms of one secret take.
 const longestRedacted = 256 << 10
 
-// Redactable lists what must not come out: each secret, and each variable that looks like one, passed or not.
-func Redactable(v Values) []redact.Secret { return secretsOf(v, nil, redact.MinLength) }
-
-// secretsOf guesses at no value under a length, and also among the untrusted ones that it is given.
-func secretsOf(v Values, untrusted map[string]string, shortest int) (list []redact.Secret) {
-	add := func(name, value string) {
-		value = value[:min(len(value), longestRedacted)]
-		for _, text := range append([]string{value}, secretParts(value)...) {
-			list = append(list, redact.Secret{Name: name, Value: []byte(text)})
+// Redactable lists what must not come out of a child that runs in dir: each secret, and each variable
+// that looks like one, passed or not. A guess that is ordinary text is left out, since it would damage the output.
+func Redactable(v Values, dir string) (list []redact.Secret) {
+	isOrdinary := ordinaryText(v.undeclared(nil), dir)
+	for _, s := range secretsOf(v, nil, redact.MinLength) {
+		if !s.guessed || !isOrdinary(string(s.Value)) {
+			list = append(list, s.Secret)
 		}
-	}
-	for _, name := range profile.SecretNames(v.set.Profile) {
-		add(name, v.secrets[name])
-	}
-	for name, secret := range v.Given() {
-		add(name, secret.Text())
-	}
-	guess := func(name, value string) {
-		if len(value) >= shortest && isLikelySecret(name, value) {
-			add(name, value)
-		}
-	}
-	for _, path := range v.set.Profile.EnvFile {
-		for _, entry := range v.envFiles[path] {
-			guess(entry.Name, entry.Value)
-		}
-	}
-	for name, value := range v.set.Profile.Set {
-		guess(name, value.Text)
-	}
-	for name, value := range untrusted {
-		guess(name, value)
-	}
-	for _, entry := range v.set.Environ {
-		name, value, _ := strings.Cut(entry, "=")
-		guess(name, value)
 	}
 	return list
 }
 
-// WarnOfUnredacted names the declared secrets that redaction cannot cover.
-func WarnOfUnredacted(v Values, warnings *fault.Warnings) {
+// unspeakable lists what no message may hold, which is every value whole, however ordinary.
+func unspeakable(v Values, untrusted map[string]string, shortest int) (list []redact.Secret) {
+	for _, s := range secretsOf(v, untrusted, shortest) {
+		list = append(list, redact.Secret{Name: s.Name, Value: s.Value})
+	}
+	return list
+}
+
+// A candidate is a secret value, or a part of one.
+type candidate struct {
+	redact.Secret
+	guessed bool
+}
+
+// secretsOf guesses at no value under a length, and also among the untrusted ones that it is given.
+func secretsOf(v Values, untrusted map[string]string, shortest int) (list []candidate) {
+	add := func(name, value string, guessed bool) {
+		value = value[:min(len(value), longestRedacted)]
+		parts, isDocument := secretParts(value, !guessed)
+		list = append(list, candidate{redact.Secret{Name: name, Value: []byte(value), OnlyEncoded: isDocument}, guessed})
+		slices.Sort(parts)
+		for _, text := range slices.Compact(parts) {
+			list = append(list, candidate{redact.Secret{Name: name, Value: []byte(text)}, guessed})
+		}
+	}
+	for _, name := range profile.SecretNames(v.set.Profile) {
+		add(name, v.secrets[name], false)
+	}
+	for name, secret := range v.Given() {
+		add(name, secret.Text(), false)
+	}
+	for name, value := range v.undeclared(untrusted) {
+		if len(value) >= shortest && isLikelySecret(name, value) {
+			add(name, value, true)
+		}
+	}
+	return list
+}
+
+// undeclared yields every variable that the launch knows of, apart from its secrets.
+func (v Values) undeclared(untrusted map[string]string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		more := true
+		for _, path := range v.set.Profile.EnvFile {
+			for _, entry := range v.envFiles[path] {
+				more = more && yield(entry.Name, entry.Value)
+			}
+		}
+		for name, value := range v.set.Profile.Set {
+			more = more && yield(name, value.Text)
+		}
+		for name, value := range untrusted {
+			more = more && yield(name, value)
+		}
+		for _, entry := range v.set.Environ {
+			name, value, _ := strings.Cut(entry, "=")
+			more = more && yield(name, value)
+		}
+	}
+}
+
+// WarnOfUnredacted names the declared secrets, and the secret-looking variables of env files, that redaction does not cover.
+func WarnOfUnredacted(v Values, dir string, warnings *fault.Warnings) {
 	for _, name := range profile.SecretNames(v.set.Profile) {
 		switch secret, fetched := v.secrets[name]; {
 		case fetched && len(strings.TrimSpace(secret)) < redact.MinLength:
@@ -68,10 +100,18 @@ func WarnOfUnredacted(v Values, warnings *fault.Warnings) {
 			warnings.Add("keep the child from printing it", "secret %s is redacted only as far as its first 256 KiB", fault.Name(name))
 		}
 	}
+	if len(v.envFiles) == 0 {
+		return
+	}
+	isOrdinary := ordinaryText(v.undeclared(nil), dir)
 	for _, path := range v.set.Profile.EnvFile {
 		for _, e := range v.envFiles[path] {
-			if e.Value != "" && len(e.Value) < redact.MinLength && isLikelySecret(e.Name, e.Value) {
+			switch _, declared := v.secrets[e.Name]; {
+			case e.Value == "" || declared || !isLikelySecret(e.Name, e.Value):
+			case len(e.Value) < redact.MinLength:
 				warnings.Add("make it longer, if it is a secret", "%s: %s looks secret, and is too short to be redacted", v.set.describeEnvFile(path), fault.Name(e.Name))
+			case isOrdinary(e.Value):
+				warnings.Add("declare it in secrets, if it is one", "%s: %s looks secret, and is too ordinary to be redacted", v.set.describeEnvFile(path), fault.Name(e.Name))
 			}
 		}
 	}
@@ -80,7 +120,7 @@ func WarnOfUnredacted(v Values, warnings *fault.Warnings) {
 // Scrubber returns a function that makes a child's text fit for a message. It takes out all that
 // redaction would, and then what is too short for that or has been put in lower case.
 func Scrubber(v Values, untrusted map[string]string) func(text string) string {
-	secrets, names := secretsOf(v, untrusted, byChance), map[string]string{}
+	secrets, names := unspeakable(v, untrusted, byChance), map[string]string{}
 	for _, secret := range secrets {
 		whole := strings.TrimSpace(string(secret.Value))
 		for line := range strings.Lines(whole) {
@@ -101,49 +141,6 @@ func Scrubber(v Values, untrusted map[string]string) func(text string) string {
 		_ = filter.Close()
 		return short.Replace(out.String())
 	}
-}
-
-// secretParts returns what a program prints once it has taken a value apart: the password of an
-// address, and the secret-looking fields of a connection string or of a JSON object.
-func secretParts(value string) (parts []string) {
-	add := func(part string) {
-		if parts = append(parts, part); strings.Contains(part, "%") {
-			decoded, _ := url.PathUnescape(part) // empty if it is not encoded after all
-			parts = append(parts, decoded)
-		}
-	}
-	var object map[string]any
-	if strings.HasPrefix(strings.TrimSpace(value), "{") && json.Unmarshal([]byte(value), &object) == nil {
-		return secretFields(nil, "", object)
-	}
-	if _, rest, found := strings.Cut(value, "://"); found {
-		_, password, _ := strings.Cut(rest[:max(strings.LastIndexByte(rest, '@'), 0)], ":")
-		add(password)
-	}
-	for pair := range strings.FieldsFuncSeq(value, func(r rune) bool { return strings.ContainsRune(" \t\r\n;&?", r) }) {
-		if name, part, found := strings.Cut(pair, "="); found && policy.LooksSecret(name, part) {
-			add(strings.Trim(part, `"'`))
-		}
-	}
-	return parts
-}
-
-func secretFields(parts []string, name string, value any) []string {
-	switch v := value.(type) {
-	case string:
-		if isLikelySecret(name, v) {
-			parts = append(parts, v)
-		}
-	case []any:
-		for _, item := range v {
-			parts = secretFields(parts, name, item)
-		}
-	case map[string]any:
-		for key, item := range v {
-			parts = secretFields(parts, key, item)
-		}
-	}
-	return parts
 }
 
 // isLikelySecret passes over a path, which only says where a secret is.
