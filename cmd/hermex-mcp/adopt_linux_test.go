@@ -133,6 +133,7 @@ func (d *desk) launch(name, script string) string {
 		server.Args[i] = script
 	}
 	out, _ := d.run(env, append([]string{server.Command}, server.Args...)...)
+	out, _, _ = strings.Cut(out, "hermex: warning: redacted in") // on standard error, which a client only logs
 	return strings.TrimSpace(out)
 }
 

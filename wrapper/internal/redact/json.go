@@ -69,15 +69,15 @@ type follower struct {
 }
 
 func (f *follower) step(c byte) bool {
-	was := f.outer
+	inString, escape := f.outer.inString, f.outer.escape
 	ok := f.outer.step(c)
 	switch {
-	case !was.inString:
+	case !inString:
 		f.inner = syntax{}
 	case f.outer.escape != 0:
-	case was.escape > 0:
+	case escape > 0:
 		f.inner.step('?')
-	case was.escape < 0 && strings.IndexByte("nrt", c) >= 0:
+	case escape < 0 && strings.IndexByte("nrt", c) >= 0:
 		f.inner.step('\n')
 	default:
 		f.inner.step(c)
@@ -87,6 +87,10 @@ func (f *follower) step(c byte) bool {
 
 // read skips what cannot change the place, which is nearly all of most output.
 func (f *follower) read(p []byte) {
+	// In a log with an object on each line, only the last line counts.
+	if i := bytes.LastIndexByte(p[:max(len(p)-1, 0)], '\n'); i > 0 && p[i-1] == '}' && p[i+1] == '{' {
+		p, f.outer = p[i+1:], syntax{}
+	}
 	for i := 0; i < len(p); i++ {
 		if f.outer.foreign {
 			n := bytes.IndexByte(p[i:], '\n')

@@ -21,6 +21,7 @@ func TestMarkersInJSON(t *testing.T) {
 		{`12345678`, "{\n \"a\": [\n  12345678,\n  -9123456789.5\n ]\n}", "{\n \"a\": [\n  \"[redacted:A]\",\n  \"-9[redacted:A]9.5\"\n ]\n}"},
 		{`12345678`, `{"text":"{\"pin\":12345678,\"s\":\"12345678\"}"}`, `{"text":"{\"pin\":\"[redacted:A]\",\"s\":\"[redacted:A]\"}"}`},
 		{`12345678`, "12345678\n[info] pin: 12345678\n", "[redacted:A]\n[info] pin: [redacted:A]\n"},
+		{`12345678`, "{}\n{\"a\":[12345678]}\n{}\n12345678", "{}\n{\"a\":[\"[redacted:A]\"]}\n{}\n[redacted:A]"},
 		{`{"a":"fake"}`, `{"a":"fake"} [{"a":"fake"}]`, `[redacted:A] [{"[redacted:A]":"[redacted:A]"}]`},
 		{`{}[],:{}[]`, `[{}[],:{}[]]`, `[[redacted:A]]`},
 	} {
