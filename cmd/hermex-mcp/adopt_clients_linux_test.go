@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"strings"
 	"testing"
 )
@@ -49,4 +50,19 @@ func TestAPathWithABareReferenceStaysWritable(t *testing.T) {
 	d = newDesk(t, "claude_desktop_config.json", config, files)
 	d.adopt(0, "--write")
 	d.expectLaunch("s", "echo $B", "$DATA_DIR")
+}
+
+// uvx makes and locks the folder of its tools at each start.
+func TestAnAdoptedUvxHasAFolderForItsTools(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "mcp.json", `{"mcpServers": {"s": {"command": "@/bin/uvx"}}}`, map[string]string{
+		"bin/uvx": "#!/bin/sh\ncd && mkdir -p ${UV_TOOL_DIR:=.local/share/uv/tools} && touch $UV_TOOL_DIR/.lock && echo $UV_TOOL_DIR",
+	})
+	if err := os.Chmod(d.home+"/bin/uvx", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	d.adopt(0, "--write")
+	if got := d.launch("s", ""); !strings.HasPrefix(got, "@/.cache/hermex/mcp/") || !strings.HasSuffix(got, "/s/hermex/sealed/uv/tools") {
+		t.Error(got)
+	}
 }
