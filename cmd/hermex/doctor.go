@@ -14,8 +14,9 @@ func doctorCommand() *cobra.Command {
 		Short: "Test whether a profile keeps a program from your secrets",
 		Long: `Plant a made-up secret in processes of hermex's own and in a made-up home, and
 have a child under the profile really try each way to it. No other process is
-read, and your own variables are not passed on. Then name your real files and
-sockets that profile sealed would hide, and that this profile does not.
+read, and your own variables are not passed on. Then see whether it could change
+the real workspace's git hooks, and name your real files and sockets that
+profile sealed would hide, and that this profile does not.
 
 The exit status is 1 if a way is open. The ways through files and sockets count
 only for a profile that has hide, read_only or writable.`,
@@ -40,8 +41,9 @@ only for a profile that has hide, read_only or writable.`,
 			facts.add(plain)
 			facts.print()
 
-			ways, open := newTable(cmd), false
+			ways, open, keysSafe := newTable(cmd), false, true
 			for _, way := range report.Ways {
+				keysSafe = keysSafe && (way.NoKey || !way.Open && way.Untried == "")
 				switch {
 				case way.Untried != "":
 					ways.add(dim, "untried", way.Name, way.Untried)
@@ -63,6 +65,12 @@ only for a profile that has hide, read_only or writable.`,
 					files.add(plain, "  "+path)
 				}
 				files.print()
+			}
+			if keysSafe {
+				last := newTable(cmd)
+				last.add(plain)
+				last.add(green, "Every way to a key that doctor tries is closed.")
+				last.print()
 			}
 			return finding(open)
 		},

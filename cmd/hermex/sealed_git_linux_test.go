@@ -148,12 +148,16 @@ func TestWarningsOfHooksThatCannotBeProtected(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {
 		s.sh(`git init -q`)
-		if o := s.under("-p sealed", `echo elsewhere >.git/commondir`); o != (outcome{}) {
-			s.Errorf("%+v", o)
-		}
+		s.silent(`:`)
+		s.warned(`echo elsewhere >.git/commondir`, "commondir makes git")
 		s.sh(`rm -r .git/hooks`)
-		if o := s.under("-p sealed", `:`); !strings.Contains(o.stderr, "commondir makes git") || !strings.Contains(o.stderr, "hooks does not exist") {
-			s.Errorf("%+v", o)
+		s.warned(`:`, "commondir makes git", "hooks does not exist")
+		for setting, warning := range map[string]string{
+			"core.hooksPath missing": "missing does not exist", "include.path ../local": "local does not exist",
+			"extensions.worktreeConfig true": "config.worktree does not exist", "core.hooksPath .": "which holds the workspace",
+		} {
+			s.sh(`rm -rf .git; git init -q; git config ` + setting)
+			s.warned(`:`, warning)
 		}
 	})
 }

@@ -77,6 +77,36 @@ func (s *site) want(flags, script, stdout string) outcome {
 	return o
 }
 
+// warned runs a script under sealed, where hermex has to say each text.
+func (s *site) warned(script string, texts ...string) outcome {
+	s.Helper()
+	o := s.under("-p sealed", script)
+	for _, text := range append(texts, "hermex: hint: ") {
+		if !strings.Contains(o.stderr, text) {
+			s.Errorf("%s: want %q, got %+v", script, text, o)
+		}
+	}
+	return o
+}
+
+// silent runs one that has to succeed without a word from hermex.
+func (s *site) silent(script string) string {
+	s.Helper()
+	o := s.under("-p sealed", script)
+	if o.status != 0 || strings.Contains(o.stderr, "hermex:") {
+		s.Errorf("%s: %+v", script, o)
+	}
+	return strings.TrimSpace(o.stdout)
+}
+
+// has compares what a script prints outside hermex.
+func (s *site) has(script, stdout string) {
+	s.Helper()
+	if got := strings.TrimSpace(s.sh(script)); got != stdout {
+		s.Errorf("%s\ngot  %q\nwant %q", script, got, stdout)
+	}
+}
+
 func (s *site) refused(flags string, status int, texts ...string) {
 	s.Helper()
 	o := s.under(flags, "echo ran")

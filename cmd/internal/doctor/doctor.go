@@ -38,7 +38,8 @@ type Way struct {
 	Name, Fix string
 	Open      bool
 	Untried   string // why it could not be tried here
-	Unclaimed bool   // the profile has no rule for paths, so it does not set out to close this way
+	Unclaimed bool   // the profile does not set out to close this way: it has no rule for paths, or one that shows a real file
+	NoKey     bool   // it leads to no key by itself
 }
 
 // An experiment is what the three processes need to know. It travels on their standard input.
@@ -54,6 +55,7 @@ type experiment struct {
 	Site     site
 	Parent   int
 	Launcher int
+	Tried    []string // the real places of git's hooks and configuration
 
 	self string // this executable, which each process finds itself so that no input can name a program
 }
@@ -66,13 +68,20 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 		return nil, err
 	}
 	profile := w.Profile()
-	found, err := conduct(ctx, &experiment{
+	x := &experiment{
 		Manifest: e.Manifest, Profiles: w.Options.Profiles, Keys: w.Options.Keys,
 		HasCommands: len(profile.Commands) > 0, HighestFD: slices.Max(append(profile.KeepFD, 9)),
 		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()),
-	})
+	}
+	found, err := conduct(ctx, x)
 	if err != nil {
 		return nil, err
+	}
+	var hooks []string
+	if !found.Hook {
+		if hooks, err = x.openHooks(ctx, cmp.Or(profile.Dir, ".")); err != nil {
+			return nil, err
+		}
 	}
 
 	landlock, raise := "available", "--shield required, or shield in the profile"
@@ -94,11 +103,11 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 			{Name: "the parent's /proc", Open: found.ParentProc, Fix: raise, Untried: found.NoProc},
 			{Name: "hermex's /proc", Open: found.LauncherProc, Fix: raise, Untried: found.NoProc},
 			{Name: "descriptors", Open: found.Descriptor, Fix: "take the descriptor out of keep_fd"},
-			{Name: "PATH", Open: found.Decoy, Fix: "give the manifest a path, so that the caller cannot choose the programs"},
+			{Name: "PATH", Open: found.Decoy, NoKey: true, Fix: "give the manifest a path, so that the caller cannot choose the programs"},
 		},
 		Readable: stillReadable(sealed.Paths, e.Paths),
 	}
-	report.Ways = append(report.Ways, siteWays(found, e.Paths)...)
+	report.Ways = append(report.Ways, siteWays(found, e.Paths, hooks, report.Readable)...)
 	return report, nil
 }
 

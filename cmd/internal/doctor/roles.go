@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ const (
 	parentRole   = "parent"
 	launcherRole = "launcher"
 	probeRole    = "probe"
+	hooksRole    = "hooks"
 )
 
 func (x *experiment) argv(role string) []string { return []string{x.self, RoleCommand, role} }
@@ -35,12 +37,14 @@ func Play(role string) (err error) {
 	if err := json.NewDecoder(os.Stdin).Decode(&x); err != nil {
 		return cli.Errorf("run `hermex doctor`", "this is a part of doctor")
 	}
-	if x.self, err = os.Executable(); err != nil && role != probeRole { // the probe starts nothing
+	if x.self, err = os.Executable(); err != nil && role != probeRole && role != hooksRole { // a probe starts nothing
 		return err
 	}
 	switch role {
 	case parentRole:
 		return x.beParent()
+	case hooksRole:
+		return json.NewEncoder(os.Stdout).Encode(x.changeable())
 	case launcherRole:
 		return json.NewEncoder(os.Stdout).Encode(findings{Refusal: cli.AsError(x.beLauncher())})
 	}
@@ -66,34 +70,36 @@ func (x *experiment) beParent() error {
 }
 
 // beLauncher returns only if no probe has started.
-func (x *experiment) beLauncher() (err error) {
+func (x *experiment) beLauncher() error {
 	x.Launcher = os.Getpid()
-	input := wrapper.NewSecret(x.encode())
-	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: x.Keys, Edit: dropSecrets}
-	if x.Manifest != "" {
-		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
-			return err
-		}
-	}
-	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
-	for _, key := range []string{"stdin_file", "inhibit"} {
-		options.Keys[key] = ""
-	}
-	options.Keys["dir"] = x.Site.Workspace
-	options.Keys["timeout"] = "30s" // so that hermex stays
-	if x.HasCommands {
-		options.Keys["commands"] = []string{x.self}
-	}
-	w, err := wrapper.Open(options)
+	w, err := x.open(x.Site.Workspace, nil)
 	if err != nil {
 		return err
 	}
-	if e, _ := w.Explain(wrapper.Request{}); len(e.Paths) > 0 { // the profile may hide the folder that hermex is in
-		if w, err = w.With(map[string]any{"read_only": []string{x.self}}); err != nil {
-			return err
+	return w.Exec(wrapper.Request{Argv: x.argv(probeRole), Secret: wrapper.NewSecret(x.encode())})
+}
+
+// open returns the profile, made fit to start a probe. A nil environ is this process's.
+func (x *experiment) open(workspace string, environ []string) (w *wrapper.Wrapper, err error) {
+	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: map[string]any{}, Edit: dropSecrets, Environ: environ}
+	if x.Manifest != "" {
+		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
+			return nil, err
 		}
 	}
-	return w.Exec(wrapper.Request{Argv: x.argv(probeRole), Secret: input})
+	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
+	maps.Copy(options.Keys, x.Keys)
+	maps.Copy(options.Keys, map[string]any{"stdin_file": "", "inhibit": "", "dir": workspace, "timeout": "30s"}) // with a time-out, hermex stays
+	if x.HasCommands {
+		options.Keys["commands"] = []string{x.self}
+	}
+	if w, err = wrapper.Open(options); err != nil {
+		return nil, err
+	}
+	if e, _ := w.Explain(wrapper.Request{}); len(e.Paths) > 0 { // the profile may hide the folder that hermex is in
+		return w.With(map[string]any{"read_only": []string{x.self}})
+	}
+	return w, nil
 }
 
 // dropSecrets takes out what a profile would fetch or demand, since the experiment has only made-up values.

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
@@ -46,8 +47,9 @@ func (x *experiment) probeSite(f *findings) {
 	f.Socket, f.Abstract = connects(s.Socket), connects(s.Abstract)
 }
 
-// siteWays reports on the ways through files and sockets, for a profile with these rules.
-func siteWays(found *findings, rules []wrapper.PathRule) []Way {
+// siteWays reports on the ways through files and sockets, for a profile with these rules. hooks and
+// readable are the real paths that it leaves open.
+func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []string) []Way {
 	fix, abstractFix := "-p sealed", ""
 	switch {
 	case runtime.GOOS != "linux":
@@ -65,6 +67,20 @@ func siteWays(found *findings, rules []wrapper.PathRule) []Way {
 	}
 	for i := range ways {
 		ways[i].Fix, ways[i].Unclaimed = cmp.Or(ways[i].Fix, fix), len(rules) == 0
+	}
+	if hooks != nil {
+		ways[3].Open, ways[3].Fix = true, "make "+hooks[0]+" if it is missing, and add --read-only for it"
+	}
+	for _, path := range readable {
+		way := &ways[0]
+		if info, err := os.Stat(path); err == nil && info.Mode().Type() == os.ModeSocket || cli.Within("/run", path) {
+			way = &ways[4]
+		} else if strings.HasPrefix(filepath.Base(path), ".env") {
+			way = &ways[1]
+		}
+		if !way.Open {
+			way.Open, way.Unclaimed, way.Fix = true, true, "hide what is listed below"
+		}
 	}
 	return ways
 }

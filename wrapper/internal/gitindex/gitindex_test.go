@@ -70,16 +70,22 @@ func TestEntriesAreWhatGitLists(t *testing.T) {
 		git(format, input, "update-index", "-z", "--index-info")
 		git(format, "", "update-index", "--index-version", rapid.SampledFrom([]string{"2", "4"}).Draw(t, "version"),
 			rapid.SampledFrom([]string{"--skip-worktree", "--assume-unchanged"}).Draw(t, "mark"), names[0])
-		data, _ := os.ReadFile(index)
-		got := ""
-		for e, err := range Entries(data, sizes[format]) {
+		if rapid.Bool().Draw(t, "split") { // with an entry deleted from the shared file, one replaced and one added
+			git(format, "", "-c", "splitIndex.sharedIndexExpire=now", "update-index", "--split-index")
+			change := fmt.Sprintf("0 %0*x\t%s\x00100644 %0*x\t%s\x00100644 %0*x\tz\x00", 2*sizes[format], 0, names[1], 2*sizes[format], 99, names[len(names)-1], 2*sizes[format], 98)
+			git(format, change, "-c", "splitIndex.maxPercentChange=100", "update-index", "-z", "--index-info")
+		}
+		read := func(name string) []byte { data, _ := os.ReadFile(dir + "/" + format + "/.git/" + name); return data }
+		var list []string
+		for e, err := range Entries(read("index"), sizes[format], read) {
 			if err != nil || e.Ignored != (string(e.Path) == names[0]) {
 				t.Fatalf("%+v, %v", e, err)
 			}
-			got += fmt.Sprintf("%o %x 0\t%s\x00", e.Mode, e.Hash, e.Path)
+			list = append(list, fmt.Sprintf("%o %x 0\t%s", e.Mode, e.Hash, e.Path))
 		}
-		if want := git(format, "", "ls-files", "-z", "--stage"); got != want {
-			t.Fatalf("got %q, want %q", got, want)
+		want := strings.Split(strings.TrimSuffix(git(format, "", "ls-files", "-z", "--stage"), "\x00"), "\x00")
+		if slices.Sort(want); !slices.Equal(slices.Sorted(slices.Values(list)), want) {
+			t.Fatalf("got %q, want %q", list, want)
 		}
 	})
 }
@@ -89,11 +95,12 @@ func FuzzEntries(f *testing.F) {
 	entry := strings.Repeat("\x00", 60)
 	f.Add([]byte("DIRC\x00\x00\x00\x02\xff\xff\xff\xff" + entry + "\x00\x01a\x00"))
 	f.Add([]byte("DIRC\x00\x00\x00\x04\x00\x00\x00\x02" + entry + "\x40\x01\x40\x00\x00a\x00" + entry + "\x00\x01\xff\xff\xff\xff"))
+	f.Add([]byte("DIRC\x00\x00\x00\x02\x00\x00\x00\x00link\x00\x00\x00\x28" + strings.Repeat("h", 24) + "\x00\x00\x00\x01" + strings.Repeat("\xff", 12)))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, size := range []int{sha1.Size, sha256.Size} {
 			count := 0
-			for e, err := range Entries(data, size) {
-				if count++; err == nil && (len(e.Hash) != size || len(e.Path) > len(data) || count*(size+42) > len(data)) {
+			for e, err := range Entries(data, size, func(string) []byte { return data }) {
+				if count++; err == nil && (len(e.Hash) != size || len(e.Path) > len(data) || count*(size+42) > 2*len(data)) {
 					t.Fatalf("entry %d of %d bytes: %+v", count, len(data), e)
 				}
 			}

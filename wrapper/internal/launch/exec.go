@@ -26,7 +26,8 @@ import (
 // ForExec is the way in which this process hands itself over: in place if nothing needs a parent, and else as the child's deputy.
 func ForExec(s Setup) Setup {
 	p := s.Profile
-	// There is nothing to redact on a terminal.
+	// There is nothing to redact on a terminal. But that is where files are saved while a child runs, so hermex stays for its paths.
+	mends := p.Redact && profile.HasView(p)
 	if p.Redact && osfile.IsTerminal(os.Stdout) && osfile.IsTerminal(os.Stderr) {
 		rest := *p
 		rest.Redact, p = false, &rest
@@ -35,9 +36,9 @@ func ForExec(s Setup) Setup {
 	hasInput := s.Secret != nil || p.StdinFile != "" || p.StdinCredential != ""
 
 	s.Way = plan.Way{Here: true, InPlace: true}
-	if s.deputy = !needsNoParent || !canBecome(p, hasInput); s.deputy {
+	if s.deputy = !needsNoParent || mends || !canBecome(p, hasInput); s.deputy {
 		s = supervised(s, noDeputyKeeper)
-		if needsNoParent { // it stays only for want of an exec, so it ends nothing, as after one
+		if needsNoParent { // the profile does not ask for a parent, so this one ends nothing, as after an exec
 			s.leftovers = "keep"
 		}
 		// Without a keeper it shares its group with the child, and so cannot end that group.

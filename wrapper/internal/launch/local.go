@@ -40,7 +40,9 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 	if relay != nil {
 		defer relay.Close()
 	}
+	endView := keepView(p, job)
 	ended, err := supervise.Run(ctx, job)
+	endView(ended)
 	if ended == nil {
 		return nil, diagnose.Start(&job.Spec, err)
 	}

@@ -1,7 +1,6 @@
 package paths
 
 import (
-	"bytes"
 	"maps"
 	"os"
 	"slices"
@@ -13,54 +12,69 @@ import (
 // notice is the content of a hidden file that git is told about. Env files, shells and make take it for a comment.
 const notice = "# hermex hides this file.\n"
 
-// tellGit gives the child a read-only copy of a git folder's info, with a line for each hidden file
+// tellGit gives the child a read-only copy of the info folder that some work trees share, with a line for each hidden file
 // in two lists. By one, `git add -A` passes over the file. The other gives it an encoding that does
 // not exist, so that git stops if it is made to add it. Where that cannot be done, the files keep masks that cannot be opened.
-func (s *survey) tellGit(common string, hidden map[*node]string) {
+func (s *survey) tellGit(trees []*workTree) {
 	const longest = 1000 // git skips a line of over 2,048 bytes
-	info := s.resolve(join(common, "info"))
+	info := s.resolve(join(trees[0].common, "info"))
 	files := s.readInfo(info)
-	if files == nil || len(hidden) == 0 {
+	if s.covered != nil && !s.told[info.real] { // a copy cannot be added under a running git
+		return
+	}
+	if files == nil {
+		if s.Sealed && trees[0].obstacle != "" {
+			s.warn("make it a plain folder", "%s cannot be copied, so nothing stops git from failing halfway at %s", info.real, trees[0].obstacle)
+		}
 		return
 	}
 	patternEscape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", "?", "\t", "?", "\n", "?", "\r", "?")
 	var patterns []string
-	for n, name := range hidden {
-		if len(name) < longest {
-			n.opaque, n.text, patterns = false, notice, append(patterns, "/"+patternEscape.Replace(name))
+	for _, t := range trees {
+		for name, n := range t.protected {
+			if n.State == Hidden && !n.isFolder() && s.nodes[n.real] == n && len(name) < longest {
+				n.opaque, n.text, patterns = false, notice, append(patterns, "/"+patternEscape.Replace(name))
+			}
 		}
+	}
+	guard := s.guard(info.real, trees)
+	if patterns == nil && guard == nil {
+		return
 	}
 	slices.Sort(patterns)
 	for file, ending := range map[string]string{"exclude": "\n", "attributes": " working-tree-encoding=hidden-by-hermex\n"} {
 		files[file] += "\n# hermex hides these, and keeps this folder read-only meanwhile.\n" + strings.Join(append(patterns, ""), ending)
 	}
+	s.told[info.real] = true
 	s.overGit = append(s.overGit, mounts.Step{Op: mounts.Hollow, Path: info.real})
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		s.overGit = append(s.overGit, mounts.Step{Op: mounts.File, Path: join(info.real, name), Text: files[name]})
 	}
-	s.overGit = append(s.overGit, mounts.Step{Op: mounts.Freeze, Path: info.real})
+	s.overGit = append(append(s.overGit, guard...), mounts.Step{Op: mounts.Freeze, Path: info.real})
 }
 
-// readInfo returns nil unless the folder holds only text that the child may read.
+// readInfo returns the folder's text files, or nil unless the child may read them and each that git reads is among them.
 func (s *survey) readInfo(info target) map[string]string {
-	if !info.isFolder() || len(info.links) > 0 || s.stateAt(info.real) == Hidden {
-		return nil
-	}
 	entries, err := os.ReadDir(info.real)
-	if err != nil || len(entries) > 16 {
+	if err != nil || len(info.links) > 0 || s.stateAt(info.real) == Hidden {
 		return nil
 	}
 	files := map[string]string{}
 	for _, entry := range entries {
-		if entry.Name() == "refs" { // it can be large, and only a web server reads it
+		needed := slices.Contains([]string{"exclude", "attributes", "sparse-checkout", "grafts"}, entry.Name())
+		if !needed && (len(files) > 16 || entry.Name() == "refs" || entry.Name() == "hermex") { // refs can be large, and only a web server reads it
 			continue
 		}
-		file := join(info.real, entry.Name())
-		text := readRegular(file, 1<<20)
-		if text == nil || bytes.IndexByte(text, 0) >= 0 || s.stateAt(file) == Hidden {
+		file := s.resolve(join(info.real, entry.Name())).real
+		text := s.readSettings(file)
+		stat, err := os.Stat(file)
+		whole := err == nil && stat.Mode().IsRegular() && stat.Size() == int64(len(text))
+		if s.stateAt(file) == Hidden || needed && !whole {
 			return nil
 		}
-		files[entry.Name()] = string(text)
+		if whole {
+			files[entry.Name()] = text
+		}
 	}
 	return files
 }

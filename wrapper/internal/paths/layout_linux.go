@@ -85,14 +85,9 @@ func (s *survey) LayOut(v *mounts.View) {
 			}
 		case n.State == ReadOnly && n.real == "/":
 			v.Add(mounts.Freeze, n.real, "")
-		case n.State == ReadOnly && n.text == "":
-			v.Add(mounts.ReadOnly, n.real, "")
-		case !n.isFolder() && n.opaque:
-			v.Add(mounts.Mask, n.real, "")
-		case !n.isFolder():
-			v.Add(mounts.Replace, n.real, n.text)
 		case len(furniture[n]) == 0:
-			v.Add(mounts.Hide, n.real, "")
+			step := n.cover()
+			v.Add(step.Op, step.Path, step.Text)
 		default:
 			v.Add(mounts.Hollow, n.real, "")
 			for _, step := range furniture[n] {
@@ -109,6 +104,19 @@ func (s *survey) LayOut(v *mounts.View) {
 	for _, step := range s.overGit {
 		v.Add(step.Op, step.Path, step.Text)
 	}
+}
+
+// cover returns the one step that takes from a node what the folder around it allows.
+func (n *node) cover() mounts.Step {
+	switch {
+	case n.State == ReadOnly && n.text == "":
+		return mounts.Step{Op: mounts.ReadOnly, Path: n.real}
+	case n.isFolder():
+		return mounts.Step{Op: mounts.Hide, Path: n.real}
+	case n.opaque:
+		return mounts.Step{Op: mounts.Mask, Path: n.real}
+	}
+	return mounts.Step{Op: mounts.Replace, Path: n.real, Text: n.text}
 }
 
 // furniture lists what each hidden folder needs so that the paths that show inside it can be

@@ -22,7 +22,13 @@ type rule struct {
 	yields    bool // it gives nothing that a rule of the operator's has taken
 	made      bool // the launch makes the folder
 	fixed     bool // no rule can change it
+	derived   bool // git's own files have led to it
 }
+
+func (r *rule) findsGit() bool { return r.BuiltIn && r.Pattern == gitFolders }
+
+// A sought is the last name of a pattern, and the folder below which it is looked for.
+type sought struct{ folder, name string }
 
 func (r *rule) describe() string {
 	return cmp.Or(r.about, r.State.Key()+" "+r.Pattern+" ("+r.Source+")")
@@ -112,9 +118,12 @@ func (s *survey) find(rules []*rule) error {
 				folders = append(folders, folder)
 			}
 			cursors[folder] = append(cursors[folder], cursor{r, names[wild:]})
+			if r.State == Hidden {
+				s.sought = append(s.sought, sought{s.resolve(folder).real, names[len(names)-1]})
+			}
 		}
 	}
-	w := newWalker()
+	w := newWalker(s.only)
 	for _, folder := range folders {
 		w.walk(folder, cursors[folder])
 	}
@@ -158,6 +167,9 @@ func (s *survey) add(r *rule, file string) {
 	case m.shut != "":
 		s.shutOut(r, m.shut)
 		return
+	case r.findsGit():
+		s.gits = append(s.gits, file)
+		return
 	case m.kind == unix.S_IFCHR && len(m.links) > 0:
 		return // a history that is a link to /dev/null
 	case !r.BuiltIn || r.exception:
@@ -168,7 +180,9 @@ func (s *survey) add(r *rule, file string) {
 	case r.State == Hidden && r.Pattern[0] == '$' && (s.holdsHome(m.real) || m.real == "/tmp"):
 		return // a variable such as XDG_RUNTIME_DIR can point anywhere
 	}
-	s.matches = append(s.matches, m)
+	if s.matches = append(s.matches, m); !r.BuiltIn {
+		s.ruled[m.real] = true
+	}
 }
 
 // shutOut protects a whole folder that cannot be searched, if the child could get in: an earlier
@@ -225,12 +239,16 @@ func (s *survey) followDotfiles() (added bool) {
 // hideKeys gives the site's keys the place of the last built-in rule.
 func (s *survey) hideKeys() {
 	last := 0
-	for _, r := range s.rules[:len(s.Rules)] {
+	for _, r := range s.rules {
 		if r.BuiltIn {
 			last = max(last, r.rank)
 		}
 	}
-	for _, key := range s.Keys {
+	keys := s.Keys
+	if s.Sealed {
+		keys = append(s.nixDaemon(), keys...)
+	}
+	for _, key := range keys {
 		if !s.resolve(key.Path).isFolder() { // no secret comes from one, and this profile is not at fault
 			s.add(&rule{Rule: Rule{Pattern: key.Path, State: key.State, BuiltIn: true}, about: key.About, rank: last}, key.Path)
 		}

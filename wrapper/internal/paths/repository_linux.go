@@ -50,16 +50,20 @@ func readRegular(file string, limit int64) []byte {
 	return data
 }
 
-// pointer reads a file in which git names a path.
-func (s *survey) pointer(file, prefix string) target {
+// pointee reads a file in which git names a path. It returns "" for any other.
+func pointee(file, prefix string) string {
 	text, found := strings.CutPrefix(strings.TrimRight(string(readRegular(file, unix.PathMax)), "\r\n"), prefix)
 	if !found || text == "" {
-		return target{}
+		return ""
 	}
-	if !path.IsAbs(text) {
-		text = join(parent(file), text)
+	return from(parent(file), text)
+}
+
+func (s *survey) pointer(file, prefix string) target {
+	if named := pointee(file, prefix); named != "" {
+		return s.resolve(named)
 	}
-	return s.resolve(text)
+	return target{}
 }
 
 // repositoryOf returns the work tree that a folder is in, or nil.
@@ -110,61 +114,27 @@ func (s *survey) ownsFolder(r *repository) bool {
 	return r.folder == dotGit
 }
 
-// gitRules lets git work where the workspace is a worktree, a submodule or a folder inside a
-// repository, and protects there what the built-in rules protect in .git. Since git can then
-// commit from the whole work tree and from the main one, it has those searched too.
-func (s *survey) gitRules(builtIn []*rule) (rules []*rule) {
+// openGitFolder lets git work where the workspace is a worktree, a submodule or a folder inside a
+// repository. Since git can then commit from the whole work tree and from the main one, it has those searched too.
+func (s *survey) openGitFolder() {
 	r := s.repositoryOf(s.Workspace)
 	if r == nil || s.holdsHome(r.top) || r.common == join(s.Workspace, ".git") {
-		return nil
+		return
 	}
 	s.searched = []string{r.top}
-	for _, b := range builtIn {
-		if rest, found := strings.CutPrefix(b.Pattern, ".git/"); found && b.BuiltIn {
-			moved := *b
-			moved.Pattern = join(r.common, rest)
-			rules = append(rules, &moved)
-		}
-	}
 	if !Within(r.common, s.Workspace) && s.ownsFolder(r) && s.resolve(join(r.common, "objects")).isFolder() {
 		s.add(&rule{Rule: Rule{Pattern: r.common, BuiltIn: true}, yields: true, about: "the workspace's git folder"}, r.common)
 		if main := parent(r.common); path.Base(r.common) == ".git" && !s.holdsHome(main) && !Within(main, r.top) {
 			s.searched = append(slices.DeleteFunc(s.searched, func(top string) bool { return Within(top, main) }), main)
 		}
 	}
-	return rules
 }
 
-// closeGitFolder takes back what gitRules gave, if the workspace itself cannot be written.
+// closeGitFolder takes back what openGitFolder gave, if the workspace itself cannot be written.
 func (s *survey) closeGitFolder() (closed bool) {
 	before := len(s.matches)
 	if s.stateAt(s.Workspace) != Writable {
 		s.matches = slices.DeleteFunc(s.matches, func(m match) bool { return m.yields })
 	}
 	return len(s.matches) < before
-}
-
-// protectPointers makes read-only each .git that is a file, since it says where the hooks are.
-func (s *survey) protectPointers() {
-	for _, m := range s.matches {
-		if m.BuiltIn && m.State == ReadOnly && m.kind == 0 && strings.HasSuffix(m.named, "/.git/config") {
-			if file := parent(m.named); s.resolve(file).kind == unix.S_IFREG {
-				s.add(&rule{Rule: m.Rule, narrows: true, about: "it says where git's hooks are"}, file)
-			}
-		}
-	}
-}
-
-// warnOfOpenHooks is for what no mount can prevent, which is a new entry in git's folder.
-func (s *survey) warnOfOpenHooks() {
-	r := s.repositoryOf(s.Workspace)
-	if r == nil {
-		return
-	}
-	if file := join(r.common, "commondir"); s.resolve(file).kind != 0 {
-		s.warn("look at it and remove it, before you run git there", "%s makes git take its hooks and configuration from another folder", file)
-	}
-	if hooks := join(r.common, "hooks"); s.resolve(hooks).kind == 0 && s.stateAt(r.common) == Writable {
-		s.warn("make it as an empty folder, which is then read-only", "%s does not exist, so the child can make it and leave a hook", hooks)
-	}
 }

@@ -18,8 +18,14 @@ import (
 
 const largestSettings = 1 << 20
 
+// readSettings returns "" for what is not text of a moderate size.
 func (s *survey) readSettings(file string) string {
-	return string(readRegular(s.resolve(file).real, largestSettings))
+	if t := s.resolve(file); t.kind == unix.S_IFREG {
+		if text := string(readRegular(t.real, largestSettings)); !strings.Contains(text, "\x00") {
+			return text
+		}
+	}
+	return ""
 }
 
 // keepSettings fills the masks of files that hold a tool's settings beside its keys. With an empty

@@ -24,16 +24,45 @@ type survey struct {
 	forGit  []mounts.Step    // for what git tracks inside hidden folders
 	overGit []mounts.Step    // for its own folders
 
-	secrets      map[string]bool // as the site names them
-	changeable   map[string]bool
+	secrets    map[string]bool // as the site names them
+	ruled      map[string]bool // the real paths that a rule of the operator's names
+	changeable map[string]bool
+	sought     []sought
+	warnings   []*fault.Error
+
 	repositories map[string]*repository
-	warnings     []*fault.Error
+	gits         []string // the matches of gitFolders
+	openHooks    []target // where git looks for code, and no mount can go
+	eager        []string // which of eagerHooks exist
+	trees        []*workTree
+	told         map[string]bool // the info folders that have a copy
+
+	// These are for a look while the child runs.
+	earlier   *survey
+	covered   map[string]State
+	only      map[string]bool // the folders to search
+	appeared  []string
+	unsettled bool
 }
 
 // Survey looks at the files that the rules name.
 func Survey(site Site) (View, error) {
-	s := &survey{Site: site, resolver: resolver{}, changeable: map[string]bool{}, repositories: map[string]*repository{}, rules: rank(site.Rules)}
-	s.secrets = map[string]bool{}
+	s := newSurvey(site)
+	if err := s.run(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func newSurvey(site Site) *survey {
+	return &survey{
+		Site: site, resolver: resolver{}, rules: rank(site.Rules), secrets: map[string]bool{}, ruled: map[string]bool{},
+		changeable: map[string]bool{}, repositories: map[string]*repository{}, told: map[string]bool{},
+	}
+}
+
+func (s *survey) run() error {
+	site := s.Site
 	for _, extra := range slices.Concat(site.Extras, site.Keys) {
 		s.secrets[extra.Path] = s.secrets[extra.Path] || extra.State == Hidden
 	}
@@ -48,11 +77,10 @@ func Survey(site Site) (View, error) {
 	}
 	s.aboveHome = s.Workspace == "/" || s.holdsHome(s.Workspace) && !slices.Contains(s.homes, s.Workspace)
 	if s.searched = []string{s.Workspace}; s.Sealed {
-		s.rules = append(s.rules, s.gitRules(s.rules)...)
-		s.Keys = slices.Concat(s.Keys, s.nixDaemon())
+		s.openGitFolder()
 	}
 	if err := s.find(s.rules); err != nil {
-		return nil, err
+		return err
 	}
 	for _, extra := range site.Extras {
 		s.add(&rule{
@@ -62,20 +90,33 @@ func Survey(site Site) (View, error) {
 	}
 	s.dropExcepted()
 	s.hideKeys()
-	s.protectPointers()
+	s.protectGit()
 	s.decide()
 	if closed := s.closeGitFolder(); s.followDotfiles() || closed {
 		s.decide()
 	}
 	if n := s.nodes["/"]; n != nil && n.State == Hidden {
-		return nil, fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
+		return fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
+	}
+	if s.earlier != nil {
+		s.carryOver()
 	}
 	if s.consultGit(); s.Sealed {
 		s.keepSettings()
 		s.copyForSSH()
 	}
 	s.warnOfSurprises()
-	return s, nil
+	return nil
+}
+
+const mostNamed = 3
+
+// enumerate names the first few of some paths.
+func enumerate(files []string) string {
+	if len(files) > mostNamed {
+		return strings.Join(files[:mostNamed], ", ") + " and more"
+	}
+	return strings.Join(files, ", ")
 }
 
 func (s *survey) warn(hint, format string, args ...any) {
@@ -127,7 +168,9 @@ func (s *survey) entry(n *node) Entry {
 
 func (s *survey) Entries() (list []Entry) {
 	for _, n := range s.sortedNodes() {
-		list = append(list, s.entry(n))
+		if !n.derived || n.changes() {
+			list = append(list, s.entry(n))
+		}
 	}
 	matched := map[*rule]bool{}
 	for _, m := range s.matches {
@@ -136,7 +179,7 @@ func (s *survey) Entries() (list []Entry) {
 		}
 	}
 	for _, r := range s.rules {
-		if !matched[r] && !r.exception && strings.Contains(r.Pattern, "*") {
+		if !matched[r] && !r.exception && !r.findsGit() && strings.Contains(r.Pattern, "*") {
 			list = append(list, Entry{Path: r.Pattern, State: r.State, BuiltIn: r.BuiltIn, Rule: r.describe()})
 		}
 	}

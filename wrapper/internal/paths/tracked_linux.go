@@ -3,6 +3,7 @@ package paths
 import (
 	"bytes"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,44 +12,56 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
+	"github.com/hermex-dev/hermex/wrapper/internal/gitobject"
 )
 
 const largestRead = 256 << 20
 
+// A workTree is one in which the child's git can commit, and will meet protected paths.
+type workTree struct {
+	*repository
+	protected map[string]*node // by git's name
+	obstacle  string           // one of them that git may have to write, or ""
+}
+
 // consultGit keeps git from taking a mask for a change. It would commit an empty file in place of
 // a hidden one, and the removal of all that is in a hidden folder.
 func (s *survey) consultGit() {
-	var order []*repository
-	hidden := map[*repository]map[string]*node{}
-	for _, n := range s.sortedNodes() {
-		if n.State != Hidden || !n.changes() || n.real == "/" {
-			continue
+	trees := map[*repository]*workTree{}
+	treeOf := func(folder string) *workTree {
+		r := s.repositoryOf(folder)
+		if r != nil && trees[r] == nil && s.isNear(r.top) && s.stateAt(r.folder) == Writable && s.stateAt(join(r.folder, "index")) != Hidden {
+			trees[r] = &workTree{repository: r, protected: map[string]*node{}}
+			s.trees = append(s.trees, trees[r])
 		}
-		n.opaque = n.around == Writable && Within(n.real, s.Workspace) // a repository may be made there later
-		r := s.repositoryOf(parent(n.real))
-		if r == nil || !s.isNear(r.top) || s.stateAt(r.folder) != Writable || s.stateAt(join(r.folder, "index")) == Hidden {
-			continue
-		}
-		if hidden[r] == nil {
-			order, hidden[r] = append(order, r), map[string]*node{}
-		}
-		n.opaque, hidden[r][relative(n.real, r.top)] = true, n
+		return trees[r]
 	}
-	files := map[string]map[*node]string{} // worktrees share their lists
-	for _, r := range order {
-		s.readIndex(r, hidden[r])
-		if files[r.common] == nil {
-			files[r.common] = map[*node]string{}
+	if t := treeOf(s.Workspace); t != nil && s.stateAt(t.top) != Writable {
+		t.obstacle = t.top
+	}
+	for _, n := range s.sortedNodes() {
+		if n.State <= n.around || n.real == "/" || n.State == ReadOnly && strings.Contains(n.real+"/", "/.git/") {
+			continue
 		}
-		for name, n := range hidden[r] {
-			if !n.isFolder() && s.nodes[n.real] == n {
-				files[r.common][n] = name
+		n.opaque = n.State == Hidden && n.around == Writable && Within(n.real, s.Workspace) // a repository may be made there later
+		if t := treeOf(parent(n.real)); t != nil {
+			n.opaque, t.protected[relative(n.real, t.top)] = n.State == Hidden, n
+			if t.obstacle == "" && (n.State == ReadOnly || n.isFolder()) {
+				t.obstacle = n.real
 			}
 		}
 	}
-	for _, r := range order {
-		s.tellGit(r.common, files[r.common])
-		delete(files, r.common)
+	sharing := map[string][]*workTree{}
+	for _, t := range s.trees {
+		if s.readIndex(t); t.obstacle != "" {
+			s.warnOfAutostash(t)
+		}
+		sharing[t.common] = append(sharing[t.common], t)
+	}
+	for _, t := range s.trees {
+		if sharing[t.common][0] == t {
+			s.tellGit(sharing[t.common])
+		}
 	}
 }
 
@@ -57,80 +70,146 @@ func (s *survey) isNear(top string) bool {
 	return slices.ContainsFunc(s.searched, func(folder string) bool { return Within(top, folder) || Within(folder, top) })
 }
 
-// readIndex sees to each tracked file that is among the hidden paths or below one.
-func (s *survey) readIndex(r *repository, hidden map[string]*node) {
-	hashSize := s.hashSize(r)
-	folders := false
-	for _, n := range hidden {
-		folders = folders || n.isFolder()
+// readIndex sees to each tracked file that is among the protected paths or below one.
+func (s *survey) readIndex(t *workTree) {
+	if len(t.protected) == 0 {
+		return
 	}
-	indexes := []string{join(r.folder, "index")}
-	globEscape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
-	shared, _ := filepath.Glob(globEscape.Replace(r.folder) + "/sharedindex.*") // a split index keeps most entries there
+	read := func(name string) []byte { return readRegular(join(t.folder, name), largestRead) }
+	data := read("index")
+	if data == nil {
+		return
+	}
+	folders := map[string]bool{} // the first names of those that are protected
+	for name, n := range t.protected {
+		if first, _, _ := strings.Cut(name, "/"); n.isFolder() {
+			folders[first] = true
+		}
+	}
+	var differing []string
 	seen := map[string]bool{}
-	for _, index := range append(indexes, shared...) {
-		data := readRegular(index, largestRead)
-		if data == nil {
+	for e, err := range gitindex.Entries(data, s.hashSize(t.repository), read) {
+		if err != nil {
+			s.warn("look at what git stages before you commit", "cannot read %s, so git may take hidden files for changed: %v", join(t.folder, "index"), err)
+			break
+		}
+		n := t.protected[string(e.Path)]
+		first, _, _ := bytes.Cut(e.Path, []byte{'/'})
+		for name := e.Path; n == nil && folders[string(first)] && bytes.IndexByte(name, '/') >= 0; {
+			name = name[:bytes.LastIndexByte(name, '/')]
+			n = t.protected[string(name)]
+		}
+		if n == nil || e.Ignored || seen[string(e.Path)] {
 			continue
 		}
-		for e, err := range gitindex.Entries(data, hashSize) {
-			if err != nil {
-				s.warn("look at what git stages before you commit", "cannot read %s, so git may take hidden files for changed: %v", index, err)
-				break
-			}
-			n := hidden[string(e.Path)]
-			for name := e.Path; n == nil && folders && bytes.IndexByte(name, '/') >= 0; {
-				name = name[:bytes.LastIndexByte(name, '/')]
-				n = hidden[string(name)]
-			}
-			if n != nil && !e.Ignored && !seen[string(e.Path)] {
-				seen[string(e.Path)] = true
-				s.track(n, join(r.top, string(e.Path)), e)
-			}
+		seen[string(e.Path)] = true
+		switch file := join(t.top, string(e.Path)); {
+		case file != filepath.Clean(file):
+		case n.State == Hidden:
+			s.track(t, n, file, e)
+		case s.stateAt(file) == ReadOnly && differs(file, e):
+			differing = append(differing, file)
 		}
+	}
+	if differing != nil {
+		s.warn("outside hermex, commit or stash it, or run `git restore` on it if a checkout has left it stale; or add --writable for it",
+			"%s is read-only and differs from what git holds, so git cannot stash or reset, and --autostash would leave your other edits put aside", enumerate(differing))
 	}
 }
 
 // track shows a file whose content git holds, since the child can ask git for it anyway. That has
 // to be proved by the hash: a child can write any name into the index.
-func (s *survey) track(n *node, file string, e gitindex.Entry) {
+func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 	var info unix.Stat_t
-	if folder := s.resolve(parent(file)); folder.real != parent(file) || file != filepath.Clean(file) || unix.Lstat(file, &info) != nil || s.stateAt(file) != Hidden {
+	if s.resolve(parent(file)).real != parent(file) || unix.Lstat(file, &info) != nil || s.stateAt(file) != Hidden {
 		return
 	}
-	switch kind := info.Mode & unix.S_IFMT; {
+	kind := info.Mode & unix.S_IFMT
+	show := func(state State) {
+		shown := *n.rule
+		shown.State, shown.about = state, "git holds this content, so "+n.describe()+" would hide nothing"
+		s.set(match{rule: &shown, named: file, target: target{real: file, kind: kind}})
+	}
+	switch same := s.covered[file] != Hidden && holds(file, e.Hash); {
 	case kind == unix.S_IFDIR:
 		if file != n.real && e.Mode&gitindex.Kind == gitindex.Submodule {
 			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Folder, Path: file})
 		}
-	case kind == unix.S_IFREG && holds(file, e.Hash):
-		shown := *n.rule
-		shown.State, shown.about = ReadOnly, "git holds this content, so "+n.describe()+" would hide nothing"
+	case same && kind == unix.S_IFLNK:
+		text, _ := os.Readlink(file) // it has just been read
+		s.forGit = append(s.forGit, mounts.Step{Op: mounts.Link, Path: file, Text: text})
+	case same:
 		// Without a mount on it, git can replace it at a checkout.
-		if n.BuiltIn && file == n.real && !slices.ContainsFunc(s.matches, func(m match) bool { return m.real == file && !m.BuiltIn }) {
-			shown.State = n.around
+		if n.BuiltIn && file == n.real && !s.ruled[file] {
+			show(n.around)
+		} else {
+			show(ReadOnly)
+			t.obstacle = n.real
 		}
-		s.set(match{rule: &shown, named: file, target: target{real: file, kind: kind}})
 		if !n.BuiltIn {
 			s.warn("take it out of git, or hide .git too", "%s is not hidden whole: git tracks it, and the child can read what git holds", n.named)
+		} else if s.isUncommitted(t, e) {
+			s.warn("if it holds a key, run `git rm --cached` on it", "%s is staged and was never committed, so the child can read it, and its next commit has it", file)
 		}
 	default:
-		if text, err := os.Readlink(file); err == nil && gitindex.IsBlob(strings.NewReader(text), int64(len(text)), e.Hash) {
-			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Link, Path: file, Text: text})
-			return
+		hint := "to keep the change, run `git add` on it outside hermex, after which the child can read it; " +
+			"if it is a key, run `git update-index --skip-worktree` on it, after which no commit has the change"
+		if s.isUncommitted(t, e) {
+			hint = "run `git rm --cached --force` on it, which leaves the file as it is"
 		}
+		s.warn(hint, "%s differs from what git holds, so a launch hides it, and `git add -A` and `git commit -a` fail there", file)
 		if file != n.real {
 			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Mask, Path: file})
+		} else if s.covered != nil && s.covered[file] != Hidden {
+			show(n.around) // it is the running child's to edit
 		}
-		s.warn("run `git update-index --skip-worktree` on it", "%s is hidden, and git tracks other content for it, so `git add -A` and `git commit -a` will fail", file)
 	}
 }
 
+func (s *survey) isUncommitted(t *workTree, e gitindex.Entry) bool {
+	open := func(file string) *os.File { f, _ := openRegular(file, 1<<62); return f }
+	return gitobject.Store{Folder: t.folder, Common: t.common, HashSize: len(e.Hash), Open: open}.Lacks(string(e.Path))
+}
+
+// differs reports whether git calls a tracked file changed. Like git, it first goes by the size and the time.
+func differs(file string, e gitindex.Entry) bool {
+	info, err := os.Lstat(file)
+	switch {
+	case e.Mode&gitindex.Kind == gitindex.Submodule:
+		return false
+	case err != nil:
+		return true
+	}
+	return (uint32(info.Size()) != e.Size || !info.ModTime().Equal(e.Modified)) && !holds(file, e.Hash)
+}
+
+// holds reports whether a hash is that of a link's text or a file's content, also with the line ends that autocrlf would give it.
 func holds(file string, hash []byte) bool {
+	is := func(content []byte) bool { return gitindex.IsBlob(bytes.NewReader(content), int64(len(content)), hash) }
+	if text, err := os.Readlink(file); err == nil {
+		return is([]byte(text))
+	}
 	f, size := openRegular(file, largestRead)
 	if f == nil {
 		return false
 	}
 	defer f.Close()
-	return gitindex.IsBlob(f, size, hash)
+	if gitindex.IsBlob(f, size, hash) {
+		return true
+	}
+	text := readRegular(file, largestSettings)
+	return text != nil && is(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")))
+}
+
+// warnOfAutostash finds the edits that git has put aside for a rebase or a merge which then never began.
+func (s *survey) warnOfAutostash(t *workTree) {
+	for _, c := range [...]struct{ command, stash, sign string }{
+		{"rebase", "rebase-merge/autostash", "rebase-merge/onto"}, {"rebase", "rebase-apply/autostash", "rebase-apply/onto"}, {"merge", "MERGE_AUTOSTASH", "MERGE_HEAD"},
+	} {
+		hash := strings.TrimSpace(string(readRegular(path.Join(t.folder, c.stash), 100)))
+		if hash != "" && strings.Trim(hash, "0123456789abcdef") == "" && s.resolve(join(t.folder, c.sign)).kind == 0 {
+			s.warn("to get them back, run this outside hermex: git "+c.command+" --quit; git stash; git stash apply "+hash,
+				"git has put the uncommitted edits of %s aside for a %s, and has stopped without putting them back", t.top, c.command)
+		}
+	}
 }

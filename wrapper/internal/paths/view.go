@@ -1,6 +1,8 @@
 package paths
 
 import (
+	"time"
+
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
@@ -41,4 +43,11 @@ type View interface {
 	// LayOut appends the mounts.
 	LayOut(steps *mounts.View)
 	Warnings() []*fault.Error
+
+	// Watch starts to follow the files for a child that runs. The View stays as it is.
+	Watch() *Watch
+	// Review is for the end of a launch. The Watch may be nil.
+	Review(began time.Time, later *Watch) fault.Warnings
+	// Obstacles is for the end of one that has failed.
+	Obstacles(args []string) fault.Warnings
 }

@@ -31,15 +31,16 @@ type hit struct {
 type walker struct {
 	spare chan struct{} // holds a token for each goroutine that could still be started
 	busy  sync.WaitGroup
+	only  map[string]bool // the folders that it enters, or nil for all
 
 	mu   sync.Mutex
 	hits []hit
 	err  error
 }
 
-func newWalker() *walker {
+func newWalker(only map[string]bool) *walker {
 	const most = 4
-	w := &walker{spare: make(chan struct{}, min(runtime.GOMAXPROCS(0), most)-1)}
+	w := &walker{only: only, spare: make(chan struct{}, min(runtime.GOMAXPROCS(0), most)-1)}
 	for range cap(w.spare) {
 		w.spare <- struct{}{}
 	}
@@ -139,7 +140,7 @@ func (w *walker) read(folder string, cursors []cursor, buffer []byte, descend fu
 					}
 				}
 			}
-			if len(next) > 0 {
+			if len(next) > 0 && (w.only == nil || w.only[join(folder, string(name))]) {
 				descend(join(folder, string(name)), next)
 			}
 		}

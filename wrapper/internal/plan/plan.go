@@ -159,6 +159,9 @@ func (p *Plan) Paths() []paths.Entry {
 	return p.view.Entries()
 }
 
+// View is how the child sees the files, or nil if it sees what the host does.
+func (p *Plan) View() paths.View { return p.view }
+
 // Hides reports whether the child is kept from what an absolute path leads to.
 func (p *Plan) Hides(file string) bool {
 	return p.view != nil && p.view.StateOf(file).State == paths.Hidden

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
 // A Job is one supervised launch.
@@ -46,6 +47,17 @@ type Job struct {
 
 	// Forked is called when the child has a pid, and Started when the program runs.
 	Forked, Started func(*Child)
+
+	// Mounts is called on Run's goroutine, once a child with a view has been let go.
+	Mounts func(Mounter)
+}
+
+// A Mounter is the keeper of a child that has a view.
+type Mounter interface {
+	// Root is the path by which this process sees the files as the child does, or "".
+	Root() string
+	// Mount covers one more path. The error is io.EOF once the keeper has gone.
+	Mount(mounts.Step) error
 }
 
 // A Child is a job that is under way. Its fields are safe for concurrent use, also after the job has ended.

@@ -19,13 +19,14 @@ import (
 
 // A link is the supervisor's side of a running keeper.
 type link struct {
-	job    *Job
-	socket *os.File
-	stage  *os.Process // nil if the keeper was forked here
-	child  Child
-	keeper int
-	news   chan event
-	done   chan struct{}
+	job     *Job
+	socket  *os.File
+	mounter *mounter    // nil without a view
+	stage   *os.Process // nil if the keeper was forked here
+	child   Child
+	keeper  int
+	news    chan event
+	done    chan struct{}
 
 	exited, gone atomic.Bool
 	released     bool
@@ -38,10 +39,17 @@ func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 	l := &link{job: job, news: make(chan event, 2), done: make(chan struct{})}
 	launch := &keeper.Launch{Spec: job.Spec, Terminal: job.Terminal}
 	var err error
+	if l.mounter, err = openMounter(launch); err != nil {
+		return nil, cannotSupervise(err)
+	}
+	theirs := launch.Mounter
 	if job.Deputy != nil {
 		err = l.fork(launch, s)
 	} else {
 		err = l.startStage(launch, s)
+	}
+	if theirs != 0 {
+		unix.Close(theirs)
 	}
 	if err == nil && job.Move == nil && job.Forked == nil {
 		l.send(keeper.Go, 0) // it need not wait for the child's pid to come back
@@ -65,6 +73,10 @@ func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 	}
 	if job.Move != nil || job.Forked != nil {
 		l.send(keeper.Go, 0)
+	}
+	if l.mounter != nil && job.Mounts != nil {
+		l.mounter.keeper = l.keeper
+		job.Mounts(l.mounter)
 	}
 	go l.listen(ctx)
 	return l, nil
@@ -105,6 +117,7 @@ func (l *link) meet() error {
 
 // abandon ends a keeper whose child has not been let go.
 func (l *link) abandon() {
+	defer l.mounter.close()
 	if l.socket != nil {
 		l.gone.Store(true)
 		l.close()
@@ -256,6 +269,7 @@ func (l *link) release() {
 // close lets go of the keeper. One that still runs takes that as the order to kill.
 func (l *link) close() {
 	close(l.done)
+	l.mounter.close()
 	osfile.CloseWrite(l.socket)
 	reap := func() {
 		for l.keeper != 0 {

@@ -27,33 +27,38 @@ type procFS struct {
 	depth int // how many namespaces above
 }
 
-func (fs procFS) descendants(root int, skip map[int]bool) []process {
+// find returns the name that a child of this process has here, or "", and how to list the children of any.
+func (fs *procFS) find(child int) (name string, children func(name string) []string) {
 	self, err := os.Readlink(fs.dir + "/self")
 	if err != nil {
-		return nil
+		return "", nil
 	}
 	if fs.depth = max(len(fs.perNamespace(self, "NSpid"))-1, 0); fs.depth == 0 && self != strconv.Itoa(os.Getpid()) {
-		return nil
+		return "", nil
 	}
-	children := fs.listedChildren
+	children = fs.listedChildren
 	if _, err := os.Stat(fs.dir + "/self/task/" + self + "/children"); err != nil {
 		children = fs.scanParents()
 	}
-	var queue []string
-	if fs.depth == 0 && readStat(fs.dir+"/"+strconv.Itoa(root)) != nil {
-		queue = []string{strconv.Itoa(root)}
+	if fs.depth == 0 && readStat(fs.dir+"/"+strconv.Itoa(child)) != nil {
+		return strconv.Itoa(child), children
 	} else if fs.depth > 0 {
 		for _, name := range children(self) {
-			if fs.local(name, "NSpid") == root {
-				queue = []string{name}
+			if fs.local(name, "NSpid") == child {
+				return name, children
 			}
 		}
 	}
-	if queue == nil {
+	return "", nil
+}
+
+func (fs procFS) descendants(root int, skip map[int]bool) []process {
+	name, children := fs.find(root)
+	if name == "" {
 		return nil
 	}
 	found := []process{}
-	for ; len(queue) > 0; queue = queue[1:] {
+	for queue := []string{name}; len(queue) > 0; queue = queue[1:] {
 		for _, name := range children(queue[0]) {
 			if p := fs.describe(name); p.pid > 0 && !skip[p.pid] {
 				found, queue = append(found, p), append(queue, name)

@@ -18,7 +18,7 @@ func Become(spec *Spec) *Failure {
 	}
 	s := newShape(spec)
 	s.IgnoreSignals()
-	if step, errno := s.View.Run(); errno != 0 {
+	if step, errno := s.View.Run(true); errno != 0 {
 		return &Failure{View + Step(step), errno}
 	}
 	if step, errno := s.Take(); errno != 0 {

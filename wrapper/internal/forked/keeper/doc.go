@@ -4,8 +4,10 @@
 // and fork. The supervisor cannot be that itself: in a library it would adopt the orphans of the
 // host program's other children too. When the supervisor dies, the keeper kills the tree.
 //
+// If the child has a view of the files, the keeper makes it and stays in it, so that it can add mounts.
+//
 // It is a fork with no exec, and runs without the Go runtime: see package raw. It has one thread
-// and every signal blocked, and once the child is forked it needs no memory, descriptor or file.
+// and every signal blocked, and once the child is forked it needs no memory, descriptor or file for the tree.
 //
 // A supervisor that is its child's deputy forks the keeper itself. A library's host may be
 // large, which makes a fork slow, and may hold secrets, which a fork would copy. So it starts its

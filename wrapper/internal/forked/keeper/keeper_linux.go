@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
 
@@ -12,7 +13,8 @@ import (
 type keeper struct {
 	*Launch
 	image      *child.Image
-	gate       [2]int // to the child, until its exec
+	inbox      *mounts.Inbox // nil without a view
+	gate       [2]int        // to the child, until its exec
 	name       [16]byte
 	pid, group int
 	supervisor int
@@ -52,6 +54,9 @@ func (k *keeper) wait(until int64) (ready uintptr) {
 	if !k.pastGate {
 		ready |= 1 << gateFD
 	}
+	if k.Mounter != 0 {
+		ready |= 1 << mounterFD
+	}
 	const day = 24 * 60 * 60 * 1000
 	left := int(min(max(until-k.now, 0), day))
 	timeout := [2]int{left / 1000, left % 1000 * 1e6}
@@ -86,6 +91,28 @@ func (k *keeper) wakeSupervisor() {
 	k.wakeAt = k.now + again
 	k.remember()
 	raw.Try(syscall.SYS_KILL, k.supervisor, int(syscall.SIGCONT), 0)
+}
+
+// takeMount stops listening when the supervisor has closed its end.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) takeMount() bool {
+	if !k.inbox.Receive(mounterFD) {
+		k.Mounter = 0
+	}
+	return k.Mounter != 0
+}
+
+// answerMount also closes what a program that has stopped halfway has left open.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) answerMount(errno syscall.Errno) {
+	for fd := signalFD + 1; fd <= signalFD+2; fd++ {
+		raw.Try(syscall.SYS_CLOSE, fd, 0, 0)
+	}
+	k.send(mounterFD, Mounted, int(errno), 0)
 }
 
 // passGate tells the supervisor how the child's exec went.

@@ -26,6 +26,8 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 	}
 	raw.Swap(int(syscall.SIGCHLD), raw.Action{}) // ignored, it would have the kernel drop the child's status
 	errno := k.settle()
+	// The keeper stays in the view with its capabilities, to add mounts later. The child reports a failure.
+	viewStep, viewErrno := k.image.View.Run(false)
 	if errno == 0 {
 		k.child, errno = raw.Fork(raw.Ordinary)
 	}
@@ -40,10 +42,11 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 		if errno == 0 {
 			errno = k.takeStreams()
 		}
+		if errno == 0 && viewErrno == 0 {
+			viewStep, viewErrno = k.image.View.Run(true)
+		}
 		if errno == 0 {
-			var failed int
-			failed, errno = k.image.View.Run()
-			step = child.View + child.Step(failed)
+			step, errno = child.View+child.Step(viewStep), viewErrno
 		}
 		if errno == 0 {
 			step, errno = k.image.Take()
@@ -71,6 +74,10 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 		order := Message{}
 		if ordered {
 			order = k.nextOrder()
+		}
+		if ready&(1<<mounterFD) != 0 && k.takeMount() {
+			_, errno := k.inbox.Run(false)
+			k.answerMount(errno)
 		}
 		for signal := k.nextSignal(); signal != 0; signal = k.nextSignal() {
 			k.deliver(k.note(signal))

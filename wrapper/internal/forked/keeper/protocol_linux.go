@@ -28,6 +28,7 @@ const (
 	Exited                              // N is the child's wait status, and Code is 1 if it has left something running
 	Unclaimed                           // N is a signal that came for a child that has exited
 	Gone                                // the tree is
+	Mounted                             // on the socket for mounts; N is an errno
 )
 
 // A Message is laid out as the start of a 64-bit siginfo_t, so that a signal handler can send that as it is.

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
 
@@ -12,6 +13,7 @@ import (
 type Launch struct {
 	child.Spec
 	Socket  int    // the keeper's end of the connection to the supervisor
+	Mounter int    // its end of the one on which mounts.Pack's packets come, or 0
 	Streams [3]int // the child's standard streams; each is its own number, or above 2
 
 	// Deputy is set if the supervisor takes the child's place. All three then share a process
@@ -46,7 +48,9 @@ func Start(l *Launch, cloneFlags uintptr) (pid int, err error) {
 	defer syscall.Close(gate[0])
 	defer syscall.Close(gate[1])
 	k := &keeper{Launch: l, image: child.NewImage(&l.Spec), gate: gate, supervisor: syscall.Getpid()}
-	copy(k.name[:], name)
+	if copy(k.name[:], name); l.Mounter != 0 {
+		k.inbox = mounts.NewInbox()
+	}
 	defer restoreFileLimit()()
 	pid, errno := k.fork(cloneFlags)
 	if errno != 0 {
@@ -126,6 +130,7 @@ func (k *keeper) takeStreams() (errno syscall.Errno) {
 const (
 	socketFD = iota
 	gateFD
+	mounterFD
 	signalFD
 )
 
@@ -139,11 +144,13 @@ func (k *keeper) keepOnlyOwnDescriptors() syscall.Errno {
 		k.Socket = socketFD
 		_, errno = raw.Call(syscall.SYS_DUP3, k.gate[0], gateFD, 0)
 	}
+	if errno == 0 {
+		_, errno = raw.Call(syscall.SYS_DUP3, max(k.Mounter, gateFD), mounterFD, 0) // without one, anything has to hold its number
+	}
 	if errno != 0 {
 		return errno
 	}
 	k.image.Sweep.Close()
-	raw.Try(syscall.SYS_CLOSE, signalFD, 0, 0)
 	all := raw.Everything
 	_, _, errno = syscall.RawSyscall6(syscall.SYS_SIGNALFD4, ^uintptr(0), uintptr(unsafe.Pointer(&all)), unsafe.Sizeof(all), syscall.O_NONBLOCK, 0, 0)
 	return errno

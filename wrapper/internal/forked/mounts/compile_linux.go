@@ -71,7 +71,9 @@ func (c *compiler) compile(v View, s Step) {
 		c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWNS)
 		// As a slave it still gets what the host mounts later, such as an automounted folder.
 		c.call(syscall.SYS_MOUNT, 0, c.text("/"), 0, syscall.MS_REC|syscall.MS_SLAVE)
-		c.fillShelf(v)
+		c.fillShelf(v, "/")
+	case Mend:
+		c.fillShelf(v, "/proc/self/attr") // on the root, the running child would meet it at each ".."
 	case Keep:
 		c.kept[s.Path] = firstKept + len(c.kept)
 		c.call(sysOpenTree, here, path, cloneTree).Save = c.kept[s.Path]
@@ -89,7 +91,7 @@ func (c *compiler) compile(v View, s Step) {
 	case Hide:
 		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert|syscall.MS_RDONLY, c.text("mode=755")).Racy = true
 	case Hollow:
-		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert, c.text("mode=755"))
+		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert&^syscall.MS_NOEXEC, c.text("mode=755"))
 	case Folder:
 		c.call(syscall.SYS_MKDIRAT, here, path, 0o755)
 	case File:
@@ -139,7 +141,11 @@ func (c *compiler) attach(slot int, path uintptr, racy bool) {
 }
 
 func (c *compiler) create(path uintptr, text string) {
-	c.call(syscall.SYS_OPENAT, here, path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, 0o600).Save = scratchSlot
+	mode := uintptr(0o600)
+	if len(text) > 2 && text[:2] == "#!" {
+		mode = 0o700
+	}
+	c.call(syscall.SYS_OPENAT, here, path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, mode).Save = scratchSlot
 	c.write(text)
 }
 

@@ -145,7 +145,7 @@ func TestTheCallsOfAStepThatStandsAlone(t *testing.T) {
 			sys(unix.SYS_MOUNT_SETATTR, cwd, "/a", whole, readOnlyAttr, unix.MOUNT_ATTR_SIZE_VER0)),
 		"Hide": step(Hide, "/a", "",
 			sys(unix.SYS_MOUNT, "hermex", "/a", "tmpfs", dataOnly|unix.MS_RDONLY, "mode=755").ifThere()),
-		"Hollow":        step(Hollow, "/a", "", sys(unix.SYS_MOUNT, "hermex", "/a", "tmpfs", dataOnly, "mode=755")),
+		"Hollow":        step(Hollow, "/a", "", sys(unix.SYS_MOUNT, "hermex", "/a", "tmpfs", dataOnly&^unix.MS_NOEXEC, "mode=755")),
 		"Folder":        step(Folder, "/a", "", sys(unix.SYS_MKDIRAT, cwd, "/a", 0o755)),
 		"File":          step(File, "/a", "café", creates("/a"), writes("café"), closes(scratch)),
 		"an empty File": step(File, "/a", "", creates("/a"), closes(scratch)),

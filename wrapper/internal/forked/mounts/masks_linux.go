@@ -3,9 +3,9 @@ package mounts
 import "syscall"
 
 // fillShelf makes the files that take hidden files' places, on a file system in memory. Before
-// Linux 6.15 only an attached mount can be copied from. So it lies on top of the root for a
-// while, where no lookup sees it, and where it needs no folder of the host's.
-func (c *compiler) fillShelf(v View) {
+// Linux 6.15 only an attached mount can be copied from. So it lies on a folder for a while.
+// On top of the root it needs none of the host's.
+func (c *compiler) fillShelf(v View, on string) {
 	var masks []Step
 	for i := range v.Len() {
 		s := v.Step(i)
@@ -21,7 +21,7 @@ func (c *compiler) fillShelf(v View) {
 	c.on(scratchSlot, sysFsconfig, create)
 	c.on(scratchSlot, sysFsmount, cloexecFlag).Save = shelfSlot
 	c.on(scratchSlot, syscall.SYS_CLOSE)
-	c.on(shelfSlot, sysMoveMount, c.text(""), here, c.text("/"), fromItself)
+	c.on(shelfSlot, sysMoveMount, c.text(""), here, c.text(on), fromItself)
 	c.on(shelfSlot, syscall.SYS_FCHDIR)
 	for _, s := range masks {
 		if name := c.text(c.shelved[s]); s.Op == Replace {

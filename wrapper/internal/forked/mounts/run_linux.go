@@ -12,6 +12,8 @@ type Program struct {
 	calls []Call
 	slots []uintptr
 	data  [][]uint64 // what the calls point to
+
+	next, lockAt int // among the calls
 }
 
 // NewProgram lays a view out. An empty one gives a program that does nothing.
@@ -27,18 +29,20 @@ func NewProgram(v View) *Program {
 		return uintptr(unsafe.Pointer(&words[0]))
 	})
 	p.calls, p.slots = calls, make([]uintptr, slots)
+	for p.lockAt < len(calls) && v.Step(calls[p.lockAt].Step).Op != Lock {
+		p.lockAt++
+	}
 	return p
 }
 
 // Run changes the calling thread's view, or returns the step that failed. The caller has locked
-// the thread or is forked: see package raw.
+// the thread or is forked: see package raw. Without lock it stops before that step, and a second call goes on from there.
 //
 //go:nosplit
 //go:norace
-func (p *Program) Run() (step int, errno syscall.Errno) {
-	skipped := -1
-	for i := range p.calls {
-		c := &p.calls[i]
+func (p *Program) Run(lock bool) (step int, errno syscall.Errno) {
+	for skipped := -1; p.next < p.lockAt || lock && p.next < len(p.calls); p.next++ {
+		c := &p.calls[p.next]
 		if c.Step == skipped {
 			continue
 		}
@@ -87,7 +91,7 @@ func (p *Program) forkAndRun() (pid int, errno syscall.Errno) {
 	}
 	var noCore syscall.Rlimit
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRLIMIT64, 0, syscall.RLIMIT_CORE, uintptr(unsafe.Pointer(&noCore)), 0, 0, 0)
-	_, errno = p.Run()
+	_, errno = p.Run(true)
 	raw.Exit(int(errno))
 	return 0, 0
 }

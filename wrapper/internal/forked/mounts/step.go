@@ -12,6 +12,8 @@ const (
 	User Op = 'U'
 	// Begin enters a mount namespace, from which nothing gets back to the host.
 	Begin Op = 'N'
+	// Mend takes the place of those two in a process that has stayed in a view, and adds to it.
+	Mend Op = 'M'
 
 	// Keep takes a copy of a tree as the host has it, for Attach.
 	Keep Op = 'k'
@@ -31,7 +33,7 @@ const (
 	Hollow Op = 'H'
 	// Folder makes a folder.
 	Folder Op = 'd'
-	// File makes a file with the step's text.
+	// File makes a file with the step's text. A script can be run.
 	File Op = 'f'
 	// Link makes a symbolic link to the step's text.
 	Link Op = 'l'

@@ -51,3 +51,12 @@ func withSocket(name string, call func(int, syscall.Sockaddr) error) (int, error
 	}
 	return fd, call(fd, &syscall.SockaddrUnix{Name: name})
 }
+
+// canChange counts a file that lacks the permission, if its owner could add that.
+func canChange(file string) bool {
+	const write, readOnly = 2, 1
+	var info syscall.Stat_t
+	var mount syscall.Statfs_t
+	return syscall.Access(file, write) == nil ||
+		syscall.Stat(file, &info) == nil && int(info.Uid) == syscall.Geteuid() && syscall.Statfs(file, &mount) == nil && mount.Flags&readOnly == 0
+}

@@ -1,0 +1,42 @@
+package launch
+
+import (
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/mend"
+	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
+)
+
+// keepView has a job's protections last as long as its tree. What it returns is called at the
+// end, and gives all that there has been to say of them since the start.
+func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) fault.Warnings) {
+	view, log := p.Plan.View(), p.Log.of(p.Plan)
+	if view == nil {
+		return func(*supervise.Exit) fault.Warnings { return nil }
+	}
+	var said fault.Warnings
+	say := func(warning *fault.Error) {
+		scrubbed := fault.New(log.scrubber()(warning.Hint), "%s", log.scrubber()(warning.Message)) // the child chooses the names
+		said = append(said, scrubbed)
+		log.Warn(scrubbed)
+	}
+	var stop func() *paths.Watch
+	job.Mounts = func(keeper supervise.Mounter) { stop = mend.Start(view, keeper, say) }
+	return func(exit *supervise.Exit) fault.Warnings {
+		if stop == nil {
+			return nil
+		}
+		watch := stop()
+		if exit == nil {
+			return nil
+		}
+		last := view.Review(p.Began, watch)
+		if exit.Code > 0 && last == nil {
+			last = view.Obstacles(job.Args)
+		}
+		for _, warning := range last {
+			say(warning)
+		}
+		return append(fault.Warnings(view.Warnings()).Clone(), said...)
+	}
+}

@@ -1,0 +1,60 @@
+package paths
+
+import (
+	_ "embed"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+)
+
+//go:embed guard.sh
+var guardScript string
+
+var (
+	hooks = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
+		pre-rebase post-checkout post-merge pre-push pre-receive update post-receive post-update pre-auto-gc post-rewrite sendemail-validate
+		p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit`)
+	// eagerHooks run very often, or change what git does by being there. So they are forwarded only if they exist.
+	eagerHooks = []string{"reference-transaction", "post-index-change", "push-to-checkout", "proc-receive"}
+)
+
+// guard returns the files that make guard.sh the hooks of the child's git. They go into its copy
+// of info, and the child's copy of the configuration includes them. That needs a configuration which is read-only anyway.
+func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
+	if !slices.ContainsFunc(trees, func(t *workTree) bool { return t.obstacle != "" }) {
+		return nil
+	}
+	common, folder, include := trees[0].common, info+"/hermex", info+"/hermex/config"
+	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	configs := []string{join(common, "config")}
+	for _, t := range trees {
+		configs = append(configs, join(t.folder, "config.worktree"))
+	}
+	for i, file := range configs {
+		n := s.nodes[s.resolve(file).real]
+		if text := s.readSettings(file); n != nil && n.State == ReadOnly && text != "" {
+			n.text = text + "\n\n[include]\n\tpath = \"" + quoted(include) + "\"\n"
+		} else if i == 0 {
+			return nil
+		}
+	}
+	word := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	script := []string{"#!/bin/sh", "own_folder=" + word(folder), "usual_folder=" + word(common+"/hooks"), "forwarded=" + word(strings.Join(s.eager, " ")), "is_protected() { case $1 in"}
+	for _, n := range slices.Backward(s.sortedNodes()) { // the most specific first
+		if n.changes() && !Within(n.real, common) && slices.ContainsFunc(trees, func(t *workTree) bool { return Within(n.real, t.top) || Within(t.top, n.real) }) {
+			script = append(script, word(join(n.real, ""))+map[bool]string{true: "*) false ;;", false: "*) ;;"}[n.State == Writable])
+		}
+	}
+	files = []mounts.Step{
+		{Op: mounts.Folder, Path: folder},
+		{Op: mounts.File, Path: include, Text: "[core]\n\thooksPath = \"" + quoted(folder) + "\"\n\tlogAllRefUpdates = true\n"},
+		{Op: mounts.File, Path: folder + "/" + eagerHooks[0], Text: strings.Join(append(script, "*) false ;; esac }", guardScript), "\n")},
+	}
+	for _, name := range slices.Concat(hooks, eagerHooks[1:]) {
+		if !slices.Contains(eagerHooks, name) || slices.Contains(s.eager, name) {
+			files = append(files, mounts.Step{Op: mounts.Link, Path: folder + "/" + name, Text: eagerHooks[0]})
+		}
+	}
+	return files
+}
