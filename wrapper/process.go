@@ -30,7 +30,10 @@ func (p *Process) Wait() (*Result, error) {
 	r, err := p.process.Wait()
 	p.once.Do(func() {
 		if r != nil {
-			p.result = &Result{Exit(r.Exit), r.TimedOut, r.Stdout, r.Stderr, r.StdoutCut, r.StderrCut, r.Ended, p.program, r.Complaint, r.Flaw}
+			p.result = &Result{Exit(r.Exit), r.TimedOut, r.Stdout, r.Stderr, r.StdoutCut, r.StderrCut, r.Ended, nil, p.program, r.Complaint, r.Flaw}
+			for _, warning := range r.PathWarnings {
+				p.result.PathWarnings = append(p.result.PathWarnings, fault.Public(warning))
+			}
 		}
 	})
 	return p.result, err

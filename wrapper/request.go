@@ -84,6 +84,9 @@ type Result struct {
 	// "?" for those that the system does not name. The key leftovers changes what becomes of them.
 	Ended []string
 
+	// PathWarnings say where the rules for paths have got in the child's way, or will. The Logger gets them too.
+	PathWarnings []error
+
 	program, complaint string
 	flaw               error
 }

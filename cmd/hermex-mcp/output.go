@@ -52,6 +52,9 @@ func (s *service) finish(out *output, result *wrapper.Result, err error) {
 	if err != nil {
 		out.warn(err.Error())
 	}
+	for _, warning := range result.PathWarnings {
+		out.warn(warning.Error())
+	}
 	if waited := out.Job != "" && s.profile.Leftovers != "end"; len(result.Ended) > 0 && !waited {
 		out.warn(fmt.Sprintf("ended what the command left running: %q (hint: %s)", result.Ended, s.backgroundHint("wait for it inside the command")))
 	}

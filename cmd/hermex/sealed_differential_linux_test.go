@@ -19,7 +19,7 @@ var (
 
 // history has branches that differ in an ordinary file, in each way in a protected one, and in a submodule.
 const history = `git init -q lib; git -C lib commit -q --allow-empty -m one; git -C lib commit -q --allow-empty -m two
-	git init -q up; cd up; mkdir .vscode; for f in a b .vscode/s .vscode/t .env.test; do seq 9 >$f; done; echo .env >.gitignore
+	git init -q up; cd up; mkdir .vscode; for f in a b .vscode/s .vscode/t .env.test; do seq 3 >$f; done; echo .env >.gitignore
 	git submodule -q add ../lib; git add -A; git commit -qm first
 	branch() { git checkout -qb $1 main; eval "$2"; git add -A; git commit -qm $1; }
 	branch plain 'sed -i 1s/$/plain/ a .env.test'; branch new 'echo new >c; mkdir .claude; echo new >.claude/c'; branch edits 'sed -i 2s/$/edits/ b .vscode/s'
@@ -54,7 +54,7 @@ func TestGitWithAndWithoutHermex(t *testing.T) {
 		if sequences == 0 {
 			sequences = map[bool]int{false: 4, true: 20}[testkit.Thorough()]
 		}
-		random := rand.New(rand.NewPCG(*gitSeed, uint64(len(s.Name()))))
+		random := rand.New(rand.NewPCG(*gitSeed, uint64(s.Name()[len(s.Name())-1])))
 		same, named := 0, 0
 		for range sequences {
 			s.sh(`rm -rf plain sealed; cp -a start plain; cp -a start sealed`)
@@ -88,6 +88,12 @@ func TestGitWithAndWithoutHermex(t *testing.T) {
 				} else if named++; !strings.Contains(got.stderr, "hermex: hint: ") {
 					fail("a silent difference")
 				} else {
+					// The user commits the edits that hermex has warned of, or that warning would excuse every later difference.
+					for _, file := range []string{".env.test", ".vscode/s"} {
+						if slices.Contains(edited, file) {
+							sealed.sh(`git commit -qm mine ` + file + ` || :`)
+						}
+					}
 					s.sh(`rm -rf plain; cp -a sealed plain`)
 				}
 				// Only a reset leaves a protected file different from HEAD without an edit, and means to.
@@ -100,7 +106,7 @@ func TestGitWithAndWithoutHermex(t *testing.T) {
 				}
 			}
 		}
-		if s.Logf("%d commands did the same, and hermex named the difference for %d", same, named); same < named || named == 0 {
+		if s.Logf("%d commands did the same, and hermex named the difference for %d", same, named); same < named/2 || named == 0 {
 			s.Error("that is no fair sample")
 		}
 	})

@@ -44,9 +44,10 @@ func TestSSHTakesTheFilesThatItsConfigurationIncludes(t *testing.T) {
 		if os.Getuid() != 0 || !strings.HasSuffix(s.Name(), "root") {
 			s.Skip("root lays out the files in a namespace, and then tries them as a user")
 		}
-		s.sh(`mkdir ssh store; echo "Include $PWD/store/*.conf" >ssh/ssh_config; echo "Include $PWD/store/deep" >store/a.conf; echo 'Port 2222' >store/deep; chmod -R a+rX ../..`)
-		const as = `unshare -m sh -c 'mount --bind ssh /etc/ssh; setpriv --reuid 65534 --regid 65534 --clear-groups hermex run "$@" ssh -G host' sh `
-		s.has(as+`--hide /nowhere 2>&1 | grep -o 'Bad owner'`, "Bad owner")
+		s.sh(`mkdir ssh store; echo "Include $PWD/store/*.conf" >ssh/ssh_config; echo "Include $PWD/store/deep" >store/a.conf; echo 'Port 2222' >store/deep; chmod -R a+rX ../..; chmod a+x ../../..`)
+		// The user is not nobody, whose files root's would seem to be.
+		const as = `unshare -m sh -c 'mount --bind ssh /etc/ssh; setpriv --reuid 1 --regid 1 --clear-groups hermex run "$@" ssh -G host' sh `
+		s.has(as+`--hide /nowhere 2>&1 | cut -c1-9`, "Bad owner")
 		s.has(as+`-p sealed 2>/dev/null | grep '^port'`, "port 2222")
 	})
 }

@@ -42,7 +42,8 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 	}
 	endView := keepView(p, job)
 	ended, err := supervise.Run(ctx, job)
-	endView(ended)
+	warnings := endView(ended)
+	p.ofPaths.Store(&warnings)
 	if ended == nil {
 		return nil, diagnose.Start(&job.Spec, err)
 	}

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/signals"
@@ -56,7 +58,12 @@ func printWarning(warning *fault.Error) {
 	if warning.Hint != "" {
 		text += "hermex: hint: " + warning.Hint + "\n"
 	}
-	fmt.Fprint(os.Stderr, text)
+	// Go would end this process if the reader has left, and the child's status would be lost.
+	stderr, err := osfile.Duplicate(os.Stderr)
+	if err == nil {
+		defer stderr.Close()
+	}
+	fmt.Fprint(cmp.Or(stderr, os.Stderr), text)
 }
 
 // Request gets only failures where there is no logger. Many clients show nothing of one but its

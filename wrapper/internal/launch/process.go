@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -46,6 +45,7 @@ type Result struct {
 	Stdout, Stderr       []byte
 	StdoutCut, StderrCut int64
 	Ended                []string
+	PathWarnings         fault.Warnings
 
 	Complaint string // the last lines of Stderr, if the child has failed
 	Flaw      error  // why standard output is not what the child's tree meant to write, or nil
@@ -62,6 +62,7 @@ type Process struct {
 
 	control atomic.Pointer[control]
 	ended   atomic.Pointer[supervise.Exit] // if the child ran here
+	ofPaths atomic.Pointer[fault.Warnings] // likewise
 
 	startOnce     sync.Once
 	started, done chan struct{}
@@ -106,6 +107,7 @@ func (p *Process) run() {
 	cause := context.Cause(p.Context)
 	interrupted := err != nil && errors.Is(err, p.Context.Err())
 	if ended := p.ended.Load(); ended != nil { // it knows, even if there is another error to report
+		p.result.PathWarnings = *p.ofPaths.Load()
 		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
 		if ended.Unfinished {
 			p.result.Flaw = fault.New("use leftovers wait, or send that program's output elsewhere", "what the child left running had not closed the output").Because(capture.ErrCut)
@@ -156,9 +158,6 @@ func (p *Process) runRedacted(call Call) (exit *Exit, flaw, err error) {
 		}
 	}
 	if summary := summarize(filters); summary != nil {
-		if p.deputy != nil { // if the reader of standard error has left, the child's status still counts
-			signal.Ignore(syscall.SIGPIPE)
-		}
 		p.Log.of(p.Plan).Warn(summary)
 	}
 	if i := slices.IndexFunc(filters, (*filtered).damaged); i >= 0 {

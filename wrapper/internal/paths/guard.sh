@@ -48,18 +48,19 @@ argument() {
 
 restore="outside hermex, run \`git restore --staged --worktree\` on it, or remove it if this branch does not have it"
 
-# left_behind prints what is staged as it was before one of the last checkouts, which failed to change it.
+# left_behind prints what is staged as it was before one of the last moves of HEAD, which failed to change it.
+# A reset may mean to leave files as they are.
 left_behind() {
   staged=$(changed --cached)
   [ -n "$staged" ] || return 0
   after=
-  for move in $(git reflog -n 200 --format='%H %gs' 2>/dev/null); do
+  for move in $(git reflog -n 100 --format='%H %gs' 2>/dev/null); do
     before=${move%% *}
     if [ -n "$after" ] && [ "$after" != "$before" ]; then
       suspects=$(among "$staged" "$(changed "$before" "$after")")
       [ -z "$suspects" ] || beyond "$suspects" "$(changed --cached "$before")"
     fi
-    case ${move#* } in checkout:*) after=$before ;; *) after= ;; esac
+    case ${move#* } in checkout:* | cherry-pick:* | revert:* | am:*) after=$before ;; *) after= ;; esac
   done
 }
 
@@ -77,7 +78,7 @@ in_merge() {
 before_update() {
   case $2:$GIT_REFLOG_ACTION in
   refs/stash:*) # only while the work tree still has all that the stash does, so that no edit is lost
-    if git diff --quiet "$1" -- 2>/dev/null; then
+    if git diff --quiet --ignore-submodules "$1" -- 2>/dev/null; then
       ! refuse 'the stash' "$(changed HEAD "$1" && names ls-tree -r --name-only "$1^3")"
     fi
     ;;
@@ -95,7 +96,7 @@ post-checkout)
   [ "$3" = 0 ] || say 'warning: git could not update what is read-only here, so it is stale' "$restore" "$(changed "$1" "$2")"
   ;;
 prepare-commit-msg)
-  if say 'the commit is refused, since it would undo a change to what a checkout left stale' "$restore" "$(left_behind)"; then exit 1; fi
+  if say 'the commit is refused, since it would undo a change to what git left stale' "$restore" "$(left_behind)"; then exit 1; fi
   ;;
 pre-rebase)
   range=$1..${2:-HEAD}

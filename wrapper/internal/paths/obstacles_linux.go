@@ -1,6 +1,7 @@
 package paths
 
 import (
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -30,6 +31,18 @@ func (s *survey) Review(began time.Time, later *Watch) (warnings fault.Warnings)
 	for _, w := range later.last.warnings {
 		if !slices.ContainsFunc(s.warnings, func(old *fault.Error) bool { return old.Message == w.Message }) {
 			warnings = append(warnings, w)
+		}
+	}
+	now := map[string]*workTree{}
+	for _, t := range later.last.trees {
+		now[t.top] = t
+	}
+	for _, t := range s.trees {
+		left := slices.DeleteFunc(slices.Sorted(maps.Keys(t.tracked)), func(file string) bool {
+			return now[t.top] == nil || now[t.top].tracked[file] || s.stateAt(file) != ReadOnly || later.last.resolve(file).kind == 0
+		})
+		if len(left) > 0 {
+			warnings.Add("if git was to remove it, do that outside hermex, before `git add` brings it back", "git no longer tracks %s, which is protected and still there", enumerate(left))
 		}
 	}
 	return warnings

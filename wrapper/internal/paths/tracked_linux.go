@@ -21,6 +21,7 @@ const largestRead = 256 << 20
 type workTree struct {
 	*repository
 	protected map[string]*node // by git's name
+	tracked   map[string]bool  // the files among and below those that git tracks
 	obstacle  string           // one of them that git may have to write, or ""
 }
 
@@ -87,7 +88,7 @@ func (s *survey) readIndex(t *workTree) {
 		}
 	}
 	var differing []string
-	seen := map[string]bool{}
+	t.tracked = map[string]bool{}
 	for e, err := range gitindex.Entries(data, s.hashSize(t.repository), read) {
 		if err != nil {
 			s.warn("look at what git stages before you commit", "cannot read %s, so git may take hidden files for changed: %v", join(t.folder, "index"), err)
@@ -99,12 +100,12 @@ func (s *survey) readIndex(t *workTree) {
 			name = name[:bytes.LastIndexByte(name, '/')]
 			n = t.protected[string(name)]
 		}
-		if n == nil || e.Ignored || seen[string(e.Path)] {
+		if n == nil || t.tracked[join(t.top, string(e.Path))] {
 			continue
 		}
-		seen[string(e.Path)] = true
-		switch file := join(t.top, string(e.Path)); {
-		case file != filepath.Clean(file):
+		file := join(t.top, string(e.Path))
+		switch t.tracked[file] = true; {
+		case e.Ignored || file != filepath.Clean(file):
 		case n.State == Hidden:
 			s.track(t, n, file, e)
 		case s.stateAt(file) == ReadOnly && differs(file, e):
