@@ -84,6 +84,23 @@ func TestPathsAreFoundAgainForEachCall(t *testing.T) {
 	}
 }
 
+func TestACallSaysWhereAProtectionWasInItsWay(t *testing.T) {
+	t.Parallel()
+	needSealed(t)
+	testkit.Need(t, "git")
+	s := start(t, "-p", "sealed")
+	git := exec.Command("sh", "-ec", "git init -q; mkdir .vscode; echo >.vscode/s; git add -A")
+	if git.Dir, git.Env = s.work, []string{"PATH=" + testkit.Path}; git.Run() != nil {
+		t.Fatal("git failed")
+	}
+	if out := s.must("exec", argv("git", "status")); out.Warning != "" {
+		t.Errorf("%+v", out)
+	}
+	if out := s.must("exec", argv("git", "rm", "-rf", ".vscode")); !strings.Contains(out.Warning, "git cannot change what is protected") {
+		t.Errorf("%+v", out)
+	}
+}
+
 func TestTheDescriptionTellsWhatIsHidden(t *testing.T) {
 	t.Parallel()
 	needSealed(t)

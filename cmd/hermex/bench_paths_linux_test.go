@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -91,4 +92,21 @@ func BenchmarkLargeWorkspace(b *testing.B) {
 		{name: "find", argv: []string{testkit.Need(b, "find"), ".", "-name", ".env"}},
 		{name: "hermex run -p sealed", argv: []string{filepath.Join(bin, "hermex"), "run", "-p", "sealed", "true"}},
 	}, 1, attr)
+}
+
+// BenchmarkManyRepositories has a workspace with 300 repositories in it, and one with 3,000.
+func BenchmarkManyRepositories(b *testing.B) {
+	_, _, attr := benchSite(b)
+	var all []*contender
+	for _, count := range []int{300, 3000} {
+		workspace := fmt.Sprint(attr.Dir, count)
+		for i := range count {
+			git := fmt.Sprintf("%s/%d/.git/", workspace, i)
+			if err := errors.Join(os.MkdirAll(git+"hooks", 0o755), os.WriteFile(git+"config", nil, 0o644), os.WriteFile(git+"HEAD", nil, 0o644)); err != nil {
+				b.Fatal(err)
+			}
+		}
+		all = append(all, &contender{name: fmt.Sprint(count), argv: []string{filepath.Join(bin, "hermex"), "run", "-p", "sealed", "--dir", workspace, "true"}})
+	}
+	race(b, all, 1, attr)
 }

@@ -69,6 +69,9 @@ only for a profile that has hide, read_only or writable.`,
 			if keysSafe {
 				last := newTable(cmd)
 				last.add(plain)
+				if open {
+					last.add(plain, "The status is 1 only because of PATH.")
+				}
 				last.add(green, "Every way to a key that doctor tries is closed.")
 				last.print()
 			}

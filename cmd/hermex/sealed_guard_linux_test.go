@@ -107,6 +107,76 @@ func TestWhatGitCannotDoIsNamed(t *testing.T) {
 	})
 }
 
+func TestAPatchThatWouldStopHalfwayIsRefused(t *testing.T) {
+	for _, change := range []string{"echo new >.vscode/s", "echo new >.vscode/n", ": >.vscode/empty", "git mv f .vscode/f"} {
+		t.Run(change, func(t *testing.T) {
+			withColleague(t, change, func(s *site) {
+				s.sh(`git format-patch -1 --stdout origin/main >../p; git diff HEAD origin/main other >../harmless`)
+				for _, script := range []string{`git apply ../p`, `git apply --check ../p && git apply <../p`, `cat ../p | git am -3`, "git apply <<'END'\n" + s.sh(`cat ../p`) + "END"} {
+					s.warned(script, "the patch is refused", "--writable "+s.work+"/.vscode\n")
+					s.has(`git status --short`, "")
+				}
+				s.silent(`git apply --stat ../p && git apply ../harmless && git restore other && git apply --include=other ../p`)
+				s.want("-p sealed --writable .vscode", `git restore other; git apply ../p && cat other`, "new")
+			})
+		})
+	}
+}
+
+func TestTheHintNamesAPathThatFreesGit(t *testing.T) {
+	withColleague(t, "echo new >.vscode/s", func(s *site) {
+		if o := s.under("-p sealed --writable .vscode/s", `git pull -q`); !strings.Contains(o.stderr, "or add --writable "+s.work+"/.vscode\n") {
+			s.Errorf("%+v", o)
+		}
+		s.has(`git status --short`, "")
+		s.want("-p sealed --writable .vscode", `git pull -q; cat .vscode/s`, "new")
+	})
+}
+
+func TestASquashIsNotTakenForAStaleFile(t *testing.T) {
+	withColleague(t, "echo new >.vscode/s", func(s *site) {
+		s.sh(`git checkout -qb next origin/main; git checkout -q main; git checkout -q next; git commit -q --allow-empty -m more`)
+		s.silent(`git reset -q --soft main && git commit -qm squashed`)
+		s.has(`git show HEAD:.vscode/s`, "new")
+	})
+}
+
+func TestABisectCannotTestAStaleFile(t *testing.T) {
+	withColleague(t, "echo new >.vscode/s", func(s *site) {
+		s.sh(`for n in 1 2 3 4; do echo $n >f; git commit -qam $n; done`)
+		s.want("-p sealed", `{ git bisect start HEAD HEAD~4 && git bisect run grep -q '[12]' f; } >&2; git log -1 --format=%s bisect/bad; git bisect reset >&2`, "3")
+		s.sh(`git cherry-pick origin/main`)
+		if o := s.warned(`git bisect start HEAD HEAD~5 && git bisect run grep -q old .vscode/s`, "the bisect is stopped", ": .vscode/s"); o.status == 0 {
+			s.Errorf("%+v", o)
+		}
+		s.has(`git restore --staged --worktree .vscode/s; git checkout -q main; git status --short; cat .vscode/s`, "new")
+	})
+}
+
+func TestOnlyGitsUsersHearOfAnEditedReadOnlyFile(t *testing.T) {
+	withColleague(t, "echo new >.vscode/s", func(s *site) {
+		s.sh(`echo mine >.vscode/t`)
+		s.silent(`ls`)
+		s.warned(`git status`, ".vscode/t is read-only and differs")
+		s.warned(`git checkout -q origin/main -- .vscode/s; git commit -qm taken`, "so it is stale: .vscode/s\n")
+	})
+}
+
+func TestAMaskIsNeitherNewerNorInAPatch(t *testing.T) {
+	testkit.Need(t, "make")
+	withColleague(t, "echo theirs >.env.test", func(s *site) {
+		s.sh(`echo KEY=canary >.env; printf 'include .env\nout: .env\n\techo "key=$(KEY)" >$@\n' >Makefile; make -s; touch -d '1 minute ago' .env out`)
+		s.silent(`make -s`)
+		s.has(`cat out`, "key=canary")
+		s.sh(`echo mine >.env.test; git add .env.test; git commit -qm mine; git merge -q origin/main || :`)
+		s.warned(`git status`, "it has a conflict")
+		s.sh(`git merge --abort; echo edit >>.env.test`)
+		if o := s.warned(`git diff`, ".env.test differs"); strings.Contains(o.stdout, "hermex") {
+			s.Errorf("%+v", o)
+		}
+	})
+}
+
 func TestWhenAnEnvFileCountsAsTracked(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {

@@ -48,6 +48,21 @@ func TestEveryPlaceOfGitsCodeIsReadOnly(t *testing.T) {
 	}
 }
 
+// A tree with many mounts gets them in another way.
+func TestEachOfManyRepositoriesIsProtected(t *testing.T) {
+	eachSite(t, func(s *site) {
+		s.sh(`for r in $(seq 100); do mkdir -p $r/.git/hooks; echo $r >$r/.git/config; echo canary >$r/.env; done`)
+		const try = `exec 2>/dev/null; for r in $(seq 100); do
+			read -r own <$r/.git/config; [ $own = $r ] && echo own; read -r key <$r/.env; [ "$key" = canary ] && echo key
+			true >$r/.git/hooks/x && echo hook; true >>$r/.git/config && echo config; true >$r/new && ln -f $r/new link && echo work
+			done | sort | uniq -c | xargs; for r in 1 50 99/.git; do mv $r $r-moved && echo moved; done`
+		for _, flags := range sealedModes {
+			s.want(flags, try, "100 own 100 work")
+		}
+		s.want("-p agent", try, "100 config 100 hook 100 key 100 own 100 work\nmoved\nmoved\nmoved")
+	})
+}
+
 func TestDoctorTriesTheRealHooks(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {

@@ -85,6 +85,14 @@ func TestAFailedInstallIsExplained(t *testing.T) {
 			echo 'mkdir .husky/_' >bin/npm; echo 'mkdir -p ~/.local/share/pnpm/store' >bin/pnpm; chmod +x bin/*`)
 		s.warned(`bin/npm install`, "--set HUSKY=0", "--writable "+s.work+"/.husky")
 		s.warned(`bin/pnpm update`, "--writable "+s.home+"/.local/share/pnpm")
+		s.sh(`git init -q; echo : | tee bin/npm >bin/pnpm`)
+		s.warned(`bin/pnpm install`, "pnpm cannot change node_modules", "husky cannot turn on its hooks")
+		s.sh(`git config core.hooksPath .husky`)
+		s.silent(`bin/npm install`)
+		s.sh(`echo false >bin/npm`)
+		if o := s.under("-p sealed --set HUSKY=0", `bin/npm install`); strings.Contains(o.stderr, "hermex:") {
+			s.Errorf("%+v", o)
+		}
 		if o := s.under("-p sealed", `bin/npm test`); o.status == 0 || strings.Contains(o.stderr, "hermex:") {
 			s.Errorf("%+v", o)
 		}

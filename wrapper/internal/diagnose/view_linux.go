@@ -1,8 +1,10 @@
 package diagnose
 
 import (
+	"errors"
 	"os"
 	"strings"
+	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/child"
@@ -53,6 +55,9 @@ func View(spec *child.Spec, index int, err error) *fault.Error {
 	case mounts.Lock:
 		return fault.New("use a kernel with seccomp filters", "cannot keep the child among its mounts: %v", cause)
 	default:
+		if errors.Is(err, syscall.ENOSPC) {
+			return fault.New("choose a smaller workspace, or protect whole folders", "the rules need more mounts than the kernel's fs.mount-max of %s", Sysctl("fs/mount-max"))
+		}
 		return fault.New("start again if it has just changed; `hermex explain` shows the rules", "cannot mount on %q: %v", step.Path, cause)
 	}
 }

@@ -11,10 +11,11 @@ import (
 
 // An Entry is one tracked path. Its slices are valid until the next one.
 type Entry struct {
-	Path    []byte // from the top of the work tree
-	Mode    uint32
-	Hash    []byte
-	Ignored bool // git does not look at the file: it is marked skip-worktree or assume-unchanged
+	Path     []byte // from the top of the work tree
+	Mode     uint32
+	Hash     []byte
+	Ignored  bool // git does not look at the file: it is marked skip-worktree or assume-unchanged
+	Conflict bool // it is one side of an unfinished merge
 
 	// The file as git last saw it with this content. They are zero if it never has.
 	Modified time.Time
@@ -56,7 +57,7 @@ func Entries(data []byte, hashSize int, read func(name string) []byte) iter.Seq2
 // parse goes through one file, and returns what follows its entries.
 func parse(data []byte, hashSize int, yield func(Entry) bool) (rest []byte, ok bool) {
 	const headerSize, statSize, modifiedAt, modeAt, sizeAt = 12, 40, 8, 24, 36
-	const assumeValid, extended, skipWorktree = 0x8000, 0x4000, 0x4000
+	const assumeValid, extended, stage, skipWorktree = 0x8000, 0x4000, 0x3000, 0x4000
 	word := binary.BigEndian.Uint32
 	if len(data) < headerSize || string(data[:4]) != "DIRC" {
 		return nil, false
@@ -73,7 +74,7 @@ func parse(data []byte, hashSize int, yield func(Entry) bool) (rest []byte, ok b
 		}
 		flags := binary.BigEndian.Uint16(rest[at-2:])
 		e := Entry{
-			Mode: word(rest[modeAt:]), Hash: rest[statSize : at-2], Ignored: flags&assumeValid != 0,
+			Mode: word(rest[modeAt:]), Hash: rest[statSize : at-2], Ignored: flags&assumeValid != 0, Conflict: flags&stage != 0,
 			Modified: time.Unix(int64(word(rest[modifiedAt:])), int64(word(rest[modifiedAt+4:]))), Size: word(rest[sizeAt:]),
 		}
 		if flags&extended != 0 {

@@ -31,9 +31,7 @@ func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) fault.W
 			return nil
 		}
 		last := view.Review(p.Began, watch)
-		if exit.Code > 0 && last == nil {
-			last = view.Obstacles(job.Args)
-		}
+		last = append(last, view.Obstacles(job.Env, exit.Code > 0 && last == nil)...)
 		for _, warning := range last {
 			say(warning)
 		}

@@ -2,7 +2,7 @@
 # git cannot write a protected path, and finds that out halfway through a command. This runs as
 # each of its hooks. It stops such a command beforehand, and then runs the repository's own hook.
 #
-# hermex puts the function is_protected and the variables below in front of it.
+# hermex puts the variables below in front of it, and the function is_protected, which names the protection in $by.
 : "${own_folder:?}" "${usual_folder:?}" "${forwarded?}"
 
 set -f
@@ -34,7 +34,15 @@ say() {
   printf 'hermex: %s: %s\nhermex: hint: %s\n' "$1" "${list#, }" "$2" >&2
 }
 
-refuse() { say "$1 is refused, since git would stop halfway at what is read-only here" 'run it outside hermex, or add --writable for that path' "$2"; }
+refuse() {
+  flags=
+  top=$(pwd -P)
+  for name in $2; do
+    is_protected "${top%/}/${name#\"}/"
+    case "$flags " in *" ${by:=} "*) ;; *) flags="$flags --writable $by" ;; esac
+  done
+  say "$1 is refused, since ${3:-git would stop halfway at} what is read-only here" "run it outside hermex, or add$flags" "$2"
+}
 
 # argument prints what follows an option of the git that has called, and fails if that has no such option.
 argument() {
@@ -49,30 +57,34 @@ argument() {
 restore="outside hermex, run \`git restore --staged --worktree\` on it, or remove it if this branch does not have it"
 
 # left_behind prints what is staged as it was before one of the last moves of HEAD, which failed to change it.
-# A reset may mean to leave files as they are.
+# The latest such move counts, and a reset may mean to leave files as they are.
 left_behind() {
   staged=$(changed --cached)
   [ -n "$staged" ] || return 0
-  after=
+  after='' action=''
   for move in $(git reflog -n 100 --format='%H %gs' 2>/dev/null); do
     before=${move%% *}
     if [ -n "$after" ] && [ "$after" != "$before" ]; then
       suspects=$(among "$staged" "$(changed "$before" "$after")")
-      [ -z "$suspects" ] || beyond "$suspects" "$(changed --cached "$before")"
+      [ -z "$suspects" ] || suspects=$(beyond "$suspects" "$(changed --cached "$before")")
+      case $action in checkout:* | cherry-pick:* | revert:* | am:*) printf '%s\n' "$suspects" ;; esac
+      staged=$(beyond "$staged" "$suspects")
+      [ -n "$staged" ] || return 0
     fi
-    case ${move#* } in checkout:* | cherry-pick:* | revert:* | am:*) after=$before ;; *) after= ;; esac
+    after=$before action=${move#* }
   done
 }
 
 # A merge that is not a fast-forward stashes and resets if it fails, and so does any with --autostash.
-in_merge() {
+refuse_merge() {
   for other in "$@"; do
-    among "$(changed "HEAD...$other")" "$(changed HEAD "$other")"
+    if refuse 'the merge' "$(among "$(changed "HEAD...$other")" "$(changed HEAD "$other")")"; then return; fi
     if argument --autostash >/dev/null || [ "$(git config --bool merge.autoStash)" = true ] || argument --no-ff >/dev/null ||
       ! { git merge-base --is-ancestor HEAD "$other" || git merge-base --is-ancestor "$other" HEAD; } 2>/dev/null; then
-      changed HEAD
+      if refuse 'the merge' "$(changed HEAD)" 'git may have to put all edits aside, and cannot do that with'; then return; fi
     fi
   done
+  return 1
 }
 
 before_update() {
@@ -83,20 +95,28 @@ before_update() {
     fi
     ;;
   ORIG_HEAD:pull*'(start)'* | ORIG_HEAD:pull*': '*) ;;
-  ORIG_HEAD:pull*) ! refuse 'the merge' "$(in_merge FETCH_HEAD)" ;;
+  ORIG_HEAD:pull*) ! refuse_merge FETCH_HEAD ;;
   'ORIG_HEAD:merge '*)
     # shellcheck disable=SC2086 # git puts spaces between the commits
-    ! refuse 'the merge' "$(IFS=' ' && set -- ${GIT_REFLOG_ACTION#merge } && IFS=$newline && in_merge "$@")"
+    ! (IFS=' ' && set -- ${GIT_REFLOG_ACTION#merge } && IFS=$newline && refuse_merge "$@")
     ;;
   esac
 }
 
 case $hook in
 post-checkout)
-  [ "$3" = 0 ] || say 'warning: git could not update what is read-only here, so it is stale' "$restore" "$(changed "$1" "$2")"
+  stale='warning: git could not update what is read-only here, so it is stale'
+  if [ "$3" != 0 ]; then
+    if say "$stale" "$restore" "$(changed "$1" "$2")" && [ -f "$(git rev-parse --git-path BISECT_START)" ]; then
+      say 'the bisect is stopped, since it would test a commit without its change to' 'after that, check out your branch again, and bisect outside hermex' "$(changed "$1" "$2")"
+      exit 1
+    fi
+  else # only some paths were checked out
+    say "$stale" "outside hermex, run \`git restore\` on it" "$(among "$(changed)" "$(changed --cached)")"
+  fi
   ;;
 prepare-commit-msg)
-  if say 'the commit is refused, since it would undo a change to what git left stale' "$restore" "$(left_behind)"; then exit 1; fi
+  if say 'the commit is refused, since it would undo a change to what git left stale' "$restore; if you mean to undo it, commit outside hermex" "$(left_behind)"; then exit 1; fi
   ;;
 pre-rebase)
   range=$1..${2:-HEAD}

@@ -43,7 +43,11 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 	script := []string{"#!/bin/sh", "own_folder=" + word(folder), "usual_folder=" + word(common+"/hooks"), "forwarded=" + word(strings.Join(s.eager, " ")), "is_protected() { case $1 in"}
 	for _, n := range slices.Backward(s.sortedNodes()) { // the most specific first
 		if n.changes() && !Within(n.real, common) && slices.ContainsFunc(trees, func(t *workTree) bool { return Within(n.real, t.top) || Within(t.top, n.real) }) {
-			script = append(script, word(join(n.real, ""))+map[bool]string{true: "*) false ;;", false: "*) ;;"}[n.State == Writable])
+			answer := "false"
+			if obstacle := s.obstacleAt(n.real); obstacle != nil {
+				answer = "by=" + word(trees[0].freeing(obstacle))
+			}
+			script = append(script, word(join(n.real, ""))+"*) "+answer+" ;;")
 		}
 	}
 	files = []mounts.Step{

@@ -136,6 +136,9 @@ func (f *hookFinder) folder(git, top string) {
 		f.s.warn("look at it and remove it, before you run git there", "%s makes git take its hooks and configuration from another folder", file.real)
 	}
 	if config := f.s.resolve(common + "/config"); config.kind == 0 && config.shut == "" && f.s.resolve(git+"/HEAD").kind == 0 {
+		if path.Base(git) == ".git" {
+			f.protect(git+"/hooks", "git init would keep these hooks")
+		}
 		return // only its name is git's
 	}
 	f.expect(common+"/config", "git's configuration")

@@ -14,7 +14,7 @@ const notice = "# hermex hides this file.\n"
 
 // tellGit gives the child a read-only copy of the info folder that some work trees share, with a line for each hidden file
 // in two lists. By one, `git add -A` passes over the file. The other gives it an encoding that does
-// not exist, so that git stops if it is made to add it. Where that cannot be done, the files keep masks that cannot be opened.
+// not exist, so that git stops if it is made to add it, and keeps it out of patches. Where that cannot be done, the files keep masks that cannot be opened.
 func (s *survey) tellGit(trees []*workTree) {
 	const longest = 1000 // git skips a line of over 2,048 bytes
 	info := s.resolve(join(trees[0].common, "info"))
@@ -23,7 +23,7 @@ func (s *survey) tellGit(trees []*workTree) {
 		return
 	}
 	if files == nil {
-		if s.Sealed && trees[0].obstacle != "" {
+		if s.Sealed && trees[0].obstacle != "" && s.resolve(join(trees[0].folder, "HEAD")).kind != 0 {
 			s.warn("make it a plain folder", "%s cannot be copied, so nothing stops git from failing halfway at %s", info.real, trees[0].obstacle)
 		}
 		return
@@ -42,7 +42,7 @@ func (s *survey) tellGit(trees []*workTree) {
 		return
 	}
 	slices.Sort(patterns)
-	for file, ending := range map[string]string{"exclude": "\n", "attributes": " working-tree-encoding=hidden-by-hermex\n"} {
+	for file, ending := range map[string]string{"exclude": "\n", "attributes": " working-tree-encoding=hidden-by-hermex -diff\n"} {
 		files[file] += "\n# hermex hides these, and keeps this folder read-only meanwhile.\n" + strings.Join(append(patterns, ""), ending)
 	}
 	s.told[info.real] = true

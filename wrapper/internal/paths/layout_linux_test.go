@@ -195,7 +195,7 @@ func inWork(steps ...string) []string {
 func TestGitIsToldOfHiddenFiles(t *testing.T) {
 	const (
 		heading  = "\n# hermex hides these, and keeps this folder read-only meanwhile.\n"
-		encoding = " working-tree-encoding=hidden-by-hermex\n"
+		encoding = " working-tree-encoding=hidden-by-hermex -diff\n"
 		comment  = " = # hermex hides this file.\n"
 	)
 	env, masked := []string{".env"}, inWork("mask @/work/.env")

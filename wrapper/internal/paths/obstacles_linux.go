@@ -1,99 +1,133 @@
 package paths
 
 import (
-	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
-	"time"
 
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/environ"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// This file tells, when a launch has ended, where the protections have got in the way of its work.
+// This file knows commands that stop at a protection. Their own messages are out of hermex's sight, so it goes by their words.
 
-// Review returns what a launch would now be warned of, and this one was not.
-func (s *survey) Review(began time.Time, later *Watch) (warnings fault.Warnings) {
-	usedGit := func(t *workTree) bool { // it makes a lock file for every change; some file systems count in whole seconds
-		info, err := os.Stat(t.folder)
-		return err == nil && info.ModTime().After(began.Add(-2*time.Second))
-	}
-	if !slices.ContainsFunc(s.trees, usedGit) {
+// Foresee is for git apply, which runs no hook. It removes every file of a patch before it writes
+// the first, so an uncommitted edit in any of them is lost when it stops.
+func (s *survey) Foresee(dir string) error {
+	if s.trees == nil || !s.Sealed {
 		return nil
 	}
-	if later == nil {
-		later = s.Watch()
+	commands := patchCommands(s.Args)
+	at := slices.IndexFunc(s.trees, func(t *workTree) bool { return commands != nil && t.repository == s.repositoryOf(s.resolve(dir).real) })
+	if at < 0 {
+		return nil
 	}
-	if _, err := later.Look(); err != nil {
-		return fault.Warnings{fault.From(err)}
-	}
-	for _, w := range later.last.warnings {
-		if !slices.ContainsFunc(s.warnings, func(old *fault.Error) bool { return old.Message == w.Message }) {
-			warnings = append(warnings, w)
+	t, patches := s.trees[at], slices.Clone(s.Args)
+	for _, named := range [][]string{commands, s.Args} { // the patch may come through a pipe
+		for _, word := range words(named) {
+			if file := s.resolve(from(dir, word)); file.kind == unix.S_IFREG && !Mentions([]string{word}, "git", "sh", "bash") && s.stateAt(file.real) != Hidden {
+				patches = append(patches, string(readRegular(file.real, largestRead)))
+			}
+		}
+		if len(patches) > len(s.Args) {
+			break
 		}
 	}
-	now := map[string]*workTree{}
-	for _, t := range later.last.trees {
-		now[t.top] = t
+	for _, patch := range patches {
+		for line := range strings.Lines(patch) {
+			for _, header := range []string{"--- a/", "+++ b/", "rename from ", "rename to ", "copy to ", "diff --git a/"} {
+				name, found := strings.CutPrefix(line, header)
+				if !found {
+					continue
+				}
+				name, _, _ = strings.Cut(strings.TrimRight(name, "\t\r\n"), " b/")
+				if n := s.obstacleAt(path.Join(t.top, name)); n != nil {
+					return fault.New("run it outside hermex, leave that file out with git's --exclude, or add --writable "+t.freeing(n),
+						"the patch is refused, since git would remove its other files and then stop at %s, which is protected", fault.Name(name))
+				}
+			}
+		}
 	}
+	return nil
+}
+
+// patchCommands returns the commands of a command line, or of a script in it, that have git write all files of a patch.
+func patchCommands(args []string) (commands []string) {
+	for text := range strings.FieldsFuncSeq(strings.Join(args, " "), func(r rune) bool { return strings.ContainsRune("\n;&|", r) }) {
+		if command := []string{text}; Mentions(command, "git") && Mentions(command, "apply", "am") &&
+			!Mentions(command, "stash", "commit", "--check", "--stat", "--numstat", "--summary", "--cached", "--exclude", "--include") {
+			commands = append(commands, text)
+		}
+	}
+	return commands
+}
+
+func (s *survey) Obstacles(env []string, failed bool) (warnings fault.Warnings) {
 	for _, t := range s.trees {
-		left := slices.DeleteFunc(slices.Sorted(maps.Keys(t.tracked)), func(file string) bool {
-			return now[t.top] == nil || now[t.top].tracked[file] || s.stateAt(file) != ReadOnly || later.last.resolve(file).kind == 0
-		})
-		if len(left) > 0 {
-			warnings.Add("if git was to remove it, do that outside hermex, before `git add` brings it back", "git no longer tracks %s, which is protected and still there", enumerate(left))
+		if failed && Mentions(s.Args, "git") && Within(s.Workspace, t.top) {
+			s.obstaclesOfGit(t, &warnings)
+		}
+	}
+	if !Mentions(s.Args, "npm", "pnpm", "yarn") || !Mentions(s.Args, "install", "i", "ci", "add", "update", "remove") {
+		return warnings
+	}
+	// Both of these can also end with status 0.
+	husky, manifest := join(s.Workspace, ".husky"), s.readSettings(join(s.Workspace, "package.json"))
+	switch r := s.repositoryOf(s.Workspace); {
+	case environ.Get(env, "HUSKY") == "0" || !strings.Contains(manifest, `"husky`):
+	case failed && s.stateAt(husky) == ReadOnly && strings.Contains(manifest, "husky install"):
+		warnings.Add("add --set HUSKY=0 for the install, which then leaves the hooks as they are, or --writable "+husky, "husky writes to %s at each install, and that is read-only", husky)
+	case r != nil && s.stateAt(join(r.common, "config")) == ReadOnly && !strings.Contains(s.readSettings(join(r.common, "config")), ".husky"):
+		warnings.Add("run `npm run prepare` once outside hermex", "husky cannot turn on its hooks, since git's configuration is read-only")
+	}
+	if Mentions(s.Args, "pnpm") && len(s.homes) > 0 {
+		store := join(s.homes[0], ".local/share/pnpm")
+		if s.stateAt(store) == ReadOnly && strings.Contains(s.readSettings(join(s.Workspace, "node_modules/.modules.yaml")), store+"/") {
+			warnings.Add("add --writable "+store+", or run `pnpm install --force` here, and again when you go back to pnpm outside hermex",
+				"pnpm cannot change node_modules, which comes from its read-only store in %s", store)
 		}
 	}
 	return warnings
 }
 
-// Obstacles names the protections at which a command that has failed is known to stop. Its own
-// message is out of hermex's sight, so this goes by its words.
-func (s *survey) Obstacles(args []string) (warnings fault.Warnings) {
-	for _, t := range s.trees {
-		if !Mentions(args, "git") || !Within(s.Workspace, t.top) {
-			continue
+func (s *survey) obstaclesOfGit(t *workTree, warnings *fault.Warnings) {
+	var protected, readOnly []string
+	for _, n := range t.protected {
+		if s.stateAt(n.real) != Writable {
+			protected = append(protected, n.real)
 		}
-		var protected []string
-		for _, n := range t.protected {
-			if s.stateAt(n.real) != Writable {
-				protected = append(protected, n.real)
-			}
-		}
-		if slices.Sort(protected); Mentions(args, "clean") && protected != nil {
-			warnings.Add("if git was to remove it, do that outside hermex", "git cannot remove what is protected: %s", enumerate(protected))
-		}
-		if t.obstacle != "" && Mentions(args, "reset", "restore", "checkout", "stash", "cherry-pick", "revert", "am", "apply", "rm", "mv", "--continue", "--abort") {
-			warnings.Add("if git could not write such a path, it may have changed other files first: repeat the command outside hermex, or add --writable for that path",
-				"git cannot change what is protected, such as %s", t.obstacle)
-		}
-		if Mentions(args, "submodule", "--recurse-submodules") && s.stateAt(join(t.common, "config")) == ReadOnly {
-			warnings.Add("run it outside hermex", "`git submodule` writes to git's configuration even if it has nothing to do, and that is read-only")
+		if s.stateAt(n.real) == ReadOnly || n.isFolder() {
+			readOnly = append(readOnly, n.real)
 		}
 	}
-	husky := join(s.Workspace, ".husky")
-	if Mentions(args, "npm", "pnpm", "yarn") && Mentions(args, "install", "i", "ci", "add") && s.stateAt(husky) == ReadOnly &&
-		strings.Contains(s.readSettings(join(s.Workspace, "package.json")), "husky install") {
-		warnings.Add("add --set HUSKY=0 for the install, which then leaves the hooks as they are, or --writable "+husky, "husky writes to %s at each install, and that is read-only", husky)
+	if slices.Sort(protected); Mentions(s.Args, "clean") && protected != nil {
+		warnings.Add("if git was to remove it, do that outside hermex", "git cannot remove what is protected: %s", enumerate(protected))
 	}
-	if Mentions(args, "pnpm") && len(s.homes) > 0 {
-		store := join(s.homes[0], ".local/share/pnpm")
-		if s.stateAt(store) == ReadOnly && strings.Contains(s.readSettings(join(s.Workspace, "node_modules/.modules.yaml")), store+"/") {
-			warnings.Add("add --writable "+store+", or run `pnpm install --force` under the profile", "node_modules comes from pnpm's store in %s, which is read-only", store)
-		}
+	if slices.Sort(readOnly); t.obstacle == t.top {
+		readOnly = []string{t.top}
 	}
-	return warnings
+	const hint = "if git has stopped at such a path, see with `git status` what it has changed or removed first; " +
+		"undo that, and repeat the command outside hermex or with --writable for the path as it is named here"
+	if readOnly != nil && Mentions(s.Args, "reset", "restore", "checkout", "stash", "cherry-pick", "revert", "am", "apply", "rm", "mv", "--continue", "--abort", "--no-verify") {
+		warnings.Add(hint, "git cannot change what is protected: %s", strings.Join(readOnly[:min(len(readOnly), 10)], ", "))
+	}
+	if Mentions(s.Args, "submodule", "--recurse-submodules") && s.stateAt(join(t.common, "config")) == ReadOnly {
+		warnings.Add("run it outside hermex", "`git submodule` writes to git's configuration even if it has nothing to do, and that is read-only")
+	}
+}
+
+// mayRunGit is true for a command line that names git, for a shell that has yet to be told, and for none.
+func mayRunGit(args []string) bool {
+	return len(args) == 0 || Mentions(args, "git") || Mentions(args[:1], "sh", "bash", "zsh", "fish") && !slices.Contains(args, "-c")
 }
 
 // Mentions reports whether a command line, or a script in it, has one of the words or a path that ends in one.
-func Mentions(args []string, words ...string) bool {
-	for _, arg := range args {
-		for word := range strings.FieldsFuncSeq(arg, func(r rune) bool { return strings.ContainsRune(" \t\n;&|()'\"`", r) }) {
-			if slices.Contains(words, path.Base(word)) {
-				return true
-			}
-		}
-	}
-	return false
+func Mentions(args []string, wanted ...string) bool {
+	return slices.ContainsFunc(words(args), func(word string) bool { return slices.Contains(wanted, path.Base(word)) })
+}
+
+func words(args []string) []string {
+	return strings.FieldsFunc(strings.Join(args, " "), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()<>='\"`", r) })
 }

@@ -29,6 +29,7 @@ type survey struct {
 	changeable map[string]bool
 	sought     []sought
 	warnings   []*fault.Error
+	ofGitOnly  []*fault.Error // those of them that matter only to a child which runs git
 
 	repositories map[string]*repository
 	gits         []string // the matches of gitFolders
@@ -142,7 +143,12 @@ func (s *survey) warnOfSurprises() {
 	}
 }
 
-func (s *survey) Warnings() []*fault.Error { return s.warnings }
+func (s *survey) Warnings() []*fault.Error {
+	if mayRunGit(s.Args) {
+		return s.warnings
+	}
+	return slices.DeleteFunc(slices.Clone(s.warnings), func(w *fault.Error) bool { return slices.Contains(s.ofGitOnly, w) })
+}
 
 func (s *survey) StateOf(file string) Entry {
 	t := s.resolve(file)

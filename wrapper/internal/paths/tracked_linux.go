@@ -66,6 +66,30 @@ func (s *survey) consultGit() {
 	}
 }
 
+// obstacleAt returns the protection that keeps git from replacing a file, or nil. git removes the
+// old file first, so it does not help that the file alone is writable.
+func (s *survey) obstacleAt(file string) *node {
+	n := s.nodeAt(file)
+	if n != nil && n.State == Writable && n.real == file && !n.isFolder() {
+		n = s.nodeAt(parent(file))
+	}
+	if n == nil || n.State == Writable {
+		return nil
+	}
+	for n != nil && n.State == n.around {
+		n = s.nodeAt(parent(n.real))
+	}
+	return n
+}
+
+// freeing returns the path to make writable, so that an obstacle is out of this tree's way.
+func (t *workTree) freeing(obstacle *node) string {
+	if Within(t.top, obstacle.real) {
+		return t.top
+	}
+	return obstacle.real
+}
+
 // isNear reports whether a work tree lies inside what is searched, or around it.
 func (s *survey) isNear(top string) bool {
 	return slices.ContainsFunc(s.searched, func(folder string) bool { return Within(top, folder) || Within(folder, top) })
@@ -108,13 +132,14 @@ func (s *survey) readIndex(t *workTree) {
 		case e.Ignored || file != filepath.Clean(file):
 		case n.State == Hidden:
 			s.track(t, n, file, e)
-		case s.stateAt(file) == ReadOnly && differs(file, e):
+		case s.obstacleAt(file) != nil && differs(file, e):
 			differing = append(differing, file)
 		}
 	}
 	if differing != nil {
-		s.warn("outside hermex, commit or stash it, or run `git restore` on it if a checkout has left it stale; or add --writable for it",
-			"%s is read-only and differs from what git holds, so git cannot stash or reset, and --autostash would leave your other edits put aside", enumerate(differing))
+		s.warn("outside hermex, commit or stash it, or run `git restore` on it if a checkout has left it stale; or add --writable "+t.freeing(s.obstacleAt(differing[0])),
+			"%s is read-only and differs from what git holds, so git cannot stash, merge or reset, and --autostash would leave your other edits put aside", enumerate(differing))
+		s.ofGitOnly = append(s.ofGitOnly, s.warnings[len(s.warnings)-1])
 	}
 }
 
@@ -155,7 +180,9 @@ func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 	default:
 		hint := "to keep the change, run `git add` on it outside hermex, after which the child can read it; " +
 			"if it is a key, run `git update-index --skip-worktree` on it, after which no commit has the change"
-		if s.isUncommitted(t, e) {
+		if e.Conflict {
+			hint = "it has a conflict: resolve that, or abort the command, outside hermex"
+		} else if s.isUncommitted(t, e) {
 			hint = "run `git rm --cached --force` on it, which leaves the file as it is"
 		}
 		s.warn(hint, "%s differs from what git holds, so a launch hides it, and `git add -A` and `git commit -a` fail there", file)

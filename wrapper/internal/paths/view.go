@@ -14,8 +14,9 @@ type Site struct {
 	Homes     []string // the caller's, then the account's
 	Getenv    func(name string) string
 	Extras    []Extra
-	Keys      []Extra // files that sealed hides beside its own list, and that a later rule can show
-	Sealed    bool    // the built-in profile of that name applies, which also knows about git
+	Keys      []Extra  // files that sealed hides beside its own list, and that a later rule can show
+	Args      []string // the child's, if it is known
+	Sealed    bool     // the built-in profile of that name applies, which also knows about git
 }
 
 // An Extra is a path that a launch itself has a use for. No rule changes its state, but a
@@ -48,6 +49,8 @@ type View interface {
 	Watch() *Watch
 	// Review is for the end of a launch. The Watch may be nil.
 	Review(began time.Time, later *Watch) fault.Warnings
-	// Obstacles is for the end of one that has failed.
-	Obstacles(args []string) fault.Warnings
+	// Foresee refuses a command that would lose work at a protection, and that nothing inside the view can stop.
+	Foresee(dir string) error
+	// Obstacles is for the end of a launch too. It takes the child's environment.
+	Obstacles(env []string, failed bool) fault.Warnings
 }

@@ -32,7 +32,7 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	}
 	f.dir, f.sealed = cmp.Or(c.dir, here), profile.UsesBuiltIn(p, "sealed")
 	site := paths.Site{
-		Rules: profile.PathRules(p), Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed,
+		Rules: profile.PathRules(p), Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed, Args: c.args,
 		Extras: append(ownPaths(c.in.Set), proxyPaths(c, values)...),
 		Getenv: func(name string) string { return environ.Get(env, name) },
 	}

@@ -42,6 +42,9 @@ func checkView(in Input, spec *child.Spec, f files, prog program, warnings *faul
 			return fault.New(howToWithhold(fd), "descriptor %d is a folder, through which the child could reach every hidden path", fd)
 		}
 	}
+	if err := view.Foresee(dir); err != nil {
+		return err
+	}
 	for _, warning := range view.Warnings() {
 		warnings.Add(warning.Hint, "%s", warning.Message)
 	}

@@ -34,7 +34,7 @@ type Call struct {
 	Racy   bool // the path may have gone since the plan, and the rest of the step is then left out
 }
 
-// The slots that every view has. Those of Keep follow.
+// The slots that every view has. Those of kept trees follow.
 const (
 	scratchSlot = iota + 1
 	shelfSlot
@@ -45,20 +45,32 @@ type compiler struct {
 	place   func(data []byte) uintptr
 	calls   []Call
 	step    int
-	kept    map[string]int
+	slots   int
+	kept    map[string]*tree
+	layered []int           // the slots of the mounts under a layer
 	shelved map[Step]string // the name on the shelf of each mask, by what it holds
 	frozen  uintptr         // a struct mount_attr
 }
 
+// A tree is one that Keep has copied.
+type tree struct {
+	copy   int // its slot
+	mounts int // how many have been put into what is at its path now
+	under  int // the slot of the mount under its layer
+}
+
+// crowded is the number of mounts in a tree from which it gets a layer.
+const crowded = 64
+
 // Compile turns a view into calls, and says how many slots they need. place stores constant data
 // at an aligned address, and returns that.
 func Compile(v View, place func(data []byte) uintptr) (calls []Call, slots int) {
-	c := &compiler{place: place, kept: map[string]int{}, shelved: map[Step]string{}, calls: make([]Call, 0, 4*v.Len())}
+	c := &compiler{place: place, slots: firstKept, kept: map[string]*tree{}, shelved: map[Step]string{}, calls: make([]Call, 0, 4*v.Len())}
 	c.frozen = place(bytesOf(&[4]uint64{0: 1})) // MOUNT_ATTR_RDONLY
 	for c.step = 0; c.step < v.Len(); c.step++ {
 		c.compile(v, v.Step(c.step))
 	}
-	return c.calls, firstKept + len(c.kept)
+	return c.calls, c.slots
 }
 
 func (c *compiler) compile(v View, s Step) {
@@ -75,17 +87,18 @@ func (c *compiler) compile(v View, s Step) {
 	case Mend:
 		c.fillShelf(v, "/proc/self/attr") // on the root, the running child would meet it at each ".."
 	case Keep:
-		c.kept[s.Path] = firstKept + len(c.kept)
-		c.call(sysOpenTree, here, path, cloneTree).Save = c.kept[s.Path]
+		c.kept[s.Path] = &tree{copy: c.newSlot()}
+		c.call(sysOpenTree, here, path, cloneTree).Save = c.kept[s.Path].copy
 	case Pin, ReadOnly:
-		first := c.call(sysOpenTree, here, path, cloneTree)
+		first := c.clone(s.Path, path)
 		first.Save, first.Racy = scratchSlot, true
 		if s.Op == ReadOnly {
 			c.freeze(scratchSlot)
 		}
 		c.attach(scratchSlot, path, true)
 	case Attach:
-		c.attach(c.kept[s.Path], path, false)
+		c.kept[s.Path].mounts = 0
+		c.attach(c.kept[s.Path].copy, path, false)
 	case Freeze:
 		c.call(sysMountSetattr, here, path, recursive|noFollow, c.frozen, 32)
 	case Hide:
@@ -103,10 +116,46 @@ func (c *compiler) compile(v View, s Step) {
 		c.attach(scratchSlot, path, true)
 	case Enter:
 		c.removeShelf()
+		for _, slot := range c.layered {
+			c.on(slot, syscall.SYS_CLOSE)
+		}
 		c.call(syscall.SYS_CHDIR, path)
 	case Lock:
 		c.lock(s.Text != "")
 	}
+}
+
+// clone copies what is at a path. For that the kernel goes through all mounts on the mount that it
+// copies from, so a thousand repositories would cost a million rounds. A crowded tree is therefore
+// covered with a layer of itself. New mounts go on the layer, and are copied from under it.
+func (c *compiler) clone(file string, placed uintptr) *Call {
+	var t *tree
+	var dir string
+	for i := range len(file) {
+		if file[i] == '/' && c.kept[file[:i]] != nil {
+			t, dir = c.kept[file[:i]], file[:i]
+		}
+	}
+	if t != nil {
+		t.mounts++
+	}
+	if t == nil || t.mounts < crowded {
+		return c.call(sysOpenTree, here, placed, cloneTree)
+	}
+	if t.mounts == crowded {
+		top := c.text(dir)
+		t.under = c.newSlot()
+		c.layered = append(c.layered, t.under)
+		c.call(sysOpenTree, here, top, syscall.O_CLOEXEC|noFollow).Save = t.under
+		c.call(sysOpenTree, here, top, cloneTree).Save = scratchSlot
+		c.attach(scratchSlot, top, false)
+	}
+	return c.on(t.under, sysOpenTree, c.text(file[len(dir)+1:]), cloneTree)
+}
+
+func (c *compiler) newSlot() int {
+	c.slots++
+	return c.slots - 1
 }
 
 func (c *compiler) call(number uintptr, args ...uintptr) *Call {

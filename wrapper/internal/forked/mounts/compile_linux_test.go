@@ -183,6 +183,9 @@ func TestAttachTakesTheCopyOfItsOwnPath(t *testing.T) {
 }
 
 func TestEqualMasksShareAFileOnTheShelf(t *testing.T) {
+	ages := func(name string) expected {
+		return sys(unix.SYS_UTIMENSAT, cwd, name, bytesOf(&[2]unix.Timespec{{Sec: longAgo}, {Sec: longAgo}}))
+	}
 	covers := func(op Op, path, text, name string) compiled {
 		return step(op, path, text,
 			sys(unix.SYS_OPEN_TREE, shelf, name, wholeCopy).into(scratch), moves(scratch, path).ifThere(), closes(scratch))
@@ -193,9 +196,9 @@ func TestEqualMasksShareAFileOnTheShelf(t *testing.T) {
 			sys(unix.SYS_FSCONFIG, scratch, unix.FSCONFIG_CMD_CREATE),
 			sys(unix.SYS_FSMOUNT, scratch, unix.FSMOUNT_CLOEXEC).into(shelf), closes(scratch),
 			moves(shelf, "/"), sys(unix.SYS_FCHDIR, shelf),
-			creates("hidden-1"), writes("text"), closes(scratch),
+			creates("hidden-1"), writes("text"), closes(scratch), ages("hidden-1"),
 			sys(unix.SYS_MKNODAT, cwd, "hidden-2", unix.S_IFSOCK),
-			creates("hidden-3"), closes(scratch),
+			creates("hidden-3"), closes(scratch), ages("hidden-3"),
 			freezes(shelf),
 		})...),
 		covers(Replace, "/a", "text", "hidden-1"),
@@ -251,6 +254,10 @@ func drawView(t *rapid.T) (v View) {
 	for _, pinned := range rapid.SliceOf(path).Draw(t, "pins") {
 		v.Add(Pin, pinned, "")
 	}
+	for i := range rapid.IntRange(0, 3*crowded).Draw(t, "crowd") {
+		v.Add(Pin, fmt.Sprint("/a/", i), "")
+		middle = append(middle, Step{Op: ReadOnly, Path: fmt.Sprint("/b/", i)})
+	}
 	for _, op := range rapid.SliceOf(op).Draw(t, "ops") {
 		middle = append(middle, Step{op, path.Draw(t, "path"), text.Draw(t, "text")})
 	}
@@ -298,10 +305,14 @@ func TestAStepCanBeLeftOutWhereItsPathMayHaveGone(t *testing.T) {
 		calls, _ := Compile(drawView(t), m.place)
 		savedIn, racy := map[int]int{}, map[int]bool{}
 		for _, c := range calls {
-			if from := savedIn[c.Load]; c.Load != 0 && from != c.Step && racy[from] {
+			if from, unsure := savedIn[c.Load]; c.Load != 0 && unsure && from != c.Step {
 				t.Fatalf("step %d needs step %d:\n%s", c.Step, from, m.show(calls))
 			}
-			savedIn[c.Save], racy[c.Step] = c.Step, racy[c.Step] || c.Racy
+			if racy[c.Step] = racy[c.Step] || c.Racy; racy[c.Step] {
+				savedIn[c.Save] = c.Step
+			} else {
+				delete(savedIn, c.Save) // it comes before the call that may fail
+			}
 		}
 	})
 }

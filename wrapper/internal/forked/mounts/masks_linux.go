@@ -2,6 +2,9 @@ package mounts
 
 import "syscall"
 
+// longAgo is the time of a mask, in 2000. make would rebuild from a new one, and zip takes none from before 1980.
+const longAgo = 946684800
+
 // fillShelf makes the files that take hidden files' places, on a file system in memory. Before
 // Linux 6.15 only an attached mount can be copied from. So it lies on a folder for a while.
 // On top of the root it needs none of the host's.
@@ -26,6 +29,7 @@ func (c *compiler) fillShelf(v View, on string) {
 	for _, s := range masks {
 		if name := c.text(c.shelved[s]); s.Op == Replace {
 			c.create(name, s.Text)
+			c.call(syscall.SYS_UTIMENSAT, here, name, c.place(bytesOf(&[2]syscall.Timespec{{Sec: longAgo}, {Sec: longAgo}})))
 		} else {
 			c.call(syscall.SYS_MKNODAT, here, name, syscall.S_IFSOCK)
 		}
