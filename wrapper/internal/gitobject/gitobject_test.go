@@ -27,7 +27,7 @@ func TestLacksAgreesWithGit(t *testing.T) {
 	root := t.TempDir()
 	names := []string{".env", "a/.env", "a/b/.env.test", "a/.env.test", "b/c"}
 	rapid.Check(t, func(t *rapid.T) {
-		dir, _ := os.MkdirTemp(root, "")
+		dir, _ := os.MkdirTemp(root, "") //nolint:usetesting // rapid has no TempDir
 		size := rapid.SampledFrom([]int{20, 32}).Draw(t, "hash size")
 		// With many files the trees become deltas.
 		script := "git init -q --object-format=" + map[int]string{20: "sha1", 32: "sha256"}[size] + "; mkdir -p a/b b; for i in $(seq 30); do : >f$i >a/f$i; done\n"
