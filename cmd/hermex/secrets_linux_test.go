@@ -22,7 +22,8 @@ stty -echo; printf 'Passphrase for %s: ' "$(tty | cut -c1-9)" >&2; read word </d
 	run := "hermex run -m " + dir + `/m.toml sh -c 'cat; echo "$A" $(cat /proc/$PPID/comm)'`
 	term := newTerminal(t)
 	term.press(t, "echo piped | "+run+" | cat\n", "Passphrase for /dev/pts/: ")
-	term.press(t, "open sesame\n", `(?s)piped\n\[redacted:A\] \(keeper\)\n.*prompt> `)
+	// cat and hermex's warning write to the terminal in either order.
+	term.press(t, "open sesame\n", `(?s)piped\n(?:hermex: warning: redacted[^\n]*\n)?\[redacted:A\] \(keeper\)\n.*prompt> `)
 	if strings.Contains(term.String(), "sesame") {
 		t.Errorf("the secret is on the screen:\n%s", term)
 	}
