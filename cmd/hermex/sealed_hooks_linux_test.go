@@ -19,9 +19,9 @@ func TestEveryPlaceOfGitsCodeIsReadOnly(t *testing.T) {
 		"the user's":        {`mkdir h; git config --global core.hooksPath '~/project/h'`, "h/pre-commit", hook, "."},
 		"a worktree's":      {`mkdir h; git config extensions.worktreeConfig true; git config --worktree core.hooksPath h`, "h/pre-commit", hook, "."},
 		"in each work tree": {`git config core.hooksPath h; git worktree add -q w; mkdir h w/h`, "w/h/pre-commit", hook, "w"},
-		"an include":        {`: >shared; git config include.path ../shared`, "shared", config, "."},
+		"an include":        {`: >teamcfg; git config include.path ../teamcfg`, "teamcfg", config, "."},
 		"of an include":     {`mkdir h; echo '[include] path = b' >a; echo '[core] hooksPath = h' >b; git config include.path ../a`, "h/pre-commit", hook, "."},
-		"with a condition":  {`: >shared; git config includeIf.onbranch:main.path ../shared`, "shared", config, "."},
+		"with a condition":  {`: >teamcfg; git config includeIf.onbranch:main.path ../teamcfg`, "teamcfg", config, "."},
 		"a linked hook":     {`echo '#!/bin/sh' >check; chmod +x check; ln -s ../../check .git/hooks/pre-commit`, "check", hook, "."},
 		"a linked folder":   {`mkdir h; rm -r .git/hooks; ln -s ../h .git/hooks`, ".git/hooks/pre-commit", `rm .git/hooks; mkdir .git/hooks; ` + hook, "."},
 		"a linked .git":     {`mv .git real; ln -s real .git`, ".git/config", `cp -r real other; rm .git && mv other .git; ` + config, "."},
@@ -75,10 +75,10 @@ func TestDoctorTriesTheRealHooks(t *testing.T) {
 				s.Errorf("%s: want %q, got %+v", flags, line, o)
 			}
 		}
-		s.sh(`git init -q; git init -q vendor/sub; mkdir h; touch shared .env; git config core.hooksPath h; git config include.path ../shared`)
+		s.sh(`git init -q; git init -q vendor/sub; mkdir h; touch teamcfg .env; git config core.hooksPath h; git config include.path ../teamcfg`)
 		before := strings.Join(s.snapshot(), "\n")
 		doctor("", "closed a git hook", true)
-		for _, path := range []string{"h", "shared", "vendor/sub/.git/hooks"} {
+		for _, path := range []string{"h", "teamcfg", "vendor/sub/.git/hooks"} {
 			doctor("--writable "+s.work+"/"+path, "open a git hook fix: make "+s.work+"/"+path, false)
 		}
 		doctor("--read-only "+s.work+"/.env", "open .env", false)
