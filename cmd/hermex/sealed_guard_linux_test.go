@@ -41,6 +41,8 @@ func TestTheRestOfARepositoryIsGuardedToo(t *testing.T) {
 	withColleague(t, ":", func(s *site) {
 		s.work += "/part"
 		s.warned(`git pull -q`, "the merge is refused", ": other\n")
+		s.sh(`echo 'cd ..; git diff HEAD origin/main | git apply' >../../script`)
+		s.warned(`sh ../../script`, "the patch is refused", ": other\n")
 		s.warned(`git checkout -q origin/main; echo mine >p; git commit -qam mine`, "would undo", ": other\n")
 		s.silent(`git commit -qm mine p`)
 	})
@@ -118,6 +120,49 @@ func TestAPatchThatWouldStopHalfwayIsRefused(t *testing.T) {
 				}
 				s.silent(`git apply --stat ../p && git apply ../harmless && git restore other && git apply --include=other ../p`)
 				s.want("-p sealed --writable .vscode", `git restore other; git apply ../p && cat other`, "new")
+			})
+		})
+	}
+}
+
+func TestAPatchFromAScriptLosesNoEdit(t *testing.T) {
+	for _, change := range []string{"echo new >.vscode/s", "git rm -q .vscode/s", "git mv .vscode/s moved", "chmod +x .vscode/s"} {
+		t.Run(change, func(t *testing.T) {
+			withColleague(t, change, func(s *site) {
+				s.sh(`git diff HEAD origin/main >../p; echo mine >>f`)
+				for _, script := range []string{`git apply ../p`, `cat ../p | git -c a.b=stash -C . apply --reject`, `git apply --check --apply ../p`} {
+					s.sh(`echo '` + script + `' >../script`)
+					if o := s.warned(`sh ../script`, "the patch is refused", ": .vscode/s\n", "--writable "+s.work+"/.vscode\n"); o.status == 0 {
+						s.Errorf("%+v", o)
+					}
+					s.has(`git status --short; cat other`, "M f\nold")
+				}
+				s.sh(`echo 'git apply --check ../p && git apply --include=other ../p && git hash-object .vscode/s >hash' >../script`)
+				s.silent(`sh ../script`)
+				s.has(`git rev-parse HEAD:.vscode/s | diff - hash; cat other`, "new")
+			})
+		})
+	}
+}
+
+func TestWhatAPatchHasRemovedIsNamed(t *testing.T) {
+	withColleague(t, "echo new >.vscode/n; echo new >part/p", func(s *site) {
+		s.sh(`git diff HEAD origin/main >../p; echo 'git apply ../p' >../script`)
+		s.warned(`sh ../script`, s.work+"/other, "+s.work+"/part/p is gone", "git restore")
+	})
+}
+
+func TestTheUsersOwnAttributesStayInForce(t *testing.T) {
+	for name, place := range map[string]string{
+		"usual":       `mkdir -p ~/.config/git; mv ~/lines ~/.config/git/attributes`,
+		"named":       `git config --global core.attributesFile '~/lines'`,
+		"conditional": `git config core.attributesFile '~/lines'; git config -f .git/x core.attributesFile /none; git config includeIf.onbranch:x.path x`,
+		"tracked":     `mv ~/lines .gitattributes`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			withColleague(t, ":", func(s *site) {
+				s.sh(`printf 's filter=crypt\nf eol=crlf\n' >~/lines; ` + place)
+				s.want("-p sealed", `git check-attr filter .vscode/s; git check-attr eol f`, ".vscode/s: filter: crypt\nf: eol: crlf")
 			})
 		})
 	}

@@ -30,7 +30,7 @@ func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) fault.W
 		if exit == nil {
 			return nil
 		}
-		last := view.Review(p.Began, watch)
+		last := view.Review(p.Began, watch, exit.Code)
 		last = append(last, view.Obstacles(job.Env, exit.Code > 0 && last == nil)...)
 		for _, warning := range last {
 			say(warning)

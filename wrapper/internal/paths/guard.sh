@@ -1,6 +1,6 @@
 #!/bin/sh
 # git cannot write a protected path, and finds that out halfway through a command. This runs as
-# each of its hooks. It stops such a command beforehand, and then runs the repository's own hook.
+# each of its hooks, and as a filter. It stops such a command beforehand, and then runs the repository's own hook.
 #
 # hermex puts the variables below in front of it, and the function is_protected, which names the protection in $by.
 : "${own_folder:?}" "${usual_folder:?}" "${forwarded?}"
@@ -103,7 +103,20 @@ before_update() {
   esac
 }
 
+# applies succeeds if the git that has called is one that writes a patch's files.
+applies() {
+  previous=-C # for the program's name
+  for word in $(tr '\0' '\n' 2>/dev/null <"/proc/$PPID/cmdline"); do
+    case $previous:$word in -[Cc]:* | --git-dir:* | --work-tree:* | *:-*) previous=$word ;; *) break ;; esac
+  done
+  [ "$word" = apply ] && { argument --apply || ! { argument --check || argument --cached; }; } >/dev/null
+}
+
 case $hook in
+clean) # git apply reads each file before it removes any, and would go on after a filter that only fails
+  if applies && refuse 'the patch' "$(printf '%s\n' "$1" | protected)"; then kill "$PPID"; fi
+  exec cat
+  ;;
 post-checkout)
   stale='warning: git could not update what is read-only here, so it is stale'
   if [ "$3" != 0 ]; then

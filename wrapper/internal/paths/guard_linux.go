@@ -1,7 +1,9 @@
 package paths
 
 import (
+	"cmp"
 	_ "embed"
+	"maps"
 	"slices"
 	"strings"
 
@@ -50,15 +52,54 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 			script = append(script, word(join(n.real, ""))+"*) "+answer+" ;;")
 		}
 	}
+	config, attributes := "[core]\n\thooksPath = \""+quoted(folder)+"\"\n\tlogAllRefUpdates = true\n", s.filterAttributes(trees)
+	if attributes != "" {
+		command := "exec " + strings.ReplaceAll(word(folder+"/clean"), "%", "%%") + " %f"
+		config += "\tattributesFile = \"" + quoted(folder) + "/attributes\"\n[filter \"hermex\"]\n\tclean = \"" + quoted(command) + "\"\n"
+	}
 	files = []mounts.Step{
 		{Op: mounts.Folder, Path: folder},
-		{Op: mounts.File, Path: include, Text: "[core]\n\thooksPath = \"" + quoted(folder) + "\"\n\tlogAllRefUpdates = true\n"},
+		{Op: mounts.File, Path: include, Text: config},
+		{Op: mounts.File, Path: folder + "/attributes", Text: attributes},
 		{Op: mounts.File, Path: folder + "/" + eagerHooks[0], Text: strings.Join(append(script, "*) false ;; esac }", guardScript), "\n")},
 	}
-	for _, name := range slices.Concat(hooks, eagerHooks[1:]) {
+	for _, name := range slices.Concat(hooks, eagerHooks[1:], []string{"clean"}) {
 		if !slices.Contains(eagerHooks, name) || slices.Contains(s.eager, name) {
 			files = append(files, mounts.Step{Op: mounts.Link, Path: folder + "/" + name, Text: eagerHooks[0]})
 		}
 	}
 	return files
+}
+
+const attributesKey = "core.attributesfile"
+
+// filterAttributes has git pass what is read-only through guard.sh, which is the one way to be called by git apply. The lines go
+// in front of the user's global attributes, whose rank is the lowest, so that a filter such as git-crypt stays in force.
+func (s *survey) filterAttributes(trees []*workTree) string {
+	own, named := s.attributes[trees[0].folder]
+	if !named && len(s.homes) > 0 {
+		own = join(cmp.Or(s.Getenv("XDG_CONFIG_HOME"), join(s.homes[0], ".config")), "git/attributes")
+	}
+	if own == "" {
+		return ""
+	}
+	var lines []string
+	for _, t := range trees {
+		if t.obstacle == t.top && s.Workspace != t.top {
+			lines = append(lines, "* filter=hermex", pattern(relative(s.Workspace, t.top))+"/** !filter")
+		}
+	}
+	for _, t := range trees {
+		for _, name := range slices.Sorted(maps.Keys(t.protected)) {
+			if n := t.protected[name]; n.isFolder() && len(name) < longestPattern {
+				lines = append(lines, pattern(name)+"/** filter=hermex")
+			} else if n.State == ReadOnly && len(name) < longestPattern {
+				lines = append(lines, pattern(name)+" filter=hermex")
+			}
+		}
+	}
+	if file := s.resolve(own).real; s.stateAt(file) != Hidden {
+		lines = append(lines, s.readSettings(file))
+	}
+	return strings.Join(lines, "\n")
 }

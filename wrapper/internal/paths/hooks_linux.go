@@ -100,8 +100,13 @@ func (f *hookFinder) read(file string) gitconfig.File {
 		if e.Key == "include.path" || strings.HasPrefix(e.Key, "includeif.") && strings.HasSuffix(e.Key, ".path") {
 			included := f.place(parent(file), e.Value)
 			f.expect(included, "git's configuration includes it")
-			all = append(all, f.read(included)...)
-		} else if e.Value != "" && slices.Contains(keysOfCode, e.Key[strings.LastIndexByte(e.Key, '.')+1:]) || e.Key == "extensions.worktreeconfig" {
+			for _, inner := range f.read(included) {
+				if inner.Key == attributesKey && e.Key != "include.path" {
+					inner.Value = "" // it is not known whether git takes it
+				}
+				all = append(all, inner)
+			}
+		} else if e.Value != "" && slices.Contains(keysOfCode, e.Key[strings.LastIndexByte(e.Key, '.')+1:]) || e.Key == "extensions.worktreeconfig" || e.Key == attributesKey {
 			all = append(all, e)
 		}
 	}
@@ -151,7 +156,14 @@ func (f *hookFinder) folder(git, top string) {
 		f.protect(git+"/config.worktree", "git's configuration")
 	}
 	for _, e := range entries {
-		f.entry(e, top)
+		switch {
+		case e.Key != attributesKey:
+			f.entry(e, top)
+		case e.Value == "":
+			f.s.attributes[t.real] = ""
+		default:
+			f.s.attributes[t.real] = f.place(top, e.Value)
+		}
 	}
 	f.submodules(git + "/modules")
 	if common = f.s.resolve(common).real; !f.seen[common] {

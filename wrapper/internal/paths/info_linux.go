@@ -12,11 +12,17 @@ import (
 // notice is the content of a hidden file that git is told about. Env files, shells and make take it for a comment.
 const notice = "# hermex hides this file.\n"
 
+const longestPattern = 1000 // git skips a line of over 2,048 bytes
+
+// pattern matches one of git's names in a list of attributes or of what to ignore.
+func pattern(name string) string {
+	return "/" + strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", "?", "\t", "?", "\n", "?", "\r", "?").Replace(name)
+}
+
 // tellGit gives the child a read-only copy of the info folder that some work trees share, with a line for each hidden file
 // in two lists. By one, `git add -A` passes over the file. The other gives it an encoding that does
 // not exist, so that git stops if it is made to add it, and keeps it out of patches. Where that cannot be done, the files keep masks that cannot be opened.
 func (s *survey) tellGit(trees []*workTree) {
-	const longest = 1000 // git skips a line of over 2,048 bytes
 	info := s.resolve(join(trees[0].common, "info"))
 	files := s.readInfo(info)
 	if s.covered != nil && !s.told[info.real] { // a copy cannot be added under a running git
@@ -28,12 +34,11 @@ func (s *survey) tellGit(trees []*workTree) {
 		}
 		return
 	}
-	patternEscape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, " ", "?", "\t", "?", "\n", "?", "\r", "?")
 	var patterns []string
 	for _, t := range trees {
 		for name, n := range t.protected {
-			if n.State == Hidden && !n.isFolder() && s.nodes[n.real] == n && len(name) < longest {
-				n.opaque, n.text, patterns = false, notice, append(patterns, "/"+patternEscape.Replace(name))
+			if n.State == Hidden && !n.isFolder() && s.nodes[n.real] == n && len(name) < longestPattern {
+				n.opaque, n.text, patterns = false, notice, append(patterns, pattern(name))
 			}
 		}
 	}

@@ -1,24 +1,33 @@
 package paths
 
 import (
+	"errors"
+	"io/fs"
 	"maps"
 	"os"
 	"slices"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
 )
 
 // This file tells, when a launch has ended, where the protections have got in the way of its work.
 
 // Review returns what a launch would now be warned of, and this one was not.
-func (s *survey) Review(began time.Time, later *Watch) (warnings fault.Warnings) {
+func (s *survey) Review(began time.Time, later *Watch, status int) (warnings fault.Warnings) {
+	const gitDied = 128
+	for _, t := range s.trees {
+		if status == gitDied && t.obstacle != "" && Within(s.Workspace, t.top) {
+			s.warnOfRemoved(t, began, &warnings)
+		}
+	}
 	usedGit := func(t *workTree) bool { // it makes a lock file for every change; some file systems count in whole seconds
 		info, err := os.Stat(t.folder)
 		return err == nil && info.ModTime().After(began.Add(-2*time.Second))
 	}
 	if !slices.ContainsFunc(s.trees, usedGit) {
-		return nil
+		return warnings
 	}
 	if later == nil {
 		later = s.Watch()
@@ -44,4 +53,27 @@ func (s *survey) Review(began time.Time, later *Watch) (warnings fault.Warnings)
 		}
 	}
 	return warnings
+}
+
+// warnOfRemoved is for a git that removes files and then stops at a protection, with no hook or filter in between.
+func (s *survey) warnOfRemoved(t *workTree, began time.Time, warnings *fault.Warnings) {
+	read := func(name string) []byte { return readRegular(join(t.folder, name), largestRead) }
+	var gone []string
+	for e, err := range gitindex.Entries(read("index"), s.hashSize(t.repository), read) {
+		if err != nil || e.Ignored {
+			continue
+		}
+		for file, depth := join(t.top, string(e.Path)), 0; ; file, depth = parent(file), depth+1 { // git also removes a folder that it has emptied
+			if info, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
+				if err == nil && depth > 0 && info.ModTime().After(began.Add(-2*time.Second)) {
+					gone = append(gone, join(t.top, string(e.Path)))
+				}
+				break
+			}
+		}
+	}
+	if gone != nil {
+		warnings.Add("`git restore` brings a file back without its uncommitted edits, so first save it from an editor that has it open; then repeat the command outside hermex",
+			"git has failed, and %s is gone: it may have removed that before it stopped at %s, which is protected", enumerate(slices.Compact(gone)), t.obstacle)
+	}
 }

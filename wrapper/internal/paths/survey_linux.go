@@ -32,9 +32,10 @@ type survey struct {
 	ofGitOnly  []*fault.Error // those of them that matter only to a child which runs git
 
 	repositories map[string]*repository
-	gits         []string // the matches of gitFolders
-	openHooks    []target // where git looks for code, and no mount can go
-	eager        []string // which of eagerHooks exist
+	gits         []string          // the matches of gitFolders
+	openHooks    []target          // where git looks for code, and no mount can go
+	eager        []string          // which of eagerHooks exist
+	attributes   map[string]string // by git folder, the file that attributesKey names, or "" if that is not known
 	trees        []*workTree
 	told         map[string]bool // the info folders that have a copy
 
@@ -58,7 +59,7 @@ func Survey(site Site) (View, error) {
 func newSurvey(site Site) *survey {
 	return &survey{
 		Site: site, resolver: resolver{}, rules: rank(site.Rules), secrets: map[string]bool{}, ruled: map[string]bool{},
-		changeable: map[string]bool{}, repositories: map[string]*repository{}, told: map[string]bool{},
+		changeable: map[string]bool{}, repositories: map[string]*repository{}, told: map[string]bool{}, attributes: map[string]string{},
 	}
 }
 

@@ -48,7 +48,7 @@ type View interface {
 	// Watch starts to follow the files for a child that runs. The View stays as it is.
 	Watch() *Watch
 	// Review is for the end of a launch. The Watch may be nil.
-	Review(began time.Time, later *Watch) fault.Warnings
+	Review(began time.Time, later *Watch, status int) fault.Warnings
 	// Foresee refuses a command that would lose work at a protection, and that nothing inside the view can stop.
 	Foresee(dir string) error
 	// Obstacles is for the end of a launch too. It takes the child's environment.
