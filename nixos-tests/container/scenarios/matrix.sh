@@ -1,0 +1,134 @@
+# shellcheck shell=bash disable=SC2154
+# Under each kind of profile, each service starts, serves, reloads and stops as it does unwrapped.
+# Or else `hermex services apply` refuses it, and the table at the end has the reason.
+
+# shellcheck source=nixos-tests/container/daemons.sh
+source "$here/daemons.sh"
+
+token=ghp_madeUp0123456789madeUp0123456789
+declare -A profiles=(
+  [plain]=''
+  [shield]='shield = "required"'
+  [hide]='hide = ["/run/secrets"]'
+  [redact]=$'redact = true\nsecrets.TOKEN = { file = "/etc/hermex/token" }'
+  [stand-in]='secrets.TOKEN = { file = "/etc/hermex/token", hosts = ["localhost:8443"] }'
+  [sealed]=''
+)
+
+# declare_cell NAME PROFILE
+declare_cell() {
+  local use='"service"'
+  prepare "$1"
+  # Daemons wipe their environment, but the loader complains of this canary in each step that gets it.
+  settings "$wrapped" canary Environment=LD_PRELOAD=/nonexistent/canary.so Environment=CANARY=1 Environment=DECLARED=1
+  write /etc/hermex/token $token
+  chmod 600 /etc/hermex/token
+  [ "$2" != sealed ] || use+=', "sealed"'
+  cell=('[services]' "\"$wrapped\" = \"cell\"" '[profiles.cell]' "use = [$use]" 'deny = ["CANARY", "LD_PRELOAD"]' "${profiles[$2]-}")
+}
+
+has_leaked() { grep -q 'canary\.so.*cannot be preloaded' <<<"$(journal)"; }
+
+# The two services that are made for this test log their environment.
+logs_its_profile() {
+  local seen
+  eventually journal_has "$unit" '^USER=|^SYSTEMD_EXEC_PID='
+  seen=$(journal --unit "$unit")
+  has "its environment" "$seen" '^DECLARED=1$'
+  [ "$1" = unwrapped ] || lacks "its environment" "$seen" "^CANARY=|$token"
+  case $1 in
+  unwrapped) has "its environment" "$seen" '^CANARY=1$' ;;
+  redact) has "its environment" "$seen" '^TOKEN=\[redacted:TOKEN\]$' ;;
+  stand-in) has "its environment" "$seen" '^TOKEN=ghp_[A-Za-z0-9]{32}$' ;;
+  esac
+}
+
+# is_shielded NAME PROFILE
+is_shielded() {
+  [[ $2 =~ ^(shield|hide|stand-in|sealed)$ ]] || return 0
+  has "the daemon's status" "$(cat "/proc/$(process_of "$unit" "${programs[$1]}")/status")" '^NoNewPrivs:\s+1$'
+}
+
+# lives NAME PROFILE
+lives() {
+  local main
+  mark_journal
+  starts "$1"
+  "$1_serves"
+  case $2 in
+  hide | sealed) lacks "the hidden file" "$("$1_reads")" made-up-key ;;
+  *) has "the file that is not hidden" "$("$1_reads")" made-up-key ;;
+  esac
+  [[ ! $1 =~ ^(socket|handler)$ ]] || logs_its_profile "$2"
+
+  if [ "$1" != handler ]; then
+    is_shielded "$1" "$2"
+    main=$(property "$unit" MainPID)
+    "$1_reloads"
+    "$1_serves"
+    same "the main process after a reload" "$(property "$unit" MainPID)" "$main"
+    stops "$1"
+  fi
+
+  if [ "$2" = unwrapped ]; then
+    eventually has_leaked
+  else
+    ! has_leaked || fail "a step got the canary"
+  fi
+}
+
+works() {
+  declare_cell "$1" "$2"
+  if [ "$2" = unwrapped ]; then
+    systemctl daemon-reload
+  else
+    apply "${cell[@]}"
+  fi
+  lives "$1" "$2"
+}
+
+# is_refused NAME PROFILE REASON
+is_refused() {
+  declare_cell "$1" "$2"
+  write "$manifest" "${cell[@]}"
+  afterwards hermex services remove
+  refused "$3"
+}
+
+# works_with_the_hint NAME PROFILE REASON SETTING...: the refusal has to name each setting in full.
+works_with_the_hint() {
+  local setting
+  is_refused "$1" "$2" "$3"
+  for setting in "${@:4}"; do
+    has "the refusal" "$output" "$setting"
+  done
+  settings "$wrapped" fix "${@:4}"
+  apply "${cell[@]}"
+  lives "$1" "$2"
+}
+
+# row NAME [PROFILE=REASON...]: the service works under each profile that has no reason.
+row() {
+  local profile cell reason
+  for profile in unwrapped plain shield hide redact stand-in sealed; do
+    reason=
+    for cell in "${@:2}"; do
+      [ "${cell%%=*}" != "$profile" ] || reason=${cell#*=}
+    done
+    if [ -z "$reason" ]; then
+      check "$1, $profile: works" works "$1" "$profile"
+    else
+      check "$1, $profile: refused for $reason" is_refused "$1" "$profile" "$reason"
+    fi
+  done
+}
+
+pin
+row nginx redact=Type=forking stand-in=Type=forking sealed=Type=forking
+row postgres redact=Type=forking stand-in=Type=forking sealed=Type=forking
+row sshd stand-in=KillMode=process sealed=login
+row cron stand-in=KillMode=process
+row redis hide=RestrictNamespaces= stand-in=RestrictNamespaces= sealed=RestrictNamespaces=
+check "redis, hide: works with the hint's fix" works_with_the_hint redis hide RestrictNamespaces= 'RestrictNamespaces=user mnt'
+row socket
+row handler
