@@ -50,6 +50,7 @@ boot() {
   fi
   printf '%s\n' "${cgroups[@]}" >"$1/cgroups"
   (nspawn "$1" "${cgroups[@]}") </dev/null >>"$1/console.log" 2>&1 &
+  disown
   until has_booted "$1"; do
     if [ ! -e /proc/$! ] || [ $SECONDS -ge $deadline ]; then
       echo "container: it did not boot. The console's last lines are:" >&2

@@ -51,13 +51,14 @@ is_shielded() {
 
 # lives NAME PROFILE
 lives() {
-  local main
+  local main read
   mark_journal
   starts "$1"
   "$1_serves"
+  read=$("$1_reads")
   case $2 in
-  hide | sealed) lacks "the hidden file" "$("$1_reads")" made-up-key ;;
-  *) has "the file that is not hidden" "$("$1_reads")" made-up-key ;;
+  hide | sealed) lacks "the hidden file" "$read" made-up-key ;;
+  *) has "the file that is not hidden" "$read" made-up-key ;;
   esac
   [[ ! $1 =~ ^(socket|handler)$ ]] || logs_its_profile "$2"
 
