@@ -32,6 +32,14 @@ example=$(readme "A coding agent" console)
 exits 0 as_alice env -i -C home/project "PATH=$PATH" "HOME=$state/home" sh -ec "$(sed -n 's/^\$ //p' <<<"$example")"
 same "its output" "$output" "$(grep -v '^\$ ' <<<"$example")"
 
+step "only hermex has its AppArmor profile"
+label=/proc/thread-self/attr/apparmor/current
+same "a child in place" "$(as_alice hermex run cat $label)" unconfined
+# shellcheck disable=SC2016 # the child's shell expands it
+same "a keeper and its child" "$(as_alice hermex run --timeout 5m sh -c 'cat /proc/$PPID/attr/apparmor/current $0' $label)" $'hermex (unconfined)\nunconfined'
+hermex wrap --hide /root -o wrapped -- cat $label
+same "a wrapper that hides a path" "$(as_alice ./wrapped)" "hermex (unconfined)"
+
 step "removing"
 exits 0 dpkg --purge hermex
 has "the warning" "$output" '/report\.service\.d/zz-hermex\.conf still names /usr/bin/hermex'

@@ -11,14 +11,18 @@ import (
 
 // A Manifest is a valid manifest. The zero value has the built-in profiles only.
 //
-// Its fields are File, a wrapper's Command, and Fallback for one that the user did not choose.
+// Its fields are File, a wrapper's Command, Services, and Fallback for one that the user did not choose.
 // Names() lists its own profiles, and Resolve(names, flags) merges some into a [Profile].
 type Manifest = profile.Manifest
+
+// A Service is an entry of a Manifest's Services: its Profiles, and Optional for required = false.
+type Service = profile.Service
 
 // A Profile is one or more profiles and the flags of a launch, merged.
 //
 // It embeds a policy.Profile and a [Process], and has Require, Commands, Need, InheritPath,
-// EnvFile, Secrets and Redact for the keys of those names. Keys() returns it as manifest keys.
+// EnvFile, Secrets and Redact for the keys of those names. Keys() returns it as manifest keys,
+// and Uses(name) reports whether a built-in profile is part of it.
 type Profile = profile.Profile
 
 // Process holds the keys that shape the child's process: Dir, Argv0, KeepFD, KeepAll, StdinFile,

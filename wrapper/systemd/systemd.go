@@ -37,7 +37,7 @@ func Sockets(listenPID, listenFDs string) []int { return manager.Sockets(listenP
 //
 // Deprecated: Apply the profile systemd, which relays for the child.
 func Relay(target string, accept func(pid int) bool) (address string, relay io.Closer, err error) {
-	address, relay, err = manager.Relay(target, accept)
+	address, relay, err = manager.Relay(target, []string{""}, accept)
 	return address, relay, fault.Public(err)
 }
 

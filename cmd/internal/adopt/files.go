@@ -39,32 +39,17 @@ func writeFile(path string, data []byte) (err error) {
 			return nil
 		}
 	} else if err = os.MkdirAll(filepath.Dir(path), 0o700); err == nil {
-		err = replace(resolve(path), data)
+		err = cli.Replace(resolve(path), data, func(f *os.File) error {
+			if old, err := os.Stat(path); err == nil {
+				return cmp.Or(copyOwner(f, old), f.Chmod(old.Mode().Perm()))
+			}
+			return nil
+		})
 	}
 	if err != nil {
 		return cli.Errorf("check that you may write in its folder, and that the disk has room", "cannot write %s: %v", cli.Printable(path), cause(err))
 	}
 	return nil
-}
-
-func replace(path string, data []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".hermex-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(data)
-	if old, missing := os.Stat(path); missing == nil && err == nil {
-		err = cmp.Or(copyOwner(f, old), f.Chmod(old.Mode().Perm()))
-	}
-	if err = cmp.Or(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), path)
-	}
-	// The keys must be on the disk before the configuration without them is. Not every system can sync a folder.
-	if folder, failure := os.Open(filepath.Dir(path)); failure == nil {
-		_, _ = folder.Sync(), folder.Close()
-	}
-	return err
 }
 
 // removeEmpty removes a folder and those in it, as far as they hold no file.

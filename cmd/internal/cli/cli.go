@@ -21,6 +21,9 @@ var (
 	packagedManifest string
 )
 
+// SystemManifest is where hermex looks first.
+func SystemManifest() string { return systemManifest }
+
 // Exit statuses of the commands themselves.
 const (
 	Finding = 1

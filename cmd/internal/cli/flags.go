@@ -22,6 +22,9 @@ type Flags struct {
 	Profiles []string
 	Verbose  bool
 
+	// Loaded, if it is not nil, stands for the manifest in force.
+	Loaded *manifest.Manifest
+
 	untrusted list
 	flags     *pflag.FlagSet
 }
@@ -134,6 +137,9 @@ func (f *Flags) ManifestPath() (string, error) {
 
 // LoadManifest loads the manifest in force, which may be the empty one.
 func (f *Flags) LoadManifest() (*manifest.Manifest, error) {
+	if f.Loaded != nil {
+		return f.Loaded, nil
+	}
 	path, err := f.ManifestPath()
 	if path == "" {
 		return new(manifest.Manifest), err

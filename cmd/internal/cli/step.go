@@ -25,6 +25,7 @@ const (
 	ExecAs              = "exec-as"
 	ViaCredentials      = "via-credentials"
 	OptionalCredentials = "optional-credentials"
+	AllowFrom           = "allow-from"
 
 	CredentialPrefix = "hermex-"
 )
@@ -34,7 +35,8 @@ func AddStep(flags *pflag.FlagSet) {
 	flags.String(ExecAs, "", "")
 	flags.Bool(ViaCredentials, false, "")
 	flags.Bool(OptionalCredentials, false, "")
-	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials} {
+	flags.Var(new(list), AllowFrom, "")
+	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials, AllowFrom} {
 		flags.Lookup(name).Hidden = true
 	}
 }
@@ -47,7 +49,7 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 		}
 	}
 	s := f.step()
-	if s.via || s.optional {
+	if s.via || s.optional || s.declaring != nil {
 		options.Edit = s.edit
 	}
 	if s.via {
@@ -58,7 +60,11 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 
 func (f *Flags) step() step {
 	isOn := func(name string) bool { return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true" }
-	return step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: isOn(ViaCredentials), optional: isOn(OptionalCredentials)}
+	s := step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: isOn(ViaCredentials), optional: isOn(OptionalCredentials)}
+	if f.flags.Changed(AllowFrom) {
+		s.declaring = *f.flags.Lookup(AllowFrom).Value.(*list)
+	}
+	return s
 }
 
 // AdviseStep corrects the hint of a launch that failed on a file which the drop-in should have loaded.
@@ -135,10 +141,11 @@ func CredentialFor(file string) string {
 	return fmt.Sprintf("%s%.40s-%016x", CredentialPrefix, readable, sum.Sum64())
 }
 
-// A step is how one command of a service gets at its credentials.
+// A step is how one command of a service gets at its credentials, and at what its unit declares.
 type step struct {
 	folder        string
 	via, optional bool
+	declaring     []string // the files whose names pass
 }
 
 func (s step) holds(credential string) bool {
@@ -167,6 +174,7 @@ func canRead(file string) bool {
 }
 
 func (s step) edit(p *manifest.Profile) {
+	allowFrom(p, s.declaring)
 	var lacking, files []string
 	lacks := func(credential string) bool { return s.optional && credential != "" && !s.holds(credential) }
 	for _, file := range p.EnvFile {

@@ -27,7 +27,7 @@ func (d *draft) audit(c *command, p *profile) error {
 	p.audited = append(p.audited, kind)
 	d.auditCredentials(c, p)
 	d.auditFiles(c, p)
-	if err := d.auditSandbox(c, p); err != nil {
+	if err := cmp.Or(d.auditSandbox(c, p), d.auditPaths(c, p)); err != nil {
 		return err
 	}
 	if c.key != "ExecStart" {
@@ -39,10 +39,26 @@ func (d *draft) audit(c *command, p *profile) error {
 		return cli.Errorf(passThem, "%s needs %s, which profile %s drops", key, strings.Join(names, " and "), p.name)
 	}
 	if names := p.missing("LISTEN_FDS", "LISTEN_PID"); len(names) > 0 && d.activated && d.value("StandardInput") != "socket" {
-		d.warn(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
+		d.doom(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
 	}
 	if d.value("Type") == "forking" {
 		return d.auditForking(p)
+	}
+	return d.auditSurvivors(p)
+}
+
+// auditSurvivors is for a service such as sshd, cron or Docker, whose children are the work of others and outlive it.
+func (d *draft) auditSurvivors(p *profile) error {
+	if !d.sparesChildren() {
+		return nil
+	}
+	if p.isShielded() && !d.has("NoNewPrivileges") {
+		d.warn("if they need that, do without the shield and without paths",
+			"the logins, jobs or containers that %s starts are behind the shield of profile %s too, where sudo gains nothing and root cannot mount", cli.Printable(d.names[0]), p.name)
+	}
+	if p.stays() && p.Leftovers == "" {
+		return cli.Errorf(`set leftovers = "keep" in the profile, unless it has hosts or a scratch home; leftovers = "end" accepts that they are ended`,
+			"KillMode=%s lets the service's children outlive it, and under profile %s hermex would end them", d.value("KillMode"), p.name)
 	}
 	return nil
 }
@@ -68,6 +84,9 @@ func (d *draft) auditOwn(c *command) error {
 	if err != nil {
 		return cli.Because(err, "%v", c.setting)
 	}
+	if (c.key == "ExecReload" || c.key == "ExecStop") && p.isShielded() && !p.Uses("control") && (!p.Uses("service") || p.Uses("sealed")) {
+		d.warn("add -p control to it", "%v is behind the shield, so it cannot signal the service", c.setting)
+	}
 	return d.audit(c, p)
 }
 
@@ -83,7 +102,7 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 			matches, _ := path.Match(pattern, name)
 			return matches || strings.HasPrefix(name, pattern+"_") // a folder's files are loaded as NAME_FILE
 		}) {
-			d.warn("give the service a LoadCredential= of that name", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
+			d.doom("give the service a LoadCredential= of that name", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
 		}
 	}
 	files := slices.Clone(p.EnvFile)
@@ -97,7 +116,7 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 
 // auditFiles looks for the files of a profile that are missing, or that the step has to read itself and may not.
 func (d *draft) auditFiles(c *command, p *profile) {
-	if len(d.UnitPath) > 0 {
+	if len(d.UnitPath) > 0 || d.Early {
 		return // these units are another system's, as in a Nix build, and so are the files
 	}
 	loadable := cli.LoadableFiles(p.Profile)
@@ -106,12 +125,12 @@ func (d *draft) auditFiles(c *command, p *profile) {
 			return // it means another file to the service
 		}
 		loaded := whole && p.viaCredentials && slices.Contains(loadable, file)
-		switch _, err := os.Stat(file); {
-		case errors.Is(err, fs.ErrNotExist) && loaded:
-			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
+		switch _, err := os.Stat(d.Root.Host(file)); {
+		case errors.Is(err, fs.ErrNotExist) && loaded && d.Root == "":
+			d.doom("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
 		case errors.Is(err, fs.ErrNotExist):
 			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
-		case !loaded && d.runsAsUser(c) && closedToOthers(file, 0o004):
+		case !loaded && d.runsAsUser(c) && d.Root.closedToOthers(file, 0o004):
 			d.warn("let that user read it, or have systemd load the secret as a credential, from a file of its own",
 				"the service's user has to read %s, and may be unable to", what)
 		}

@@ -132,13 +132,13 @@ func (c *command) references() (bySystemd, byProgram []string) {
 	return bySystemd, byProgram
 }
 
-// behind returns the command as an Exec line that starts file through `hermex run` with these flags.
-func (c *command) behind(launcher string, flags []string, file string) (string, error) {
+// behind returns the command as an Exec line that starts file through `hermex run` with these flags, and then those that are written for systemd.
+func (c *command) behind(launcher string, flags, written []string, file string) (string, error) {
 	line := []string{quote(strings.ReplaceAll(c.prefix, "@", "") + escapeSpecifiers(launcher)), "run"}
 	for _, flag := range flags {
 		line = append(line, c.inert(escapeSpecifiers(flag)))
 	}
-	switch {
+	switch line = append(line, written...); {
 	case c.has("@"):
 		name := c.words[1]
 		if rest, variable := strings.CutPrefix(name.text, "$"); name.text == "" || variable && !c.has(":") && !strings.HasPrefix(rest, "{") && !strings.HasPrefix(rest, "$") {

@@ -80,13 +80,25 @@ func getsCredentials(step string) bool { return strings.HasPrefix(step, "ExecSta
 // flagsFor returns the flags of `hermex run` for one step: the operator's, and what the unit needs beside them.
 func (d *draft) flagsFor(step string, given *profile) []string {
 	flags := slices.Clone(d.Flags)
-	if len(given.missing(d.offered()...)) > 0 {
-		if given.unnamed && given.Name == "default" {
-			flags = append(flags, "--profile", "default") // naming any profile would put it aside
+	var addOns []string
+	lacksSystemd := len(given.missing(d.offered()...)) > 0
+	if lacksSystemd {
+		addOns = append(addOns, "--profile", "systemd")
+	}
+	if step != "ExecStart" && given.isShielded() && !given.Uses("control") {
+		addOns = append(addOns, "--profile", "control")
+	}
+	if addOns != nil && given.unnamed && given.Name == "default" {
+		flags = append(flags, "--profile", "default") // naming any profile would put it aside
+	}
+	flags = append(flags, addOns...)
+	if !lacksSystemd && !given.Uses("systemd") {
+		for _, name := range given.missing(append(d.told(step), d.triggers()...)...) {
+			flags = append(flags, "--allow", name)
 		}
-		flags = append(flags, "--profile", "systemd")
-	} else {
-		for _, name := range given.missing(d.told(step)...) {
+	}
+	if given.Uses("service") {
+		for _, name := range given.surprises(given.drops(d.declared())) {
 			flags = append(flags, "--allow", name)
 		}
 	}
@@ -101,8 +113,8 @@ func (d *draft) flagsFor(step string, given *profile) []string {
 	if !isOff(d.value("IgnoreSIGPIPE")) && !slices.Contains(given.IgnoreSignal, "PIPE") {
 		flags = append(flags, "--ignore-signal", "PIPE") // Go's runtime loses the inherited one
 	}
-	if step == "ExecStart" && d.value("Type") == "forking" && given.Leftovers == "" {
-		flags = append(flags, "--leftovers", "keep")
+	if leftovers := d.leftovers(step, given); leftovers != "" {
+		flags = append(flags, "--leftovers", leftovers)
 	}
 	if d.lendsSysAdmin(given) && !slices.Contains(flags, "--shield") {
 		flags = append(flags, "--shield", "required")
@@ -116,6 +128,36 @@ func (d *draft) flagsFor(step string, given *profile) []string {
 		flags = append(flags, "--"+cli.OptionalCredentials)
 	}
 	return flags
+}
+
+func (s *service) sparesChildren() bool {
+	return s.value("KillMode") == "process" || s.value("KillMode") == "none"
+}
+
+// leftovers keeps hermex from ending what systemd would let a step leave running.
+func (s *service) leftovers(step string, p *profile) string {
+	switch {
+	case p.Leftovers != "":
+	case step == "ExecStart" && s.value("Type") == "forking":
+		return "keep"
+	case !p.stays():
+	case step == "ExecStart" && s.value("ExitType") == "cgroup":
+		return "wait"
+	case p.canKeep() && (s.sparesChildren() || step == "ExecStart" && s.has("RemainAfterExit") || step == "ExecStartPost" || step == "ExecReload"):
+		return "keep"
+	}
+	return ""
+}
+
+// triggers returns the variables in which systemd says why it has started the service.
+func (s *service) triggers() (names []string) {
+	if s.isStartedBy("OnFailure") {
+		names = strings.Fields("MONITOR_SERVICE_RESULT MONITOR_EXIT_CODE MONITOR_EXIT_STATUS MONITOR_INVOCATION_ID MONITOR_UNIT")
+	}
+	if s.isStartedBy(".path") {
+		names = append(names, "TRIGGER_UNIT", "TRIGGER_PATH")
+	}
+	return names
 }
 
 // credentials returns those that the profile reads by name.

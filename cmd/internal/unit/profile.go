@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"io"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 // A profile is what some flags of `hermex run` come to.
 type profile struct {
 	*manifest.Profile
-	name    string   // without the built-in profile that a drop-in adds
+	name    string   // without the built-in profiles that a drop-in adds
 	file    string   // the manifest
 	unnamed bool     // no flag names a profile
 	others  []string // the manifest's own profiles
@@ -24,6 +25,18 @@ type profile struct {
 	gives   map[string]bool // the variables for which it has a value of its own
 	audited []string        // the kinds of command that have been compared with it
 }
+
+func (p *profile) isShielded() bool {
+	return p.Shield == "auto" || p.Shield == "required" || cli.HasPaths(p.Profile)
+}
+
+// stays reports whether hermex supervises under the profile.
+func (p *profile) stays() bool {
+	return p.Timeout > 0 || p.Inhibit != "" || p.Redact || p.Runner == "systemd" || !p.canKeep() || p.Leftovers == "end" || p.Leftovers == "wait"
+}
+
+// canKeep reports whether what a step leaves running can do without hermex.
+func (p *profile) canKeep() bool { return !cli.HasHosts(p.Profile) && p.Home == "" }
 
 // mostProfiles bounds the work, since each profile is compared with each of the unit's variables.
 const mostProfiles = 256
@@ -47,7 +60,7 @@ func (d *draft) profileOf(args []string) (*profile, error) {
 	if len(d.profiles) == mostProfiles {
 		return nil, cli.Errorf("let lines share a profile, or split the unit", "the lines start hermex with more than %d different sets of flags", mostProfiles)
 	}
-	p, err := resolve(args)
+	p, err := d.resolve(args)
 	if err == nil {
 		p.dropped, p.gives, d.profiles[key] = p.drops(d.variables), p.ownNames(), p
 	}
@@ -71,10 +84,16 @@ func parseFlags(args []string) (*cli.Flags, *pflag.FlagSet, error) {
 	return flags, set, nil
 }
 
-func resolve(args []string) (*profile, error) {
+func (d *draft) resolve(args []string) (*profile, error) {
 	flags, set, err := parseFlags(args)
 	if err != nil {
 		return nil, err
+	}
+	if flags.Loaded = d.manifests[flags.Manifest]; flags.Loaded == nil {
+		if flags.Loaded, err = d.Root.Manifest(flags); err != nil {
+			return nil, err
+		}
+		d.manifests[flags.Manifest] = flags.Loaded
 	}
 	options, _, err := flags.Options()
 	if err != nil {
@@ -85,7 +104,7 @@ func resolve(args []string) (*profile, error) {
 		return nil, err
 	}
 	return &profile{
-		Profile: resolved, name: strings.TrimSuffix(resolved.Name, "+systemd"),
+		Profile: resolved, name: cmp.Or(d.ProfileName, strings.TrimSuffix(strings.TrimSuffix(resolved.Name, "+control"), "+systemd")),
 		file: options.Manifest.File, unnamed: len(options.Profiles) == 0, others: options.Manifest.Names(),
 		viaCredentials: set.Changed(cli.ViaCredentials), optionalCredentials: set.Changed(cli.OptionalCredentials),
 	}, nil

@@ -9,10 +9,13 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
-// defaultSearchPath is where systemd looks for a bare name. That is built into it, and is never the unit's PATH.
-func defaultSearchPath() []string {
+// searchPath is where systemd looks for a bare name. That is built into it, and is never the unit's PATH.
+func (o *Options) searchPath() []string {
 	const nixOS = "/run/current-system/systemd/bin"
-	if _, err := os.Stat(nixOS); err == nil {
+	if len(o.SearchPath) > 0 {
+		return o.SearchPath
+	}
+	if _, err := os.Stat(o.Root.Host(nixOS)); err == nil {
 		return []string{nixOS}
 	}
 	return []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
@@ -25,7 +28,7 @@ func (d *draft) findProgram(c *command) (string, error) {
 	case c.has("|"):
 		return "", cli.Errorf("in a drop-in, start the shell by its path, with -c", "%v: the prefix | leaves the choice of the program to the user's shell", c.setting)
 	case strings.HasPrefix(name, "/") || c.startsWithFolder():
-		if known && !c.has("-") && !isProgram(name) {
+		if known && !c.has("-") && !d.Early && !d.Root.isProgram(name) {
 			d.warn("correct it, unless it appears later", "%v: its program is not on this machine", c.setting)
 		}
 		return c.program, nil
@@ -37,7 +40,7 @@ func (d *draft) findProgram(c *command) (string, error) {
 		folders = append(folders, strings.Split(line.value, ":")...)
 	}
 	if len(folders) == 0 {
-		for _, folder := range d.SearchPath {
+		for _, folder := range d.searchPath() {
 			folders = append(folders, escapeSpecifiers(folder))
 		}
 	}
@@ -46,16 +49,11 @@ func (d *draft) findProgram(c *command) (string, error) {
 		if !known {
 			return "", cli.Errorf("give its full path in a drop-in", "%v: a specifier in ExecSearchPath= decides which program systemd finds", c.setting)
 		}
-		if path.IsAbs(folder) && isProgram(path.Join(folder, name)) {
+		if path.IsAbs(folder) && d.Root.isProgram(path.Join(folder, name)) {
 			return path.Join(written, c.program), nil
 		}
 	}
 	return "", cli.Errorf("install it, or give its full path in a drop-in", "%v: systemd would not find %s in %s", c.setting, cli.Word(name), cli.Printable(strings.Join(folders, ":")))
-}
-
-func isProgram(file string) bool {
-	info, err := os.Stat(file)
-	return err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0
 }
 
 // checkListed refuses a step that the profile's commands would refuse at each start.

@@ -2,7 +2,6 @@ package unit
 
 import (
 	"math"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -25,7 +24,12 @@ func (s *service) checkLines() error {
 			return cli.Errorf("give that drop-in a name that sorts before "+DropInName, "%v would apply after hermex's drop-in, and run unwrapped", line)
 		}
 	}
-	for _, name := range s.instances() {
+	return nil
+}
+
+// checkInstances refuses a template whose drop-in would replace the commands of an instance.
+func (s *service) checkInstances() error {
+	for _, name := range slices.Sorted(slices.Values(s.tree.kin[s.names[0]])) {
 		instance := &service{tree: s.tree}
 		own, file := s.tree.resolve(name)
 		if own != name || instance.read(own, file) != nil || slices.ContainsFunc(instance.earlier, func(file string) bool {
@@ -38,6 +42,20 @@ func (s *service) checkLines() error {
 		}
 	}
 	return nil
+}
+
+// checkNotGenerated is for the generator, which runs beside the others and so cannot read what they write.
+func (s *service) checkNotGenerated() error {
+	for _, line := range s.settings {
+		if line.isStep() && isGenerated(line.file) {
+			return cli.Errorf("copy that file to /etc/systemd/system, or use `hermex unit`", "%v is written anew at each reload, too late for hermex's generator", line)
+		}
+	}
+	return nil
+}
+
+func isGenerated(file string) bool {
+	return strings.HasPrefix(file, "/run/systemd/generator") || strings.HasPrefix(file, "/run/systemd/transient")
 }
 
 // Go's runtime starts a few threads, and reserves address space that it never uses.
@@ -69,7 +87,7 @@ func (d *draft) checkRoom(launcher, manifest string) error {
 		switch key := d.hides(file); key {
 		case "":
 		case "PrivateTmp", "DynamicUser": // whoever tries hermex from a temporary folder wants to see the drop-in
-			d.warn(hint, "the service cannot start with this drop-in: %s= hides %s from it", key, cli.Printable(file))
+			d.doom(hint, "the service cannot start with this drop-in: %s= hides %s from it", key, cli.Printable(file))
 		default:
 			return cli.Errorf(hint, "%s= hides %s from the service", key, cli.Printable(file))
 		}
@@ -138,13 +156,3 @@ func (s *service) switchesUser() bool {
 
 // runsAsUser is switchesUser for one step, whose prefix may keep it root.
 func (s *service) runsAsUser(c *command) bool { return s.switchesUser() && !c.has("+") && !c.has("!") }
-
-// closedToOthers reports whether only the owner or the group of a file, or of a folder above it, can get at it.
-func closedToOthers(file string, wanted os.FileMode) bool {
-	for ; filepath.IsAbs(file) && file != filepath.Dir(file); file, wanted = filepath.Dir(file), 0o001 {
-		if info, err := os.Stat(file); err == nil && info.Mode()&wanted == 0 {
-			return true
-		}
-	}
-	return false
-}

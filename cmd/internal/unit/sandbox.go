@@ -16,26 +16,31 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	}
 	loopback := []string{"any", "localhost", "0.0.0.0/0", "127."}
 	if cli.HasHosts(p.Profile) && covers("IPAddressDeny", loopback...) && !covers("IPAddressAllow", loopback...) {
-		d.warn("add IPAddressAllow=localhost, and the addresses of the secret's hosts", "IPAddressDeny= keeps the service from the proxy of profile %s, so its requests hang", p.name)
+		d.doom("add IPAddressAllow=localhost, and the addresses of the secret's hosts", "IPAddressDeny= keeps the service from the proxy of profile %s, so its requests hang", p.name)
 	}
 	if cli.HasHosts(p.Profile) && d.value("RestrictAddressFamilies") != "" && !d.holds("RestrictAddressFamilies", "AF_INET") {
-		d.warn("let it allow AF_INET", "RestrictAddressFamilies= keeps the proxy of profile %s from listening, and nothing then starts", p.name)
+		d.doom("let it allow AF_INET", "RestrictAddressFamilies= keeps the proxy of profile %s from listening, and nothing then starts", p.name)
+	}
+	if cli.HasHosts(p.Profile) && d.has("PrivateNetwork") {
+		d.warn("turn it off, unless the hosts are inside that network", "PrivateNetwork= keeps the proxy of profile %s from the secret's hosts", p.name)
 	}
 	if c.has("+") {
 		return nil
 	}
 	if key := d.closesTemp(); key != "" && (cli.HasHosts(p.Profile) || p.Home != "") {
-		d.warn("add PrivateTmp=yes, or set TMPDIR in the unit to a folder that the service may write to",
+		d.doom("add PrivateTmp=yes, or set TMPDIR in the unit to a folder that the service may write to",
 			"%s= leaves no temporary folder for the proxy or the scratch home of profile %s, and nothing then starts", key, p.name)
 	}
 	switch hasPaths := cli.HasPaths(p.Profile); {
 	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(d.value("RestrictNamespaces"))):
 		return cli.Errorf("set RestrictNamespaces=user mnt in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
 			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
+	case hasPaths && d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount"):
+		d.doom("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
 	case hasPaths && d.has("SystemCallFilter") && (d.lastSays("SystemCallFilter", "@mount") != added || d.lastSays("SystemCallFilter", "@sandbox") != added):
 		d.warn("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
 	case p.Redact && d.lastSays("SystemCallFilter", "@ipc") == removed && d.lastSays("SystemCallFilter", "pipe2") != added:
-		d.warn("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
+		d.doom("add SystemCallFilter=pipe2 in a drop-in", "SystemCallFilter=~@ipc forbids the pipes that the redact of profile %s needs, and nothing then starts", p.name)
 	}
 	return d.auditCapabilities(c, p)
 }
@@ -74,7 +79,7 @@ func (d *draft) auditCapabilities(c *command, p *profile) error {
 		return cli.Errorf("add "+sysAdmin+" to it and to any CapabilityBoundingSet="+lend,
 			"AmbientCapabilities= would have no effect in the user namespace in which profile %s protects its paths and the files of its secrets", p.name)
 	case !asRoot && d.has("AmbientCapabilities") && noCapset:
-		d.warn("add SystemCallFilter=capset in a drop-in", "SystemCallFilter= forbids the call with which hermex takes %s away under profile %s, and nothing then starts", sysAdmin, p.name)
+		d.doom("add SystemCallFilter=capset in a drop-in", "SystemCallFilter= forbids the call with which hermex takes %s away under profile %s, and nothing then starts", sysAdmin, p.name)
 	case asRoot && bounded && !d.holds("CapabilityBoundingSet", "CAP_SETFCAP"):
 		return cli.Errorf("add "+sysAdmin+" to it"+lend,
 			"with this CapabilityBoundingSet=, root cannot make the namespace in which profile %s protects its paths and the files of its secrets", p.name)

@@ -2,7 +2,6 @@ package unit
 
 import (
 	"cmp"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,24 +29,23 @@ func load(argument string, o *Options) (*service, error) {
 	if suffix := filepath.Ext(argument); slices.Contains(strings.Fields(otherTypes), suffix) {
 		return nil, cli.Errorf("name the service that it starts", "%s is a %s unit, and only a service can be wrapped", cli.Word(argument), suffix[1:])
 	}
-	s := &service{user: o.User, tree: openTree(o.UnitPath)}
-	if len(o.UnitPath) == 0 {
-		s.tree = openTree(installedFolders(o.User))
-	}
+	s := &service{user: o.User, tree: o.tree}
 	name := strings.TrimSuffix(filepath.Base(argument), ".service") + ".service"
 	own, file := s.tree.resolve(name)
-	installed, _ := os.Stat(file) // nil is the same as no file
+	installed, _ := os.Stat(o.Root.Host(file)) // nil is the same as no file
 	switch info, err := os.Stat(argument); {
 	case !strings.Contains(argument, "/") && file != "":
 	case os.SameFile(info, installed): // the installed drop-ins apply to it
-	case err == nil && !info.IsDir() || strings.Contains(argument, "/"):
-		own, file, s.tree = name, argument, openTree([]string{filepath.Dir(argument)})
+	case !o.Declared && (err == nil && !info.IsDir() || strings.Contains(argument, "/")):
+		own, file, s.tree = name, argument, openTree("", []string{filepath.Dir(argument)})
+	case o.Declared:
+		return nil, cli.Errorf("install it, or take it out of [services]", "no service %s is installed", cli.Word(name))
 	case o.User:
 		return nil, cli.Errorf("check the name, or leave out --user for a service of the system", "no user service %s is installed", cli.Word(name))
 	default:
 		return nil, cli.Errorf("check the name, add --user for a user's service, or give the file's path", "no service %s is installed", cli.Word(name))
 	}
-	if target, _ := filepath.EvalSymlinks(file); target == os.DevNull {
+	if target, _ := filepath.EvalSymlinks(file); target == os.DevNull && o.Root == "" || s.tree.root.Host(file) == string(o.Root)+os.DevNull {
 		return nil, cli.Errorf("`systemctl unmask` it first", "%s is masked", cli.Word(own))
 	}
 	return s, s.read(own, file)
@@ -154,33 +152,11 @@ func (s *service) hasSocket() bool {
 			return true // as in Requires= or Also=, where the socket's own file is elsewhere
 		}
 	}
-	for name, file := range s.tree.entries {
-		if filepath.Ext(name) != ".socket" {
-			continue
-		}
-		settings, _ := s.tree.read(file, []string{name}) // one that cannot be read may still match by its name
-		started := strings.TrimSuffix(name, ".socket")
-		if !isOff(cmp.Or(lastValue(settings, "Socket", "Accept"), "no")) {
-			started, _, _ = strings.Cut(started, "@")
-			started += "@"
-		}
-		started = templateOf(cmp.Or(lastValue(settings, "Socket", "Service"), started+".service"))
-		if slices.ContainsFunc(s.names, func(name string) bool { return templateOf(name) == started }) {
-			return true
-		}
-	}
-	return false
+	return s.isStartedBy(".socket")
 }
 
-// instances returns those of a template that have a file or drop-ins of their own.
-func (s *service) instances() (names []string) {
-	if !strings.HasSuffix(s.names[0], "@.service") {
-		return nil
-	}
-	for _, entry := range slices.Sorted(maps.Keys(s.tree.entries)) {
-		if name := strings.TrimSuffix(entry, ".d"); name != s.names[0] && templateOf(name) == s.names[0] {
-			names = append(names, name)
-		}
-	}
-	return slices.Compact(names)
+// isStartedBy takes the suffix of a kind of unit, or OnFailure for any that names the service as its handler.
+func (s *service) isStartedBy(kind string) bool {
+	started := s.tree.startedBy(kind)
+	return slices.ContainsFunc(s.names, func(name string) bool { return started[stemOf(name)] })
 }

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
@@ -61,7 +63,7 @@ func TestAFlagStaysText(t *testing.T) {
 		}
 		prefix := rapid.SampledFrom([]string{"", ":", "-+", "!!"}).Draw(t, "prefix")
 		original, _ := parseCommands(setting{value: prefix + "/bin/x last"})
-		line, _ := original[0].behind("/opt/100% own/hermex", flags, "/bin/x")
+		line, _ := original[0].behind("/opt/100% own/hermex", flags, nil, "/bin/x")
 		settings, err := parse("", "[Service]\nExecStart="+line+"\n")
 		if err != nil || len(settings) != 1 {
 			t.Fatalf("%q: %v", line, err)
@@ -84,7 +86,7 @@ func TestAFlagStaysText(t *testing.T) {
 }
 
 func TestAValueOfAnEnvironmentFileIsNeverTakenForAName(t *testing.T) {
-	got := environmentEntries("# A=1\nKEY=\"-----BEGIN\nc2VjcmV0=\n-----END\"\n B = 'x\ny=' \r\nC=it's\\\nD=\nno sign\nE=")
+	got := cli.EnvironmentEntries("# A=1\nKEY=\"-----BEGIN\nc2VjcmV0=\n-----END\"\n B = 'x\ny=' \r\nC=it's\\\nD=\nno sign\nE=")
 	if want := []string{"KEY=-----BEGIN\nc2VjcmV0=\n-----END", "B=x\ny=", "C=it's\nD=", "E="}; !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}
@@ -95,12 +97,12 @@ func FuzzWrap(f *testing.F) {
 	f.Add("[Service]\nExecStart=-@/bin/a b 'c d' \\; ; :/bin/e \\\n# f\n $G %i\\\\\n")
 	f.Add("[Service]\r\nExecStop=\"+/bin/a b\" \\x41\\q\r\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		environmentEntries(text)
+		cli.EnvironmentEntries(text)
 		settings, _ := parse("", text)
 		for _, s := range settings {
 			commands, _ := parseCommands(s)
 			for _, c := range commands {
-				line, err := c.behind("/hermex", nil, c.program)
+				line, err := c.behind("/hermex", nil, nil, c.program)
 				if err != nil || c.has("|") {
 					continue
 				}

@@ -45,16 +45,33 @@ func installedFolders(user bool) []string {
 
 // A tree is the units of some folders. It is read from the files, since a manager can show no template and may not be running.
 type tree struct {
+	root    Root
 	folders []string
-	entries map[string]string // by name, the path in the first folder that has it
+	entries map[string]string   // by name, the path in the first folder that has it
+	links   map[string]string   // of those, the name that each link leads to
+	kin     map[string][]string // by template, the instances that have a file or drop-ins of their own
+
+	// The generator asks the same of it for each service.
+	files   map[string][]setting
+	started map[string]map[string]bool
 }
 
-func openTree(folders []string) *tree {
-	t := &tree{folders, map[string]string{}}
+func openTree(root Root, folders []string) *tree {
+	t := &tree{root, folders, map[string]string{}, map[string]string{}, map[string][]string{}, map[string][]setting{}, map[string]map[string]bool{}}
 	for _, folder := range slices.Backward(folders) {
-		entries, _ := os.ReadDir(folder) // most of them do not exist
+		host := root.Host(folder)
+		entries, _ := os.ReadDir(host) // most of them do not exist
 		for _, entry := range entries {
-			t.entries[entry.Name()] = filepath.Join(folder, entry.Name())
+			name := entry.Name()
+			t.entries[name] = filepath.Join(folder, name)
+			if delete(t.links, name); entry.Type() == os.ModeSymlink {
+				if target, _ := os.Readlink(filepath.Join(host, name)); filepath.Base(target) != name {
+					t.links[name] = filepath.Base(target)
+				}
+			}
+			if name = strings.TrimSuffix(name, ".d"); templateOf(name) != name && !slices.Contains(t.kin[templateOf(name)], name) {
+				t.kin[templateOf(name)] = append(t.kin[templateOf(name)], name)
+			}
 		}
 	}
 	return t
@@ -85,8 +102,7 @@ func (t *tree) resolve(name string) (own, file string) {
 			break
 		}
 		own, file = name, entry
-		target, _ := os.Readlink(entry)
-		if name = filepath.Base(target); strings.HasSuffix(name, "@"+suffix) {
+		if name = t.links[filepath.Base(entry)]; strings.HasSuffix(name, "@"+suffix) {
 			name = strings.TrimSuffix(name, suffix) + instance + suffix
 		}
 		if name == own || filepath.Ext(name) != suffix {
@@ -100,7 +116,7 @@ func (t *tree) resolve(name string) (own, file string) {
 func (t *tree) namesOf(own string) []string {
 	names := []string{own}
 	_, instance, suffix := splitName(own)
-	for _, name := range slices.Sorted(maps.Keys(t.entries)) {
+	for _, name := range slices.Sorted(maps.Keys(t.links)) {
 		if prefix, isTemplate := strings.CutSuffix(name, "@"+suffix); isTemplate {
 			name = prefix + "@" + instance + suffix
 		}
@@ -134,9 +150,12 @@ func (t *tree) dropIns(names []string) ([]string, error) {
 	for _, name := range append(slices.Clone(names), strings.TrimPrefix(filepath.Ext(names[0]), ".")) {
 		for _, folder := range t.folders {
 			for _, heir := range heirs(name) {
+				if t.entries[heir+".d"] == "" {
+					continue
+				}
 				dir := filepath.Join(folder, heir+".d")
-				entries, err := os.ReadDir(dir)
-				if os.IsPermission(err) && t.entries[heir+".d"] != "" {
+				entries, err := os.ReadDir(t.root.Host(dir))
+				if os.IsPermission(err) {
 					return nil, cli.Errorf("run hermex unit as a user who may read it", "cannot list the drop-ins: %v", err)
 				}
 				for _, entry := range entries {
@@ -162,17 +181,58 @@ func (t *tree) read(file string, names []string) ([]setting, error) {
 	}
 	var all []setting
 	for _, file := range append([]string{file}, dropIns...) {
-		text, err := readFile(file)
-		if os.IsNotExist(err) && slices.Contains(dropIns, file) {
-			continue // a link that leads nowhere
-		} else if err != nil {
-			return nil, cli.Errorf("name a unit file that you may read", "%v", err)
+		if t.files[file] == nil {
+			text, err := readFile(t.root.Host(file))
+			if os.IsNotExist(err) && slices.Contains(dropIns, file) {
+				continue // a link that leads nowhere
+			} else if err != nil {
+				return nil, cli.Errorf("name a unit file that you may read", "%v", err)
+			}
+			if t.files[file], err = parse(file, text); err != nil {
+				return nil, err
+			}
 		}
-		settings, err := parse(file, text)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, settings...)
+		all = append(all, t.files[file]...)
 	}
 	return all, nil
+}
+
+// stemOf is the same for a template and its instances, even where a specifier brings the suffix, as in alert@%n.
+func stemOf(name string) string {
+	if prefix, _, templated := strings.Cut(name, "@"); templated {
+		return prefix + "@"
+	}
+	return strings.TrimSuffix(name, ".service")
+}
+
+// startedBy returns the stems of the services that units with some suffix start, or that any unit has for OnFailure.
+func (t *tree) startedBy(kind string) map[string]bool {
+	if t.started[kind] != nil {
+		return t.started[kind]
+	}
+	stems := map[string]bool{}
+	for entry := range t.entries {
+		name := strings.TrimSuffix(entry, ".d")
+		suffix := filepath.Ext(name)
+		if suffix != kind && (kind != "OnFailure" || !strings.Contains(otherTypes+" .service ", suffix+" ")) {
+			continue
+		}
+		_, file := t.resolve(name)
+		settings, _ := t.read(file, []string{name}) // one that cannot be read may still match by its name
+		started := strings.TrimSuffix(name, suffix)
+		if !isOff(cmp.Or(lastValue(settings, "Socket", "Accept"), "no")) {
+			started += "@"
+		}
+		if kind != "OnFailure" {
+			stems[stemOf(cmp.Or(lastValue(settings, "Socket", "Service"), lastValue(settings, "Path", "Unit"), started))] = true
+			continue
+		}
+		for _, line := range append(assignments(settings, "Unit", "OnFailure"), assignments(settings, "Unit", "OnSuccess")...) {
+			for _, handler := range strings.Fields(line.value) {
+				stems[stemOf(handler)] = true
+			}
+		}
+	}
+	t.started[kind] = stems
+	return stems
 }

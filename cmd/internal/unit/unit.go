@@ -11,6 +11,7 @@ import (
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -33,6 +34,35 @@ type Options struct {
 
 	// WrappedOnly leaves the lines alone that do not start hermex yet. The others are checked, and get their credentials.
 	WrappedOnly bool
+
+	Root        Root
+	Environment []string // the manager's, if it runs
+
+	// These are for `hermex services`.
+	Declared    bool               // what is sure to fail is refused, and instances get drop-ins of their own
+	Early       bool               // this is the generator, so other generators' units and most files are not there yet
+	Manifest    *manifest.Manifest // the one that Flags name, which need not be written yet
+	ProfileName string             // for messages
+
+	tree   *tree
+	system *manager
+}
+
+// Open reads the folders of units once, for all that is then done with the result.
+func (o Options) Open() Options {
+	if o.tree != nil {
+		return o
+	}
+	folders := o.UnitPath
+	if len(folders) == 0 {
+		folders = slices.DeleteFunc(installedFolders(o.User), func(folder string) bool { return o.Early && isGenerated(folder) })
+	}
+	o.tree, o.system = openTree(o.Root, folders), new(manager)
+	if !o.User && (len(o.UnitPath) == 0 || o.Root != "") {
+		o.system = readManager(o.Root)
+		o.system.live = o.Environment
+	}
+	return o
 }
 
 // A draft is a drop-in in the making.
@@ -40,15 +70,18 @@ type draft struct {
 	Options
 	*service
 	variables map[string]string
+	unread    []setting // the env files whose variables are not among them
 	activated bool
 
 	lines    []string
 	loaded   []string // files that systemd is to load as credentials
 	warnings []*wrapper.Error
+	doomed   error // the first warning that the service cannot work
 
 	// A unit may have thousands of lines, which share a few profiles.
 	stepFlags map[string][]string
-	profiles  map[string]*profile // by their flags
+	profiles  map[string]*profile           // by their flags
+	manifests map[string]*manifest.Manifest // by the flag
 	warned    map[string]bool
 }
 
@@ -57,24 +90,51 @@ func DropIn(argument string, o Options) (text string, warnings []*wrapper.Error,
 	if !path.IsAbs(o.Launcher) || strings.ContainsAny(o.Launcher, `"'\`) || strings.ContainsFunc(o.Launcher, unicode.IsControl) {
 		return "", nil, cli.Errorf("give --launcher an absolute path with no quote or backslash", "systemd cannot start hermex from %q", o.Launcher)
 	}
-	if len(o.SearchPath) == 0 {
-		o.SearchPath = defaultSearchPath()
-	}
-	d := &draft{Options: o, stepFlags: map[string][]string{}, profiles: map[string]*profile{}, warned: map[string]bool{}}
-	if d.service, err = load(argument, &o); err != nil {
+	d, err := newDraft(argument, o)
+	if err != nil {
 		return "", nil, err
 	}
-	d.variables, d.activated = d.readVariables(), d.hasSocket()
 	if o.WrappedOnly {
 		err = d.checkWrapped()
 	} else {
 		err = d.wrapAll()
+	}
+	if err == nil && o.Declared {
+		err = d.doomed
 	}
 	if err != nil {
 		return "", nil, cli.Because(err, "cannot wrap %s", cli.Printable(d.names[0]))
 	}
 	d.loadCredentials()
 	return d.render(), d.warnings, nil
+}
+
+func newDraft(argument string, o Options) (d *draft, err error) {
+	d = &draft{Options: o.Open(), stepFlags: map[string][]string{}, profiles: map[string]*profile{}, manifests: map[string]*manifest.Manifest{}, warned: map[string]bool{}}
+	if o.Manifest != nil {
+		d.manifests[o.Manifest.File] = o.Manifest
+	}
+	if d.service, err = load(argument, &d.Options); err != nil {
+		return nil, err
+	}
+	d.variables, d.unread = d.readVariables(o.Root)
+	d.activated = d.hasSocket()
+	return d, nil
+}
+
+// manager is empty for a unit that is not installed.
+func (d *draft) manager() *manager {
+	if d.service.tree != d.Options.tree {
+		return new(manager)
+	}
+	return d.system
+}
+
+// doom is a warning that the service will not work.
+func (d *draft) doom(hint, format string, args ...any) {
+	if d.warn(hint, format, args...); d.doomed == nil {
+		d.doomed = cli.Errorf(hint, format, args...)
+	}
 }
 
 func (d *draft) warn(hint, format string, args ...any) {
@@ -89,11 +149,15 @@ func (d *draft) add(key, value string) {
 }
 
 func (d *draft) wrapAll() error {
-	given, err := resolve(d.Flags)
+	given, err := d.resolve(d.Flags)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(d.checkLines(), d.checkRoom(d.Launcher, given.file)); err != nil {
+	checkKind := d.checkInstances
+	if d.Declared {
+		checkKind = d.checkNotGenerated
+	}
+	if err := cmp.Or(d.checkLines(), checkKind(), d.checkRoom(d.Launcher, given.file)); err != nil {
 		return err
 	}
 	d.warnOfSetUp(given)
@@ -137,7 +201,11 @@ func (d *draft) wrap(c *command, given *profile) (string, error) {
 	if err := cmp.Or(checkListed(c, p), d.audit(c, p)); err != nil {
 		return "", err
 	}
-	return c.behind(d.Launcher, flags, file)
+	var written []string
+	if given.Uses("service") {
+		written = d.allowFrom(c)
+	}
+	return c.behind(d.Launcher, flags, written, file)
 }
 
 func (d *draft) checkWrapped() error {
@@ -167,15 +235,20 @@ func isFromNix(file string) bool {
 
 func (d *draft) warnOfSetUp(given *profile) {
 	for _, file := range d.earlier {
-		if filepath.Base(file) != DropInName {
+		switch {
+		case isGenerated(file) && !d.Declared:
+			d.warn("take the service out of [services], or do without this drop-in", "`hermex services` wraps %s, and its drop-in takes the place of this one", cli.Printable(d.names[0]))
+		case !isGenerated(file) && d.Declared:
+			d.warn("delete it", "%s is from `hermex unit`, and [services] takes its place", cli.Printable(file))
+		case filepath.Base(file) != DropInName:
 			d.warn("take it out of there, and save the new one as "+DropInName, "%s holds an earlier drop-in of hermex", cli.Printable(file))
 		}
 	}
-	if d.switchesUser() && closedToOthers(d.Launcher, 0o001) {
-		d.warn("let that user run it and enter the folders above it, or name another hermex with --launcher", "the service's user may be unable to run %s", cli.Printable(d.Launcher))
+	if d.switchesUser() && d.Root.closedToOthers(d.Launcher, 0o001) {
+		d.doom("let that user run it and enter the folders above it, or name another hermex with --launcher", "the service's user may be unable to run %s", cli.Printable(d.Launcher))
 	}
-	if d.switchesUser() && closedToOthers(given.file, 0o004) {
-		d.warn("let that user read it and enter the folders above it", "the service's user may be unable to read the manifest %s", cli.Printable(given.file))
+	if d.switchesUser() && d.Root.closedToOthers(given.file, 0o004) {
+		d.doom("let that user read it and enter the folders above it", "the service's user may be unable to read the manifest %s", cli.Printable(given.file))
 	}
 	if given.unnamed && given.name == "strict" && len(given.others) > 0 {
 		d.warn("choose one with -p, or say -p strict", "no profile is named, so the service gets none of the manifest's: %s", cli.Printable(strings.Join(given.others, " ")))
@@ -213,5 +286,8 @@ func (d *draft) render() string {
 	if body != "" {
 		body = "[Service]\n" + body
 	}
-	return firstMark + "\n# Its place is " + cli.Printable(folder+"/"+d.names[0]+".d/"+DropInName) + "\n" + body + lastMark + "\n"
+	if d.Declared {
+		return "# Written by hermex's generator. To change it, edit the manifest and run `hermex services apply`.\n" + body
+	}
+	return firstMark + "\n# Its place is " + cli.Printable(folder+"/"+d.names[0]+".d/"+DropInName) + "\n" + d.record() + "\n" + body + lastMark + "\n"
 }

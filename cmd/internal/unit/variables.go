@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,99 +12,85 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-// readVariables returns those that the unit gives its programs, as far as its files tell.
-func (d *draft) readVariables() map[string]string {
+// readVariables returns those that the unit gives its programs, as far as its files tell, and the EnvironmentFile= lines that do not.
+func (s *service) readVariables(root Root) (variables map[string]string, unread []setting) {
+	var entries []string
+	if s.user || s.has("User") || s.has("DynamicUser") {
+		entries = []string{"HOME=/", "USER=user", "LOGNAME=user"}
+	}
+	if s.user {
+		entries = append(entries, "XDG_RUNTIME_DIR=/")
+	}
+	if s.has("ExecSearchPath") {
+		entries = append(entries, "PATH="+s.value("ExecSearchPath"))
+	}
+	entries = append(entries, s.ownEntries()...)
+	for _, line := range s.list("EnvironmentFile") {
+		found, whole := readEnvironmentFiles(root, strings.TrimPrefix(line.value, "-"))
+		if entries = append(entries, found...); !whole {
+			unread = append(unread, line)
+		}
+	}
+	variables = byName(entries)
+	for _, entry := range s.words("UnsetEnvironment") {
+		if name, value, exact := strings.Cut(entry, "="); !exact || variables[name] == value {
+			delete(variables, name)
+		}
+	}
+	return variables, unread
+}
+
+// ownEntries are those that stand in the unit itself.
+func (s *service) ownEntries() (entries []string) {
+	for _, name := range s.words("PassEnvironment") {
+		entries = append(entries, name+"=passed")
+	}
+	return append(entries, s.words("Environment")...)
+}
+
+func byName(entries []string) map[string]string {
 	variables := map[string]string{}
-	if d.user || d.has("User") || d.has("DynamicUser") {
-		variables["HOME"], variables["USER"], variables["LOGNAME"] = "/", "user", "user"
-	}
-	if d.user {
-		variables["XDG_RUNTIME_DIR"] = "/"
-	}
-	for _, name := range d.words("PassEnvironment") {
-		variables[name] = "passed"
-	}
-	if d.has("ExecSearchPath") {
-		variables["PATH"] = d.value("ExecSearchPath")
-	}
-	entries := d.words("Environment")
-	for _, line := range d.list("EnvironmentFile") {
-		entries = append(entries, d.readEnvironmentFile(line)...)
-	}
 	for _, entry := range entries {
 		if name, value, assigns := strings.Cut(entry, "="); assigns && isName(name) {
 			variables[name] = value
 		}
 	}
-	for _, entry := range d.words("UnsetEnvironment") {
-		if name, value, exact := strings.Cut(entry, "="); !exact || variables[name] == value {
-			delete(variables, name)
-		}
-	}
 	return variables
 }
 
-func (d *draft) readEnvironmentFile(line setting) (entries []string) {
-	pattern, optional := strings.CutPrefix(line.value, "-")
+func readEnvironmentFiles(root Root, pattern string) (entries []string, whole bool) {
 	pattern, known := withoutSpecifiers(pattern)
-	files, _ := filepath.Glob(pattern) // a bad pattern matches nothing
-	unread := !known || len(files) == 0 && !optional
+	files, _ := filepath.Glob(root.Host(pattern)) // a bad pattern matches nothing
+	whole = known && len(files) > 0
 	for _, file := range files {
 		var text string
+		file = root.Host(root.Inside(file))
 		info, err := os.Stat(file)
 		if err == nil && info.Mode().IsRegular() { // a pipe would be used up
 			text, err = readFile(file)
 		}
-		entries, unread = append(entries, environmentEntries(text)...), unread || err != nil
+		entries, whole = append(entries, cli.EnvironmentEntries(text)...), whole && err == nil
 	}
-	if unread {
-		d.warn("allow those that the service needs", "%v cannot be read from here, so the profile may drop its variables unnamed", line)
-	}
-	return entries
+	return entries, whole
 }
 
-// environmentEntries reads an EnvironmentFile=. It follows quotes and backslashes to the end of each
-// value, since a line of a key in PEM form would otherwise be shown as a name.
-func environmentEntries(text string) (entries []string) {
-	for text != "" {
-		text = strings.TrimLeft(text, " \t\r\n\ufeff")
-		end := strings.IndexAny(text, "=\n")
-		if end < 0 {
-			break
-		}
-		if text[0] == '#' || text[0] == ';' || text[end] == '\n' {
-			_, text, _ = strings.Cut(text, "\n")
-			continue
-		}
-		name := strings.TrimRight(text[:end], blanks)
-		var value string
-		value, text = environmentValue(strings.TrimLeft(text[end+1:], blanks))
-		entries = append(entries, name+"="+value)
-	}
-	return entries
+// declared returns the variables that the profile service passes by name: the unit's own, and the manager's defaults.
+func (d *draft) declared() map[string]string {
+	return byName(append(d.manager().defaults, d.ownEntries()...))
 }
 
-func environmentValue(text string) (value, rest string) {
-	var read strings.Builder
-	var quote byte
-	bare := false // a quote after unquoted text means itself
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\' && quote != '\'' && i+1 < len(text):
-			i++
-			read.WriteByte(text[i])
-		case quote != 0 && c == quote:
-			quote = 0
-		case quote == 0 && c == '\n':
-			return strings.TrimSpace(read.String()), text[i:]
-		case quote == 0 && !bare && (c == '"' || c == '\''):
-			quote = c
-		default:
-			bare = bare || quote == 0 && c != ' ' && c != '\t'
-			read.WriteByte(c)
+// allowFrom returns the flags with which a step finds the other names when it starts, as systemd is to read them.
+func (d *draft) allowFrom(c *command) (words []string) {
+	for _, line := range d.list("EnvironmentFile") {
+		file := strings.TrimPrefix(line.value, "-")
+		if words = append(words, "--"+cli.AllowFrom, c.inert(file)); d.hides(file) != "" {
+			return []string{"--" + cli.AllowFrom, cli.AllNames}
 		}
 	}
-	return strings.TrimSpace(read.String()), ""
+	if d.user || d.has("PAMName") {
+		return []string{"--" + cli.AllowFrom, cli.AllNames}
+	}
+	return words
 }
 
 const nameLetters = "_ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -150,13 +137,49 @@ func (p *profile) surprises(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return expected[name] })
 }
 
+// missed returns those of the unit's variables that a program would miss. What systemd puts into a command has done its work.
+func (d *draft) missed(p *profile) []string {
+	if p.Uses("service") && !d.WrappedOnly {
+		return nil
+	}
+	used := map[string]bool{}
+	for i := range d.commands {
+		bySystemd, _ := d.commands[i].references()
+		for _, name := range bySystemd {
+			used[name] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Concat(p.dropped, p.missing(d.folders()...)), func(name string) bool { return used[name] })
+}
+
 func (d *draft) warnOfDropped(p *profile) {
-	if names := p.surprises(slices.Concat(p.dropped, p.missing(d.folders()...))); len(names) > 0 {
-		d.warn("allow those that its programs read, and deny the others to end this warning",
-			"profile %s drops these variables of %s: %s", p.name, cli.Printable(d.names[0]), cli.Printable(strings.Join(names, " ")))
+	const allowThem, orService = "allow those that its programs read, and deny the others to end this warning", "; the profile service passes them all"
+	if names := p.surprises(d.missed(p)); len(names) > 0 {
+		d.warn(allowThem, "profile %s drops these variables of %s: %s", p.name, cli.Printable(d.names[0]), cli.Printable(strings.Join(names, " ")))
 	}
 	if value, set := d.variables["LC_ALL"]; set && p.Locale != policy.Inherit && p.Locale != value && value != "C" {
 		d.warn("choose it with the profile's locale", "profile %s replaces the LC_ALL of %s", p.name, cli.Printable(d.names[0]))
+	}
+	if p.Everything {
+		return
+	}
+	given := d.manager().variables()
+	if locale := cmp.Or(given["LC_ALL"], given["LC_CTYPE"], given["LANG"], "C"); locale != "C" && locale != "POSIX" && cmp.Or(p.Locale, "C") == "C" && len(p.surprises([]string{"LANG"})) > 0 {
+		d.warn("use the profile service, or set locale; deny LANG to end this warning",
+			"profile %s gives %s the C locale in place of the system's LANG, so what it creates, such as a database, is for ASCII only", p.name, cli.Printable(d.names[0]))
+	}
+	maps.DeleteFunc(given, func(name, _ string) bool { return strings.HasPrefix(name, "LANG") || strings.HasPrefix(name, "LC_") })
+	if names := p.surprises(p.drops(given)); len(names) > 0 {
+		d.warn(allowThem, "profile %s drops these variables, which systemd gives every service: %s", p.name, cli.Printable(strings.Join(names, " ")))
+	}
+	if p.Uses("service") {
+		return
+	}
+	for _, line := range d.unread {
+		d.warn("allow those that the service needs"+orService, "%v cannot be read from here, so the profile may drop its variables unnamed", line)
+	}
+	if d.has("PAMName") {
+		d.warn("allow those that the service needs"+orService, "PAMName= gives %s a session's variables, such as XDG_RUNTIME_DIR, which profile %s may drop unnamed", cli.Printable(d.names[0]), p.name)
 	}
 }
 
@@ -164,7 +187,7 @@ func (d *draft) warnOfDropped(p *profile) {
 func (d *draft) warnOfReferences(c *command, p *profile) {
 	bySystemd, byProgram := c.references()
 	for _, name := range slices.Sorted(slices.Values(byProgram)) {
-		if _, dropped := slices.BinarySearch(p.dropped, name); dropped {
+		if _, dropped := slices.BinarySearch(p.dropped, name); dropped && (!p.Uses("service") || len(p.surprises([]string{name})) == 0) {
 			d.warn("allow it, or a shell finds it empty", "%v leaves $%s to its program, and profile %s drops that variable", c.setting, name, p.name)
 		}
 	}

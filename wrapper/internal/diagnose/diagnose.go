@@ -30,6 +30,8 @@ func Start(spec *child.Spec, err error) error {
 	case failure.Step == child.Shield:
 		return fault.New("Landlock nests 16 deep at most, and a system call filter must allow it; or use shield off",
 			"cannot raise the shield: %v", failure.Err)
+	case failure.Step == child.AppArmor:
+		return fault.New("load the AppArmor profile that came with this hermex", "cannot take hermex's AppArmor profile from the child: %v", failure.Err)
 	case errors.Is(failure.Err, syscall.E2BIG):
 		return TooLarge(spec.Args, spec.Env)
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -20,7 +19,6 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/internal/supervise"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
-	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // ForExec is the way in which this process hands itself over: in place if nothing needs a parent, and else as the child's deputy.
@@ -100,7 +98,7 @@ func chooseInputFile(set source.Set) (string, error) {
 // Exec takes a plan that was made for [ForExec]. It returns only if nothing started.
 func Exec(r Ready) (err error) {
 	s, streams := r.Setup, Streams{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
-	warnOfSkipped(r.Plan, s.Environ)
+	warnOfSkipped(r.Plan, s)
 	if s.mark != nil && *s.mark != 0 {
 		leaveMark(*s.mark)
 	}
@@ -184,19 +182,4 @@ func TakeEnviron() []string {
 	os.Clearenv()
 	supervise.WipeEnviron()
 	return env
-}
-
-// warnOfSkipped tells a service's journal what a guard has taken out of a pattern. Nobody is there to run explain.
-func warnOfSkipped(p *plan.Plan, env []string) {
-	var skipped []string
-	for _, d := range p.Decisions() {
-		if d.Cause == policy.Guarded {
-			skipped = append(skipped, d.Name)
-		}
-	}
-	if len(skipped) > 0 && stderrIsJournal(environ.Get(env, "JOURNAL_STREAM")) {
-		slices.Sort(skipped)
-		printWarning(fault.New("", "profile %s drops %q, which allow matches but a guard skips; list the exact names in allow to pass them, or in deny to end this warning",
-			p.Settings().Profile, strings.Join(skipped, " ")))
-	}
 }

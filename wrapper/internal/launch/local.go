@@ -33,7 +33,7 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 			return nil, err
 		}
 	}
-	relay, err := plumb(ctx, job, settings, p.Setup.Environ)
+	relay, err := plumb(ctx, job, p.Plan, p.Setup.Environ)
 	if err != nil {
 		return nil, err
 	}

@@ -27,4 +27,4 @@ func CheckScope(profile.Limit) error { return linuxOnly() }
 func StartScope(context.Context, int, string, profile.Limit) error { return linuxOnly() }
 
 // Relay passes notifications on, on Linux.
-func Relay(string, func(int) bool) (string, io.Closer, error) { return "", nil, linuxOnly() }
+func Relay(string, []string, func(int) bool) (string, io.Closer, error) { return "", nil, linuxOnly() }

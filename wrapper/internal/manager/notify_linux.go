@@ -13,12 +13,12 @@ import (
 // Relay passes sd_notify messages and their descriptors on to target, the manager's
 // NOTIFY_SOCKET, as this process's own. With NotifyAccess=main systemd hears no other process.
 //
-// It returns the address to give the child. Messages count only if accept takes their sender's
-// pid. Closing the relay delivers those that still wait.
-func Relay(target string, accept func(pid int) bool) (address string, relay io.Closer, err error) {
+// It listens on the first of the files that it can make, where "" is an abstract address, and returns that
+// for the child. Messages count only if accept takes their sender's pid. Closing the relay delivers those that still wait.
+func Relay(target string, files []string, accept func(pid int) bool) (address string, relay io.Closer, err error) {
 	r := &notifyRelay{target: &unix.SockaddrUnix{Name: target}, accept: accept, done: make(chan struct{})}
-	if address, err = r.listen(); err != nil {
-		return "", nil, fault.New("allow AF_UNIX sockets for this service", "cannot relay the child's notifications: %v", err)
+	if address, err = r.listen(files); err != nil {
+		return "", nil, fault.New("allow the service AF_UNIX sockets and a temporary folder", "cannot relay the child's notifications: %v", err)
 	}
 	go r.run()
 	return address, r, nil
@@ -26,18 +26,24 @@ func Relay(target string, accept func(pid int) bool) (address string, relay io.C
 
 type notifyRelay struct {
 	socket int
+	file   string
 	target unix.Sockaddr
 	accept func(pid int) bool
 	done   chan struct{}
 }
 
-// listen binds to an abstract address of the kernel's choice, so there is no file to leave behind.
-func (r *notifyRelay) listen() (address string, err error) {
+func (r *notifyRelay) listen(files []string) (address string, err error) {
 	if r.socket, err = unix.Socket(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err != nil {
 		return "", err
 	}
 	if err = unix.SetsockoptInt(r.socket, unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err == nil {
-		err = unix.Bind(r.socket, &unix.SockaddrUnix{})
+		err = unix.ENOENT
+		for i := 0; i < len(files) && err != nil; i++ {
+			r.file, err = files[i], unix.Bind(r.socket, &unix.SockaddrUnix{Name: files[i]})
+		}
+	}
+	if err == nil && r.file != "" {
+		err = unix.Chmod(r.file, 0o666) // a daemon may become another user
 	}
 	var bound unix.Sockaddr
 	if err == nil {
@@ -103,5 +109,8 @@ func withoutMainPID(message []byte) (kept []byte) {
 func (r *notifyRelay) Close() error {
 	_ = unix.Shutdown(r.socket, unix.SHUT_RD) // what is queued can still be read
 	<-r.done
+	if r.file != "" {
+		_ = unix.Unlink(r.file) // the child may have removed it
+	}
 	return os.NewSyscallError("close", unix.Close(r.socket))
 }

@@ -17,7 +17,7 @@ func TestRelayFilters(t *testing.T) {
 	}
 	defer manager.Close()
 	send := func(inTree bool, messages ...string) {
-		address, relay, err := Relay(target, func(pid int) bool { return inTree && pid == os.Getpid() })
+		address, relay, err := Relay(target, []string{""}, func(pid int) bool { return inTree && pid == os.Getpid() })
 		if err != nil {
 			t.Fatal(err)
 		}

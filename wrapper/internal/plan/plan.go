@@ -61,7 +61,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	vars, varsErr := decideVariables(c, values, held, files, &warnings)
 	spec := child.Spec{
 		Env: vars.Env, OwnPID: vars.ownPID, Dir: c.dir, Ignore: signals.Numbers(p.IgnoreSignal),
-		Shield: c.shield.abi, View: files.mounts, Sealed: files.sealed,
+		Shield: c.shield.abi, View: files.mounts, Sealed: files.sealed, Signals: maySignal(p),
 	}
 	search := newSearch(in.Set, vars.Env, c.dir)
 

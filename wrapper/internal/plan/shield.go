@@ -44,3 +44,9 @@ func chooseShield(p *profile.Profile, way Way) (shieldChoice, error) {
 	}
 	return down, nil
 }
+
+// maySignal reports whether the shield lets signals out. Each step of a service has a shield of its own, and
+// a daemon may signal others, as logrotate does. systemd, and not the keeper, is what holds a service's tree.
+func maySignal(p *profile.Profile) bool {
+	return p.Uses("control") || p.Uses("service") && !p.Uses("sealed")
+}

@@ -30,7 +30,7 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	if err != nil && p.Dir == "" {
 		return f, fault.New("start in a folder that exists, or name one with --dir", "cannot find the working directory: %v", err)
 	}
-	f.dir, f.sealed = cmp.Or(c.dir, here), profile.UsesBuiltIn(p, "sealed")
+	f.dir, f.sealed = cmp.Or(c.dir, here), p.Uses("sealed")
 	site := paths.Site{
 		Rules: profile.PathRules(p), Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed, Args: c.args,
 		Extras: append(ownPaths(c.in.Set), proxyPaths(c, values)...),

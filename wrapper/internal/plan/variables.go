@@ -84,7 +84,7 @@ func policyInput(c Checked, supplied map[string]policy.Value, files files, proxy
 		supplied[name] = policy.Value{Text: text, Source: "the proxy for secrets with hosts"}
 	}
 	in := policy.Input{
-		OS: runtime.GOOS, Environ: c.in.Environ, Untrusted: c.in.Untrusted, Supplied: supplied, Dir: c.dir, Brief: !c.in.Explain && !c.in.Logged,
+		OS: runtime.GOOS, Environ: c.in.Environ, Untrusted: c.in.Untrusted, Supplied: supplied, Dir: c.dir, Brief: !c.in.Explain && !c.in.Logged && !p.Uses("service"),
 	}
 	if p.Context != nil {
 		// What cannot be found stays empty, and the variable is left out.

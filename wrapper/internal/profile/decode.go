@@ -8,7 +8,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-var topKeys = []string{"version", "path", "require", "command", "profiles"}
+var topKeys = []string{"version", "path", "require", "command", "profiles", "services"}
 
 func (m *Manifest) decode(doc map[string]any) error {
 	// The version comes first: a newer format's keys are unknown here for a reason.
@@ -27,6 +27,8 @@ func (m *Manifest) decode(doc map[string]any) error {
 			err = at(key, err)
 		case "profiles":
 			err = m.decodeProfiles(doc[key])
+		case "services":
+			m.Services, err = readServices(doc[key])
 		default:
 			if row(key) >= 0 {
 				return fault.New("move it under [profiles.default], or another profile", "%q is a key of a profile, not of the top level", key)

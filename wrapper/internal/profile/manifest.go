@@ -5,6 +5,7 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"os"
@@ -31,6 +32,9 @@ type Manifest struct {
 	// Fallback marks a manifest that came with the program, and that the user did not choose. Under a
 	// built-in profile that takes variables from the caller, the caller's PATH then follows its folders.
 	Fallback bool
+
+	// Services has the entries of [services], by the unit's full name.
+	Services map[string]Service
 
 	top      layer // the top-level path and require
 	profiles map[string]*layer
@@ -79,7 +83,10 @@ func Parse(file string, data []byte) (*Manifest, error) {
 		_, err = m.order(m.Names(), unreadBuiltin)
 	}
 	if err == nil {
-		err = m.checkSecrets()
+		err = cmp.Or(m.checkSecrets(), m.checkServices())
+	}
+	if err != nil && doc != nil {
+		err = withLine(data, err)
 	}
 	if err != nil {
 		return nil, fault.Public(at(file, err))

@@ -27,8 +27,8 @@ type Profile struct {
 	merged   *layer       // what the fields were filled from, to build on
 }
 
-// UsesBuiltIn reports whether a built-in profile is part of p.
-func UsesBuiltIn(p *Profile, name string) bool { return slices.Contains(p.builtIns, name) }
+// Uses reports whether a built-in profile is part of p.
+func (p *Profile) Uses(builtIn string) bool { return slices.Contains(p.builtIns, builtIn) }
 
 // PathRules returns those of hide, read_only and writable.
 func PathRules(p *Profile) []paths.Rule { return p.paths }

@@ -57,7 +57,7 @@ func CommandProfile(s Set, source profile.Source) (*profile.Profile, time.Durati
 	if p.Leftovers == "" && p.Home == "" && !profile.HasHosts(p) {
 		keys["leftovers"] = "keep" // gpg starts an agent, which is to outlive it
 	}
-	if profile.UsesBuiltIn(p, profile.Keyring) {
+	if p.Uses(profile.Keyring) {
 		var allow []string
 		for _, entry := range s.Environ {
 			if name, _, _ := strings.Cut(entry, "="); slices.Contains(unlockers, name) || strings.HasPrefix(name, "OP_SESSION_") && isPlainName(name) {

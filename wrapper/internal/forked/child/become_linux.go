@@ -13,10 +13,10 @@ import (
 
 // Become execs the program. It returns only on failure, and the process is then fit only to report it and exit.
 func Become(spec *Spec) *Failure {
-	if spec.Shield > 0 {
-		runtime.LockOSThread() // the shield and the view hold for one thread, which exec makes the only one
-	}
 	s := newShape(spec)
+	if spec.Shield > 0 || s.label != nil {
+		runtime.LockOSThread() // the shield, the view and the label hold for one thread, which exec makes the only one
+	}
 	s.IgnoreSignals()
 	if step, errno := s.View.Run(true); errno != 0 {
 		return &Failure{View + Step(step), errno}
@@ -34,10 +34,11 @@ type shape struct {
 	Sweep descriptors.Sweep
 	View  *mounts.Program // to run before Take
 	dir   *byte
+	label *label
 }
 
 func newShape(spec *Spec) shape {
-	return shape{spec, descriptors.NewSweep(), mounts.NewProgram(spec.View), cString(spec.Dir)}
+	return shape{spec, descriptors.NewSweep(), mounts.NewProgram(spec.View), cString(spec.Dir), labelToLeave(spec)}
 }
 
 // IgnoreSignals comes first, so that a forked process can let signals in early.
@@ -58,11 +59,14 @@ func (s *shape) Take() (Step, syscall.Errno) {
 	if errno := s.enterDir(); errno != 0 {
 		return Chdir, errno
 	}
+	if errno := s.label.leave(); errno != 0 {
+		return AppArmor, errno
+	}
 	s.Sweep.CloseOnExec(s.KeepFD)
 	if s.Shield == 0 {
 		return 0, 0
 	}
-	ruleset, errno := shield.NewRuleset(s.Shield, s.Sealed)
+	ruleset, errno := shield.NewRuleset(s.Shield, s.Sealed, !s.Signals)
 	if errno == 0 {
 		errno = shield.Raise(ruleset)
 	}

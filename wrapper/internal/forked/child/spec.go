@@ -14,8 +14,9 @@ type Spec struct {
 	Ignore []int // signal numbers
 	Shield int   // the Landlock ABI to use; 0 for no shield
 
-	View   mounts.View // empty for the host's
-	Sealed bool        // the shield also closes abstract sockets
+	View    mounts.View // empty for the host's
+	Sealed  bool        // the shield also closes abstract sockets
+	Signals bool        // it lets signals out
 
 	// OwnPID names the variables of Env in which [PID] stands for the child's pid. It needs a keeper.
 	OwnPID []string
@@ -32,6 +33,7 @@ const (
 	Streams Step = iota + 1
 	Chdir
 	Shield
+	AppArmor
 	Exec
 	View // the first step of the view; the others follow
 )

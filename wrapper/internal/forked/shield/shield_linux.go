@@ -73,20 +73,20 @@ func require(calls *filter.Probe, otherwise Lack) error {
 func ClosesAbstractSockets(abi int) bool { return abi >= scopeABI }
 
 // NewRuleset returns the descriptor to give [Raise]. Exec closes what it opens. With abstract,
-// the abstract sockets of other processes are closed too, where the kernel can do that.
+// the abstract sockets of other processes are closed too, and with signals they can be sent none, where the kernel can do that.
 //
 //go:nosplit
 //go:norace
-func NewRuleset(abi int, abstract bool) (int, syscall.Errno) {
+func NewRuleset(abi int, abstract, signals bool) (int, syscall.Errno) {
 	attr := struct{ files, network, scoped uint64 }{files: accessRefer}
-	if abi >= scopeABI {
+	if abi >= scopeABI && signals {
 		attr.files, attr.scoped = 0, scopeSignal
-		if abstract {
-			attr.scoped |= scopeAbstract
-		}
+	}
+	if abi >= scopeABI && abstract {
+		attr.files, attr.scoped = 0, attr.scoped|scopeAbstract
 	}
 	ruleset, _, errno := syscall.RawSyscall6(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0, 0, 0, 0)
-	if errno != 0 || abi >= scopeABI {
+	if errno != 0 || attr.files == 0 {
 		return int(ruleset), errno
 	}
 	// The one file rule allows renames everywhere.

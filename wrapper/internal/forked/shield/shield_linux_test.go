@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 	if len(os.Args) == 4 && os.Args[1] == "raise" {
 		runtime.LockOSThread()
 		abi, _ := strconv.Atoi(os.Args[3])
-		ruleset, errno := NewRuleset(abi, false)
+		ruleset, errno := NewRuleset(abi, false, true)
 		if errno := cmp.Or(errno, Raise(ruleset), DropCapabilities()); errno != 0 {
 			panic(errno)
 		}

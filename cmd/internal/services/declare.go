@@ -1,0 +1,144 @@
+package services
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/unit"
+	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+// A declaration is the state that a manifest asks for.
+type declaration struct {
+	state
+	texts     map[string][]byte // by their files
+	manifests map[string]*manifest.Manifest
+	warnings  []*wrapper.Error
+}
+
+func manifestName(service string, text []byte) string {
+	stem := strings.NewReplacer(`\`, "_", ":", "_").Replace(strings.TrimSuffix(service, ".service"))
+	return fmt.Sprintf("%s/%s.%.8x.toml", manifestFolder, stem, sha256.Sum256(text))
+}
+
+func isManifestName(name string) bool {
+	matches, _ := regexp.MatchString(`\.[0-9a-f]{16}\.toml$`, name)
+	return matches
+}
+
+// declare gives each service a manifest that stands alone.
+func declare(m *manifest.Manifest, launcher string, o unit.Options) (*declaration, error) {
+	d := &declaration{state: state{Version: stateVersion, Launcher: launcher, Source: m.File}, texts: map[string][]byte{}, manifests: map[string]*manifest.Manifest{}}
+	keyFiles, written := sync.OnceValue(func() []string { return keyFilesOf(m) }), map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(m.Services)) {
+		e := entry{Name: unit.OwnName(name, o), Profile: strings.Join(m.Services[name].Profiles, "+"), Optional: m.Services[name].Optional}
+		if other := written[e.Name]; other != "" {
+			return nil, cli.Errorf("keep one of them", "%s: services: %s and %s are one service", m.File, other, name)
+		}
+		written[e.Name] = name
+		p, err := m.Resolve(m.Services[name].Profiles, nil)
+		if err == nil && p.Uses("sealed") { // it hides those of the manifest's other profiles, which the service's own will lack
+			shown, _ := p.Keys()["read_only"].([]string)
+			hidden := slices.DeleteFunc(slices.Clone(keyFiles()), func(file string) bool { return slices.Contains(shown, file) })
+			p, err = m.Resolve(m.Services[name].Profiles, map[string]any{"hide": hidden})
+		}
+		var text []byte
+		if err == nil {
+			text, err = p.Encode(nil) //nolint:staticcheck // only callers outside hermex are to do without it
+		}
+		if e.Manifest = manifestName(e.Name, text); err == nil {
+			d.manifests[e.Manifest], err = manifest.Parse(e.Manifest, text)
+		}
+		if err != nil {
+			return nil, cli.Because(err, "%s: profile %s", m.File, e.Profile)
+		}
+		if info, err := os.Stat(o.Root.Host(m.File)); err == nil && info.Mode()&0o004 == 0 && len(p.Set) > 0 {
+			d.warn("keep what is secret in secrets", "every user can read a service's own manifest, and so the values that profile %s has in set", e.Profile)
+		}
+		d.texts[e.Manifest], d.Services = text, append(d.Services, e)
+	}
+	for _, e := range d.Services {
+		if template := strings.TrimSuffix(e.Name, ".service") + "@.service"; !strings.Contains(e.Name, "@") && written[template] == "" && unit.IsInstalled(template, o) {
+			d.warn(`if those are meant, declare "`+strings.TrimSuffix(template, ".service")+`"`, "%s is declared, and the instances of %s are not", e.Name, template)
+		}
+	}
+	return d, nil
+}
+
+func (d *declaration) warn(hint, format string, args ...any) {
+	d.warnings = append(d.warnings, cli.Errorf(hint, format, args...))
+}
+
+func keyFilesOf(m *manifest.Manifest) (files []string) {
+	for _, name := range m.Names() {
+		if p, err := m.Resolve([]string{name}, nil); err == nil { // a manifest that loads has no other kind
+			for _, source := range p.Secrets {
+				files = append(files, cmp.Or(source.File, source.EnvFile))
+			}
+			files = append(files, p.StdinFile)
+		}
+	}
+	slices.Sort(files)
+	return slices.DeleteFunc(slices.Compact(files), func(file string) bool { return !strings.HasPrefix(file, "/") || strings.HasPrefix(file, "/dev/") })
+}
+
+// check tries what the generator will do, with all that it cannot look at.
+func (d *declaration) check(o unit.Options) []dropIn {
+	all, verdicts := d.dropIns(o, d.manifests), map[string]error{}
+	for i, one := range all {
+		if _, known := verdicts[one.Profile]; !known {
+			verdicts[one.Profile] = checkProfile(d.manifests[one.Manifest], o.Root)
+		}
+		if one.err == nil && verdicts[one.Profile] != nil {
+			all[i].err = cli.Because(verdicts[one.Profile], "cannot wrap %s: profile %s", one.unit, one.Profile)
+		}
+	}
+	return all
+}
+
+// leavesUnwrapped reports whether the generator finds a fault too. If it does not, the service would be wrapped, and fail.
+func (d *declaration) leavesUnwrapped(faulty dropIn, root unit.Root) bool {
+	alone := state{Launcher: d.Launcher, Services: []entry{faulty.entry}}
+	return slices.ContainsFunc(alone.dropIns(unit.Options{Root: root, Early: true}.Open(), d.manifests), func(one dropIn) bool {
+		return one.unit == faulty.unit && one.err != nil
+	})
+}
+
+// checkProfile finds keys that clash, and what this machine lacks.
+func checkProfile(m *manifest.Manifest, root unit.Root) error {
+	options := wrapper.Options{Manifest: m}
+	if root != "" {
+		options.Edit = func(p *manifest.Profile) { p.Require = nil } // these are that system's programs
+	}
+	w, err := wrapper.Open(options)
+	if err != nil {
+		return err
+	}
+	if errs, _ := w.Check(); len(errs) > 0 {
+		return errs[0]
+	}
+	p, err := m.Resolve(nil, nil)
+	if err != nil || root != "" || p.Shield != "required" && !cli.HasPaths(p) {
+		return err
+	}
+	trial := map[string]any{"shield": "required"}
+	if cli.HasPaths(p) {
+		trial["read_only"] = []string{"/etc"}
+	}
+	if cli.HasHosts(p) {
+		trial["secrets"] = map[string]any{"TRIAL": map[string]any{"env": "TRIAL", "hosts": []string{"example.org"}}}
+	}
+	if w, err = wrapper.Open(wrapper.Options{Keys: trial, Environ: []string{"TRIAL=a-made-up-value"}}); err == nil {
+		_, err = w.ExplainExec(wrapper.Request{})
+	}
+	return err
+}

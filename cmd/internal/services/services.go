@@ -1,0 +1,246 @@
+package services
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/unit"
+	"github.com/hermex-dev/hermex/wrapper"
+)
+
+// A System is the one that the three commands work on.
+type System struct {
+	Root     unit.Root
+	Flags    *cli.Flags // for the manifest
+	Launcher string     // "" for the one that has been applied, or else this one
+}
+
+// The states of a service. Removed is only in the report of a change.
+const (
+	Current      = "current"
+	NeedsApply   = "apply"
+	NeedsRestart = "restart"
+	Stale        = "stale"
+	Broken       = "broken"
+	Removed      = "removed"
+)
+
+// A Service is one line of a report.
+type Service struct {
+	Name    string   `json:"name"`
+	Profile string   `json:"profile"`
+	Source  string   `json:"source"` // "services", or "unit" for a drop-in of that command
+	State   string   `json:"state"`
+	Reason  string   `json:"reason"`
+	Hint    string   `json:"hint"`
+	Restart []string `json:"restart"` // the units that run as they were started before a change
+}
+
+// An Exposure is a service that is not wrapped, with its variables that look like secrets.
+type Exposure struct {
+	Name      string   `json:"name"`
+	Variables []string `json:"variables"`
+}
+
+// A Report is what a command has found. With Errors, it has changed nothing.
+type Report struct {
+	Services         []Service
+	Unwrapped        []Exposure
+	Errors, Warnings []*wrapper.Error
+}
+
+func (r *Report) warn(list ...*wrapper.Error) {
+	for _, w := range list {
+		if !slices.ContainsFunc(r.Warnings, func(old *wrapper.Error) bool { return old.Message == w.Message }) {
+			r.Warnings = append(r.Warnings, w)
+		}
+	}
+}
+
+func (s System) units(ctx context.Context) unit.Options {
+	o := unit.Options{Root: s.Root}
+	if s.Root.Booted() {
+		o.Environment = Environment(ctx)
+	}
+	return o.Open()
+}
+
+func (s System) generated(applied state) []dropIn {
+	return applied.dropIns(unit.Options{Root: s.Root, Early: true}.Open(), nil)
+}
+
+// declared reads the manifest that the flags name, or else the one that was applied last.
+func (s System) declared(applied state, launcher string, o unit.Options) (*declaration, error) {
+	flags := *s.Flags
+	if _, err := flags.ManifestPath(); err == nil && flags.Manifest == "" && applied.Source != cli.SystemManifest() {
+		flags.Manifest = applied.Source
+	}
+	m, err := s.Root.Manifest(&flags)
+	if err = cmp.Or(flags.CheckLasting(), err); err != nil {
+		return nil, err
+	}
+	return declare(m, launcher, o)
+}
+
+func (s System) launcher() (string, error) {
+	launcher, err := s.Root.Launcher()
+	if s.Launcher != "" {
+		launcher, err = s.Root.Inside(s.Launcher), nil
+	}
+	for _, late := range []string{"/home", "/root", "/tmp", "/var", "/run", "/mnt", "/media"} {
+		if s.Root == "" && cli.Within(late, launcher) {
+			return "", cli.Errorf("install it in /usr/bin or /usr/local/bin", "systemd cannot count on %s, since a generator runs before %s is mounted", cli.Printable(launcher), late)
+		}
+	}
+	if _, failure := os.Stat(s.Root.Host("/etc/NIXOS")); failure == nil {
+		return "", cli.Errorf("set systemd.services.<name>.hermex there", "on NixOS, services are declared in the system's configuration")
+	}
+	return launcher, err
+}
+
+// Apply puts the declared services behind hermex, and no others.
+func (s System) Apply(ctx context.Context) (r Report, err error) {
+	held, err := lock(s.Root)
+	if err != nil {
+		return r, err
+	}
+	defer held.Close()
+	old, err := readState(s.Root)
+	launcher, unfit := s.launcher()
+	if err = cmp.Or(err, unfit); err != nil {
+		return r, err
+	}
+	o := s.units(ctx)
+	next, err := s.declared(old, launcher, o)
+	if err != nil {
+		return r, err
+	}
+	if len(next.Services) == 0 {
+		return r, cli.Errorf(`add [services] to it, with a line such as nginx = "service"; `+"`hermex services remove` unwraps all",
+			"%s declares no service", cmp.Or(next.Source, cli.SystemManifest()))
+	}
+	r.warn(next.warnings...)
+	if _, err := os.Stat(s.Root.Host(launcher)); err != nil {
+		r.warn(cli.Errorf("install it there before that system boots", "%s is missing, so no required service starts", launcher))
+	}
+	for _, d := range next.check(o) {
+		switch r.warn(d.warnings...); {
+		case d.err == nil:
+		case d.Optional && next.leavesUnwrapped(d, s.Root):
+			r.warn(cli.Errorf(cli.AsError(d.err).Hint, "%s; so it runs unwrapped", cli.AsError(d.err).Message))
+		default:
+			r.Errors = append(r.Errors, cli.Errorf(cli.AsError(d.err).Hint, "%s", cli.AsError(d.err).Message))
+		}
+	}
+	if r.Errors != nil {
+		return r, nil
+	}
+	if err := store(s.Root, old, next.state, next.texts); err != nil {
+		return r, err
+	}
+	r.Services, err = s.settle(ctx, old, next.state)
+	return r, err
+}
+
+// Remove takes away all that Apply has put in place.
+func (s System) Remove(ctx context.Context) (r Report, err error) {
+	held, err := lock(s.Root)
+	if err != nil {
+		return r, err
+	}
+	defer held.Close()
+	old, _ := readState(s.Root) // a damaged one goes too
+	if err := os.Remove(s.Root.Host(generatorFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return r, cli.Errorf("run this as root", "%v", err)
+	}
+	if r.Services, err = s.settle(ctx, old, state{}); err == nil && s.Root.Booted() {
+		_, _ = os.RemoveAll(outdatedFolder), os.Remove(path.Dir(outdatedFolder)) // what stays goes with the next boot
+	}
+	return r, err
+}
+
+// settle follows a change of the stored state. The old manifests stay until systemd has let go of them.
+func (s System) settle(ctx context.Context, old, next state) ([]Service, error) {
+	dropIns := s.generated(next)
+	var changed []string
+	var gone []Service
+	for _, e := range old.Services {
+		if !slices.ContainsFunc(next.Services, func(kept entry) bool { return kept.Name == e.Name }) {
+			gone = append(gone, Service{Name: e.Name, Profile: e.Profile, Source: "services", State: Removed})
+			changed = append(changed, e.Name)
+		}
+	}
+	if s.Root.Booted() {
+		for _, d := range dropIns {
+			if !d.isLoaded() {
+				changed = append(changed, d.unit)
+			}
+		}
+		if err := reload(ctx, changed); err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(dropIns, func(d dropIn) bool { return !d.isLoaded() }); i >= 0 {
+			return nil, cli.Errorf("`journalctl -b` has what the generator said", "the change is stored, but systemd's run of %s has not wrapped %s", generatorFile, dropIns[i].unit)
+		}
+	}
+	prune(s.Root, next)
+	list := append(s.summarize(next, dropIns), gone...)
+	return list, s.findRestarts(ctx, list)
+}
+
+// summarize gives each applied service the state of its worst drop-in.
+func (s System) summarize(applied state, dropIns []dropIn) (list []Service) {
+	at := map[string]int{}
+	for i, e := range applied.Services {
+		list, at[e.Name] = append(list, Service{Name: e.Name, Profile: e.Profile, Source: "services", State: Current}), i
+	}
+	for _, d := range dropIns {
+		switch line := &list[at[d.Name]]; {
+		case d.err != nil:
+			line.broken(d.err, map[bool]string{false: "; so it does not start", true: "; so it runs unwrapped"}[d.Optional])
+		case line.State == Current && s.Root.Booted() && !d.isLoaded():
+			line.waits("systemd has not been reloaded since a change")
+		}
+	}
+	return list
+}
+
+func (s *Service) broken(err error, outcome string) {
+	s.State, s.Reason, s.Hint = Broken, cli.AsError(err).Message+outcome, cli.AsError(err).Hint
+}
+
+func (s *Service) waits(reason string) {
+	s.State, s.Reason, s.Hint = NeedsApply, reason, "run `hermex services apply`"
+}
+
+func (s System) findRestarts(ctx context.Context, list []Service) error {
+	var names []string
+	for i, line := range list {
+		if list[i].Restart = []string{}; line.Source == "services" && s.Root.Booted() {
+			names = append(names, line.Name)
+		}
+	}
+	runs, err := running(ctx, names)
+	for i := range list {
+		line := &list[i]
+		for _, r := range runs[line.Name] {
+			if r.isOutdated() && (line.State == Current || line.State == Removed) {
+				line.Restart = append(line.Restart, r.name)
+			}
+		}
+		if len(line.Restart) > 0 {
+			line.Reason, line.Hint = "it runs as it was started before the change", "run `systemctl restart "+strings.Join(line.Restart, " ")+"`"
+			if line.State == Current {
+				line.State = NeedsRestart
+			}
+		}
+	}
+	return err
+}
