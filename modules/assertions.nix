@@ -2,12 +2,25 @@
 {
   lib,
   cfg,
+  i18n,
   systemd,
   generated,
   enableIsSet,
 }:
 let
-  inherit (import ./manifest.nix) needed reached;
+  inherit (import ./guard.nix) secretWarnings;
+  inherit (import ./profiles.nix)
+    builtIn
+    hasKeys
+    isWrapped
+    lastOf
+    layers
+    named
+    ofService
+    passesDeclared
+    reserved
+    ;
+  inherit (import ./render.nix) inForce;
 
   assertion = option: holds: problem: {
     assertion = holds;
@@ -27,28 +40,20 @@ let
     ) "the program must be a bare name or an absolute path.";
   inStore = path: path != null && lib.hasPrefix "${builtins.storeDir}/" path;
 
-  builtInFolder = ../wrapper/internal/profile/builtin;
-  builtIn = map (lib.removeSuffix ".toml") (
-    lib.filter (lib.hasSuffix ".toml") (lib.attrNames (builtins.readDir builtInFolder))
-  );
-  # A profile of the module wins over any other built-in one, so that a new one breaks nobody.
-  reserved = lib.filter lib.isString (
-    builtins.split "[[:space:]]+" (builtins.readFile (builtInFolder + "/reserved.txt"))
-  );
   profileAssertion =
     option: name:
-    assertion option (name == null || cfg.profiles ? ${name} || lib.elem name builtIn)
+    assertion option (name == null || cfg.profiles ? ${name} || builtIn ? ${name})
       "\"${toString name}\" is neither in services.hermex.profiles nor built in. The profiles are: ${
-        toString (lib.unique (lib.attrNames cfg.profiles ++ builtIn))
+        toString (lib.unique (lib.attrNames cfg.profiles ++ lib.attrNames builtIn))
       }.";
   checkProfile = option: profileAssertion "services.hermex.${option}";
 
   secretChecks =
-    profile: name: source:
+    option: name: source:
     map
       (
         key:
-        check "profiles.${profile}.secrets.${name}.${key}" (!inStore source.${key})
+        assertion "${option}.secrets.${name}.${key}" (!inStore source.${key})
           "lies in the Nix store, which every user can read. Keep the secret outside, as sops-nix and agenix do."
       )
       [
@@ -56,21 +61,24 @@ let
         "env_file"
       ];
 
+  # For the keys of a profile, wherever they are written.
+  keyChecks =
+    option: table:
+    map (profileAssertion "${option}.use") table.use
+    ++ checkEach (secretChecks option) table.secrets
+    ++ [ (assertion "${option}.path" (lib.all (matches "/[^:]*") table.path) "each entry must be one absolute folder.") ];
+
   profileChecks =
     name: profile:
-    map (checkProfile "profiles.${name}.use") profile.use
-    ++ checkEach (secretChecks name) profile.secrets
+    keyChecks "services.hermex.profiles.${name}" profile
     ++ [
       (checkName "profiles" name)
       (check "profiles.${name}" (
         !lib.elem name reserved
       ) "this name is reserved for the built-in profile; choose another, and put this one in its `use`.")
       (check "profiles.${name}.use" (
-        !lib.elem name profile.use || lib.elem name builtIn
+        !lib.elem name profile.use || builtIn ? ${name}
       ) "a profile's own name means the built-in profile here, and there is none of that name.")
-      (check "profiles.${name}.path" (lib.all (matches "/[^:]*") profile.path)
-        "each entry must be one absolute folder."
-      )
     ];
 
   wrapperChecks = name: wrapper: [
@@ -78,9 +86,6 @@ let
     (checkProfile "wrappers.${name}.profile" wrapper.profile)
     (checkProgram "wrappers.${name}.command" wrapper.command)
   ];
-
-  # An empty line takes those before it away.
-  inForce = lines: lib.foldl' (kept: line: if line == "" then [ ] else kept ++ [ line ]) [ ] (lib.toList lines);
 
   unitChecks =
     name: unit:
@@ -103,75 +108,124 @@ let
       )
     ];
 
-  wrapped = lib.filterAttrs (_: service: service.hermex.profile != null);
   serviceChecks =
-    option: name: service:
+    option: _:
+    { hermex, ... }:
     [
-      (assertion "${option}.${name}.hermex.profile" cfg.enable "needs services.hermex.enable = true.")
-      (profileAssertion "${option}.${name}.hermex.profile" service.hermex.profile)
-    ];
+      (assertion "${option}.hermex${lib.optionalString (named hermex != [ ]) ".profile"}" cfg.enable
+        "needs services.hermex.enable = true."
+      )
+    ]
+    ++ map (profileAssertion "${option}.hermex.profile") (named hermex)
+    ++ keyChecks "${option}.hermex" hermex;
 
-  # The names and patterns of variables that a profile speaks of, with the profiles that it needs.
+  # These take the profiles that apply, as `layers` gives them.
+  listOf = key: lib.concatMap ({ table, ... }: table.${key} or [ ]);
+  namesOf = key: lib.concatMap ({ table, ... }: lib.attrNames (table.${key} or { }));
+  sourcesOf = lib.concatMap ({ table, ... }: lib.attrValues (table.secrets or { }));
+
+  covers =
+    rules: name:
+    lib.any (
+      rule: matches (lib.concatMapStringsSep ".*" lib.escapeRegex (lib.splitString "*" (lib.toUpper rule))) (lib.toUpper name)
+    ) rules;
+
+  # The names and patterns of variables that some profiles speak of, with those of their secrets' commands.
   mentioned =
-    profile:
+    applied:
     let
-      own = lib.attrValues (needed cfg.profiles profile);
-      sources = lib.concatMap (table: lib.attrValues table.secrets) own;
-      fromBuiltIn =
-        name:
-        let
-          table = lib.importTOML (builtInFolder + "/${name}.toml");
-        in
-        lib.optionals (lib.elem name builtIn) (
-          lib.optional (name == "inherit") "*" ++ table.allow or [ ] ++ lib.concatMap fromBuiltIn (table.use or [ ])
-        );
-      helpers = map (source: lib.defaultTo "keyring" source.profile) (lib.filter (source: source.command != null) sources);
+      helpers = map (source: lib.defaultTo "keyring" source.profile) (
+        lib.filter (source: source.command != null) (sourcesOf applied)
+      );
+      all = applied ++ lib.concatMap (layers cfg.profiles) helpers;
     in
     [ "PATH" ]
-    ++ lib.concatMap (table: table.allow ++ table.need ++ table.deny ++ lib.attrNames (table.set // table.secrets)) own
-    ++ lib.remove null (map (source: source.env) sources)
-    ++ lib.concatMap fromBuiltIn ([ profile ] ++ helpers ++ lib.concatMap (table: table.use) own);
+    ++ lib.optional (lib.any (layer: layer.name == "inherit") all) "*"
+    ++ lib.concatMap (key: listOf key all) [ "allow" "need" "deny" ]
+    ++ lib.concatMap (key: namesOf key all) [ "set" "secrets" ]
+    ++ lib.remove null (map (source: source.env) (sourcesOf all));
+
+  warningAt = option: holds: text: lib.optional holds "${option}: ${text}";
+  warning = option: warningAt "services.hermex.${option}";
 
   # This finds the variables that no rule speaks of. The build's log also has those that a guard skips.
   dropped =
-    option: profile: service:
+    option: applied: service:
     let
-      patterns = map (
-        rule: lib.concatMapStringsSep ".*" lib.escapeRegex (lib.splitString "*" (lib.toUpper rule))
-      ) (mentioned (lib.defaultTo "default" profile));
-      names = lib.filter (name: !lib.any (pattern: matches pattern (lib.toUpper name)) patterns) (
-        lib.attrNames (lib.filterAttrs (_: value: value != null) service.environment)
-      );
+      isMentioned = covers (mentioned applied);
+      names = lib.attrNames (lib.filterAttrs (name: value: value != null && !isMentioned name) service.environment);
     in
-    lib.optional (service.enable && names != [ ])
-      "${option}.environment: its hermex profile drops ${toString names}. Put each name in the profile's allow to pass it, or in its deny to end this warning.";
-  serviceWarnings = option: name: service: dropped "${option}.${name}" service.hermex.profile service;
+    warningAt "${option}.environment" (service.enable && !passesDeclared applied && names != [ ])
+      "its hermex profile drops ${toString names}. Put each name in the profile's allow to pass it, or in its deny to end this warning.";
 
-  warning = option: holds: text: lib.optional holds "services.hermex.${option}: ${text}";
+  lostLocale =
+    option: applied:
+    let
+      own = lib.filter (layer: layer.isOwn) applied;
+      isChosen = lastOf "locale" own != null || lib.elem "LC_ALL" (namesOf "set" own) || covers (listOf "deny" own) "LANG";
+    in
+    warningAt "${option}.hermex"
+      (!lib.elem i18n.defaultLocale [ "C" "POSIX" ] && lib.elem (lastOf "locale" applied) [ null "C" ] && !isChosen)
+      "the service gets LC_ALL=C and loses the system's locale, ${i18n.defaultLocale}. For example, initdb then makes an SQL_ASCII database. Add the built-in profile \"service\" to keep the locale, or choose one with the key locale; locale = \"C\" ends this warning.";
+
+  literalInstance =
+    option: name: applied:
+    warningAt option (lib.hasInfix "@" name && lib.any (source: matches ".*%[iI].*" (toString source.file)) (sourcesOf applied))
+      "a secret's file in its profile has %i, which systemd does not fill in there. For a secret per instance, use a credential, and load it with serviceConfig.LoadCredential.";
+
+  serviceWarnings =
+    option: name: service:
+    let
+      inherit (ofService cfg.profiles name service) profile profiles;
+      applied = layers profiles profile;
+    in
+    secretWarnings "${option}.hermex.set" service.hermex.set
+    ++ dropped option applied service
+    ++ lib.optionals service.enable (lostLocale option applied ++ literalInstance "${option}.hermex" name applied);
+
+  # The specifiers for a unit's name, and those for a folder where a slash follows. The others are more often a format.
+  literalSpecifiers =
+    option: words:
+    let
+      inWord = word: lib.filter lib.isList (builtins.split "%%|(%[fiIjJnNpP])|(%[CdEhLStTV])/" word);
+      found = lib.remove null (lib.flatten (map inWord (lib.filter lib.isString words)));
+      first = lib.head found;
+    in
+    warning option (found != [ ])
+      "systemd does not fill in ${first} in a plain string. Write that word as { specifier = \"…${first}…\"; }, with %${first} if you mean the text itself.";
 
   unitWarnings =
     name: unit:
     let
-      sources = lib.concatMap (table: lib.attrValues table.secrets) (
-        lib.attrValues (reached cfg.profiles (lib.defaultTo "default" unit.profile))
-      );
+      option = "services.hermex.units.${name}";
+      applied = layers cfg.profiles unit.profile;
     in
-    dropped "services.hermex.units.${name}" unit.profile systemd.services.${name}
+    dropped option applied systemd.services.${name}
+    ++ secretWarnings "${option}.environment" unit.environment
     ++ unusedNamesake "units" name unit
     ++ warning "units.${name}" (lib.hasSuffix ".service" name)
       "this becomes ${name}.service. Leave the suffix out of the name."
-    ++ warning "units.${name}" (lib.hasInfix "@" name && lib.any (source: matches ".*%[iI].*" (toString source.file)) sources)
-      "a secret's file in its profile has %i, which systemd does not fill in there. For a secret per instance, use a credential, and load it with serviceConfig.LoadCredential.";
+    ++ warningAt "systemd.services.${name}.hermex" (hasKeys systemd.services.${name}.hermex)
+      "these keys do not apply to the commands of ${option}. Put them in a profile, and name that in ${option}.profile."
+    ++ literalInstance option name applied
+    ++ lib.optionals (lib.hasInfix "@" name) (
+      literalSpecifiers "units.${name}.command" unit.command
+      ++ literalSpecifiers "units.${name}.stopCommand" (lib.defaultTo [ ] unit.stopCommand)
+      ++ checkEach (variable: value: literalSpecifiers "units.${name}.environment.${variable}" [ value ]) unit.environment
+    );
+
+  profileWarnings = name: profile: secretWarnings "services.hermex.profiles.${name}.set" profile.set;
 
   unusedNamesake =
     kind: name: command:
     warning "${kind}.${name}" (command.profile == null && name != "default" && cfg.profiles ? ${name})
       "it names no profile, so it does not run under profiles.${name}. Set its profile.";
 
-  forWrapped =
-    f:
-    checkEach (f "systemd.services") (wrapped systemd.services)
-    ++ checkEach (f "systemd.user.services") (wrapped systemd.user.services);
+  wrapped = lib.mapAttrs (_: lib.filterAttrs (_: isWrapped)) {
+    "systemd.services" = systemd.services;
+    "systemd.user.services" = systemd.user.services;
+  };
+  forWrapped = f: checkEach (option: checkEach (name: f "${option}.${name}" name)) wrapped;
 in
 {
   assertions =
@@ -184,7 +238,10 @@ in
 
   warnings =
     if cfg.enable then
-      forWrapped serviceWarnings ++ checkEach unitWarnings cfg.units ++ checkEach (unusedNamesake "wrappers") cfg.wrappers
+      checkEach profileWarnings cfg.profiles
+      ++ forWrapped serviceWarnings
+      ++ checkEach unitWarnings cfg.units
+      ++ checkEach (unusedNamesake "wrappers") cfg.wrappers
     else
       lib.concatMap (
         kind: warning kind (!enableIsSet && cfg.${kind} != { }) "this has no effect without services.hermex.enable = true."

@@ -19,15 +19,38 @@ let
   # The module system joins these declarations with those of NixOS.
   extending = module: mkOption { type = types.attrsOf (types.submodule module); };
 
-  serviceOptions.options.hermex.profile = mkOption {
-    type = types.nullOr types.str;
-    default = null;
-    example = "web";
-    description = ''
-      A profile of {option}`services.hermex.profiles`, or a built-in one. Every
-      command of the service then starts through hermex, under that profile.
-    '';
+  serviceProfile = types.submodule {
+    imports = [ ./profile-options.nix ];
+    options.profile = mkOption {
+      type = types.nullOr (types.either types.str (types.listOf types.str));
+      default = null;
+      example = [
+        "service"
+        "web"
+      ];
+      description = ''
+        A profile of {option}`services.hermex.profiles` or a built-in one, or a
+        list of them, applied in order.
+      '';
+    };
   };
+  # Most services set nothing, and they share one evaluation of the defaults.
+  unset = (lib.evalModules { modules = serviceProfile.getSubModules; }).config;
+
+  serviceOptions =
+    { options, ... }:
+    {
+      options.hermex = mkOption {
+        type = serviceProfile;
+        default = { };
+        apply = value: if options.hermex.definitions == [ { } ] then unset else value;
+        description = ''
+          With a `profile` or any other key, every command of the service starts
+          through hermex. The keys are those of a profile, and apply after the
+          named profiles, or else after the profile `default`.
+        '';
+      };
+    };
 
   # A service's commands can come from any module, a package or systemd itself,
   # and reading them in order to set them would recurse. Only the finished
@@ -112,7 +135,7 @@ in
       inherit
         (import ./assertions.nix {
           inherit cfg generated lib;
-          inherit (config) systemd;
+          inherit (config) i18n systemd;
           enableIsSet = options.services.hermex.enable.highestPrio < (lib.mkOptionDefault null).priority;
         })
         assertions

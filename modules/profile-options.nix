@@ -1,5 +1,5 @@
-# The options of services.hermex.profiles.<name>: a profile's manifest keys,
-# spelled as in the manifest, and two that only Nix has.
+# The options of services.hermex.profiles.<name> and of a service's `hermex`: a
+# profile's manifest keys, spelled as in the manifest, and two that only Nix has.
 { lib, ... }:
 let
   inherit (lib) mkOption types;

@@ -62,6 +62,13 @@ in
   # The same for a string or a derivation. Of { specifier = TEXT; } it gives TEXT, for systemd to fill in.
   inherit withSpecifiers;
 
+  # The values of a setting that may be repeated. An empty one takes those before it away.
+  inForce =
+    values:
+    builtins.foldl' (kept: value: if toString value == "" then [ ] else kept ++ [ (toString value) ]) [ ] (
+      if isList values then values else [ values ]
+    );
+
   # An argv as the value of ExecStart=. systemd reads every escape of JSON.
   execLine =
     argv:

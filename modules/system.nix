@@ -24,7 +24,19 @@ let
     tail
     ;
   inherit (import ./manifest.nix) binOutput needed reached;
-  inherit (import ./render.nix) escapeSpecifiers execLine withSpecifiers;
+  inherit (import ./profiles.nix)
+    isShielded
+    isWrapped
+    layers
+    ofService
+    passesDeclared
+    ;
+  inherit (import ./render.nix)
+    escapeSpecifiers
+    execLine
+    inForce
+    withSpecifiers
+    ;
 
   builders = import ./builders.nix {
     inherit pkgs;
@@ -75,12 +87,13 @@ let
       option,
       name,
       profile,
+      among ? cfg.profiles,
       commands ? [ ],
       path ? [ ],
     }:
     let
       selected = orElse "default" profile;
-      profiles = needed cfg.profiles selected;
+      profiles = needed among selected;
       programs =
         filter (program: isBare program || isBuilt program) (map head commands)
         ++ filter isBuilt (concatMap secretPrograms (attrValues profiles));
@@ -133,6 +146,18 @@ let
     in
     value != false && builtins.match "0|[nN][oO]?|[fF]([aA][lL][sS][eE])?|[oO][fF][fF]" (toString value) == null;
 
+  # The flags that pass the variables which a finished service declares. Its PATH stays the profile's.
+  allowDeclared =
+    service:
+    concatMap (flag "--allow") (
+      filter (name: name != "PATH" && match "[A-Za-z_][A-Za-z0-9_]*" name != null) (
+        attrNames (without isNull service.environment)
+      )
+    )
+    ++ concatMap (file: flag "--allow-from" { specifier = if substring 0 1 file == "-" then substring 1 (-1) file else file; }) (
+      inForce (service.serviceConfig.EnvironmentFile or [ ])
+    );
+
   service =
     name:
     {
@@ -155,9 +180,16 @@ let
       hasSecret = key: table: any (source: source.${key} or null != null) (attrValues (table.secrets or { }));
       readsFiles = any (table: hasSecret "file" table || table.env_file or [ ] != [ ]) (tablesOf profile);
       readsCredentials = readsFiles || any (hasSecret "credential") (tablesOf profile);
+      applied = layers cfg.profiles profile;
+
+      # Behind the shield, a step needs the built-in `control` to signal the service. Naming it puts
+      # `default` aside. A profile of that name in the unit's manifest would be applied in its place.
+      control = optional (isShielded applied && !(needed cfg.profiles (orElse "default" profile) ? control)) (
+        optional (profile == null) (flag "--profile" "default") ++ flag "--profile" "control"
+      );
 
       # In a list, the line is not forced while serviceConfig is being merged,
-      # so it may depend on IgnoreSIGPIPE.
+      # so it may depend on the finished service.
       line = flags: argv: [
         (execLine (
           [
@@ -168,6 +200,7 @@ let
           ++ flag "--profile" profile
           ++ flag "--ignore-signal" (if ignoresSigpipe name then "PIPE" else null)
           ++ optional readsFiles [ "--via-credentials" ]
+          ++ optional (passesDeclared applied) (allowDeclared systemd.services.${name})
           ++ flags
           ++ [ "--" ]
           ++ argv
@@ -181,7 +214,7 @@ let
           flag "--stdin-credential" (stdinCredential.name or null) ++ flag "--inhibit" inhibit
         ) start;
         ExecStop =
-          if stopCommand == null then null else line (optional readsCredentials [ "--optional-credentials" ]) stop;
+          if stopCommand == null then null else line (control ++ optional readsCredentials [ "--optional-credentials" ]) stop;
         # Otherwise the journal would credit every program's output to hermex.
         SyslogIdentifier = withoutHash (baseNameOf (withSpecifiers (head start)));
         LoadCredential =
@@ -215,15 +248,16 @@ let
       dropIn =
         name:
         let
-          profile = services.${name}.hermex.profile or null;
+          inherit (ofService cfg.profiles name services.${name}) profile profiles;
           manifest = ownManifest {
             inherit name option profile;
+            among = profiles;
             path = ownPath services.${name};
           };
         in
         if !services.${name}.enable or true then
           [ ]
-        else if profile != null then
+        else if isWrapped (services.${name} or { }) then
           [
             {
               inherit name;

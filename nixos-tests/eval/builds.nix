@@ -41,6 +41,8 @@ let
         );
       };
       options.services.nginx.enable = lib.mkEnableOption "nginx";
+      options.services.grafana.enable = lib.mkEnableOption "Grafana";
+      config.systemd.services.grafana = lib.mkIf config.services.grafana.enable { script = "true"; };
       config.systemd.services.nginx = lib.mkIf config.services.nginx.enable {
         preStart = "true";
         serviceConfig.ExecStart = "${pkgs.coreutils}/bin/true";

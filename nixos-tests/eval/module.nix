@@ -27,7 +27,7 @@ let
     config:
     map (failed: lib.head (lib.splitString ":" failed.message)) (
       lib.filter (
-        check: !check.assertion && lib.hasInfix "hermex." (lib.head (lib.splitString ":" check.message))
+        check: !check.assertion && lib.hasInfix ".hermex" (lib.head (lib.splitString ":" check.message))
       ) config.assertions
     );
   blames = settings: option: case (blamed (configure settings)) [ "services.hermex.${option}" ];
@@ -113,7 +113,48 @@ let
   });
   script = pkgs.writeShellScript "tool" "";
 
-  options = lib.optionAttrSetToDocList (evaluate { }).options.services.hermex;
+  # A system whose service `a` has this `hermex`.
+  wrapping = hermex: profiles: beside { systemd.services.a = { inherit hermex; }; } { inherit profiles; };
+  # The profile that `hermex unit` is given for each service, in the folder of that manager.
+  wrappedIn =
+    manager: config:
+    let
+      folder = config.environment.etc."systemd/${manager}".source;
+    in
+    lib.concatLists (lib.filter lib.isList (builtins.split "'--profile' '([^']*)'" (folder.buildCommand or folder.script)));
+  wrappedUnder = hermex: profiles: wrappedIn "system" (wrapping hermex profiles);
+  # That profile, as the manifest has it.
+  ownProfile =
+    hermex: profiles:
+    let
+      config = wrapping hermex profiles;
+      own = (import ../../modules/profiles.nix).ofService config.services.hermex.profiles "a" config.systemd.services.a;
+    in
+    (builtins.fromTOML (
+      builtins.unsafeDiscardStringContext ((import ../../modules/manifest.nix).toText { inherit (own) profiles; })
+    )).profiles.${own.profile};
+  blamesService = hermex: option: case (blamed (wrapping hermex { })) [ "systemd.services.a.hermex.${option}" ];
+  warnedAt = config: map (text: lib.head (lib.splitString ":" text)) (warned config);
+  losesLocale = hermex: profiles: lib.any (lib.hasInfix "locale") (warned (wrapping hermex profiles));
+
+  # The flags of a unit's line, without those that every line has.
+  flagsOf =
+    line:
+    lib.trim (lib.replaceStrings [ "hermex run --manifest hermex-job.toml" " --ignore-signal PIPE" " -- env" ] [ "" "" "" ] (short line));
+  declaring =
+    profiles: EnvironmentFile:
+    flagsOf
+      (beside { systemd.services.job = { environment = { ADDED = "1"; UNSET = null; }; serviceConfig = { inherit EnvironmentFile; }; }; } {
+        inherit profiles;
+        units.job = job // { environment.OWN = "1"; };
+      }).systemd.services.job.serviceConfig.ExecStart;
+  stopping = profile: profiles: serviceOf { inherit profiles; units.job = job // { inherit profile; stopCommand = [ "env" ]; }; };
+  stopFlags = profile: profiles: flagsOf (stopping profile profiles).ExecStop;
+
+  options = lib.optionAttrSetToDocList {
+    inherit ((evaluate { }).options.services) hermex;
+    service = ((evaluate { }).options.systemd.services.type.getSubOptions [ ]).hermex;
+  };
 in
 import ./expect.nix {
   "disabled, it adds nothing" =
@@ -203,6 +244,144 @@ import ./expect.nix {
   "a service's dropped variable" = case (map (lib.hasInfix "drops FOO.") (
     warned (beside { systemd.services.a = { hermex.profile = "agent"; environment = { FOO = "1"; TZ = "UTC"; }; }; } { })
   )) [ true ];
+
+  "one profile is named as it is" = case (lib.concatMap (profile: wrappedUnder { inherit profile; } { }) [ "tz" [ "tz" ] ]) [ "tz" "tz" ];
+  "a list, or a key, makes a profile of the service's own" = case (lib.concatMap (hermex: wrappedUnder hermex { }) [
+    { profile = [ "tz" "tls" ]; }
+    { profile = "tz"; allow = [ "A" ]; }
+    { redact = false; }
+    { setuidWrappers = true; }
+    { limit.tasks = 9; }
+    { packages = [ pkgs.jq ]; }
+    { secrets.A = { }; }
+  ]) (lib.replicate 7 "a.service");
+  "nothing set wraps nothing" = case (lib.concatMap (hermex: wrappedUnder hermex { default = { }; }) [
+    { }
+    { profile = null; }
+    { profile = [ ]; hide = [ ]; set = { }; setuidWrappers = false; }
+    (lib.mkIf false { hide = [ "/srv" ]; })
+  ]) [ ];
+  "a service that sets nothing has the defaults" = case (lib.getAttrs [ "hide" "profile" ] (wrapping { } { }).systemd.services.a.hermex) {
+    hide = [ ];
+    profile = null;
+  };
+  "keys follow the named profiles" =
+    case (ownProfile { profile = [ "service" "web" ]; use = [ "utf8" ]; hide = [ "/srv" ]; secrets.A.file = "/key"; } { web = { }; default = { }; })
+      { use = [ "service" "web" "utf8" ]; hide = [ "/srv" ]; secrets.A.file = "/key"; };
+  "keys alone follow default" = case (ownProfile { allow = [ "A" ]; } { default = { }; }) { use = [ "default" ]; allow = [ "A" ]; };
+  "or else nothing" = case (ownProfile { allow = [ "A" ]; } { }) { allow = [ "A" ]; };
+  "a service's packages follow a named profile's setuid folder" =
+    case (ownProfile { profile = "mounting"; packages = [ script ]; } { mounting.setuidWrappers = true; }).path
+      [ "/run/wrappers/bin" "${script}/bin" "${script}/sbin" ];
+  "a service's profile takes no other's name" = case (wrappedUnder { profile = [ "a.service" "tz" ]; } { "a.service" = { }; }) [ "a.service_" ];
+  "lists of profiles are joined" =
+    case (ownProfile (lib.mkMerge [ { profile = lib.mkAfter [ "tz" ]; } { profile = [ "tls" ]; } ]) { }).use [ "tls" "tz" ];
+  "a user's template has keys too" = case (wrappedIn "user" (beside { systemd.user.services."a@".hermex.allow = [ "A" ]; } { })) [ "a_.service" ];
+  "a key may read the finished service" =
+    case
+      (wrappedIn "system" (
+        beside ({ config, ... }: { systemd.services.a.hermex.allow = lib.attrNames config.systemd.services.a.environment; }) { }
+      ))
+      [ "a.service" ];
+  "an unknown profile in a list" = blamesService { profile = [ "tz" "nope" ]; } "profile";
+  "an unknown profile in a service's use" = blamesService { use = [ "nope" ]; } "use";
+  "a service's relative folder" = blamesService { path = [ "bin" ]; } "path";
+  "a service's secret in the store" = blamesService { secrets.A.file = "${script}"; } "secrets.A.file";
+  "a service's keys without the module" = case (blamed (evaluate { systemd.services.a.hermex.hide = [ "/srv" ]; }).config) [
+    "systemd.services.a.hermex"
+  ];
+  "a service's misspelled key, and its path literal" = case (map (hermex: (builtins.tryEval (lib.deepSeq (wrappedUnder hermex { }) true)).success) [
+    { hyde = [ "/srv" ]; }
+    { secrets.A.file = ./expect.nix; }
+  ]) [ false false ];
+  "keys on a unit's service" = case (warnedAt (beside { systemd.services.job.hermex.locale = "C"; } { units.job = job; })) [
+    "systemd.services.job.hermex"
+  ];
+  "a specifier in the secret's file of a wrapped template" =
+    case (warnedAt (beside { systemd.services."a@".hermex = { profile = "service"; secrets.A.file = "/keys/%i"; }; } { }))
+      [ "systemd.services.a@.hermex" ];
+
+  "which services drop a variable" =
+    case
+      (map
+        ({ hermex, profiles ? { } }: warnedAt (beside { systemd.services.a = { inherit hermex; environment.FOO = "1"; }; } { inherit profiles; }))
+        [
+          { hermex.profile = "service"; }
+          { hermex.profile = [ "tz" "web" ]; profiles.web.use = [ "service" ]; }
+          { hermex = { profile = "utf8"; allow = [ "FOO" ]; }; }
+          { hermex.profile = "service"; profiles.service.use = [ "utf8" ]; }
+        ]
+      )
+      [ [ ] [ ] [ ] [ "systemd.services.a.environment" ] ];
+  "a unit under service drops none" = case (dropping { use = [ "service" ]; }) [ ];
+  "a unit under service gets what it declares" =
+    case (declaring { default.use = [ "service" ]; } [ "/gone" "" "/etc/job.env" "-/etc/%i.env" ])
+      "--allow ADDED --allow OWN --allow-from /etc/job.env --allow-from /etc/%i.env";
+  "one env file" = case (declaring { default.use = [ "service" ]; } "-/etc/$job") "--allow ADDED --allow OWN --allow-from /etc/$$job";
+  "but not under an own profile of that name" = case (declaring { default.use = [ "service" ]; service = { }; } "/etc/job.env") "";
+
+  "a shielded stop gets control" = case (map (table: stopFlags "a" { a = table; }) [
+    { shield = "auto"; }
+    { hide = [ "/srv" ]; }
+    { read_only = [ "/srv" ]; }
+    { writable = [ "/srv" ]; }
+    { use = [ "sealed" ]; }
+    { secrets.A = { env = "B"; hosts = [ "example.org" ]; }; }
+  ]) (lib.replicate 6 "--profile a --profile control");
+  "after default, which that would put aside" = case (stopFlags null { default.use = [ "agent" ]; }) "--profile default --profile control";
+  "no other line does" =
+    case
+      [
+        (flagsOf (stopping "agent" { }).ExecStart)
+        (stopFlags null { })
+        (stopFlags "a" { a = { use = [ "agent" ]; shield = "off"; }; })
+        (stopFlags "a" { a.use = [ "control" "agent" ]; control = { }; })
+      ]
+      [ "--profile agent" "" "--profile a" "--profile a" ];
+
+  "a secret in set" = case (warned (configure { profiles.a.set = { API_TOKEN = "canary"; RESTIC_PASSWORD_FILE = "/run/x"; }; })) [
+    "services.hermex.profiles.a.set.API_TOKEN: this looks like a secret, and goes into the Nix store, which every user can read. Keep it in a file outside the store, and name that in the profile's secrets.API_TOKEN.file."
+  ];
+  "a token in a service's set" = case (warnedAt (wrapping { profile = "service"; set.A = "ghp_canary0123456789canary"; } { })) [
+    "systemd.services.a.hermex.set.A"
+  ];
+  "a secret in a unit's environment" =
+    warnsOf { enable = true; units.job = job // { profile = "service"; environment = { DB_PASSWORD = "canary"; TOOL_KEY = script; }; }; }
+      [ "services.hermex.units.job.environment.DB_PASSWORD" ];
+
+  "a plain specifier in a template" = case (warned (configure { units."job@".command = [ "btrfs" "scrub" "start" "%f" ]; })) [
+    ''services.hermex.units.job@.command: systemd does not fill in %f in a plain string. Write that word as { specifier = "…%f…"; }, with %%f if you mean the text itself.''
+  ];
+  "in its other words" =
+    warnsOf { enable = true; units."job@" = job // { profile = "service"; stopCommand = [ "rm" "/run/%i.pid" ]; environment.A = "%t/job"; }; }
+      [ "services.hermex.units.job@.stopCommand" "services.hermex.units.job@.environment.A" ];
+  "a format, a real specifier, or no template" = warnsOf {
+    enable = true;
+    units."job@".command = [ "date" "+%Y-%m-%d %H:%M 100%" "%%i" { specifier = "%i"; } script ];
+    units.job.command = [ "printf" "%f" ];
+  } [ ];
+
+  "a lost locale" = case (warned (wrapping { profile = "tz"; } { })) [
+    ''systemd.services.a.hermex: the service gets LC_ALL=C and loses the system's locale, en_US.UTF-8. For example, initdb then makes an SQL_ASCII database. Add the built-in profile "service" to keep the locale, or choose one with the key locale; locale = "C" ends this warning.''
+  ];
+  "also with keys alone, or with strict last" = case (map (hermex: losesLocale hermex { }) [
+    { allow = [ "LANG" ]; }
+    { profile = [ "service" "strict" ]; }
+  ]) [ true true ];
+  "a locale that is kept or chosen" = case (map (hermex: losesLocale hermex { plain.locale = "C"; }) [
+    { profile = [ "strict" "service" ]; }
+    { profile = "utf8"; }
+    { profile = "sealed"; }
+    { profile = "plain"; }
+    { locale = "C"; }
+    { deny = [ "LANG" ]; }
+    { set.LC_ALL = "C.UTF-8"; }
+  ]) (lib.replicate 7 false);
+  "no locale to lose" = case (lib.concatMap (module: warned (beside { imports = [ module ]; systemd.services.a.hermex.profile = "tz"; } { })) [
+    { i18n.defaultLocale = "C"; }
+    { i18n.defaultLocale = "POSIX"; }
+    { systemd.services.a.enable = false; }
+  ]) [ ];
 
   "units without enable" = warnsOf { units.job = job; } [ "services.hermex.units" ];
   "units that are switched off" = warnsOf { enable = false; units.job = job; } [ ];

@@ -8,6 +8,7 @@ let
     toTOML
     ;
   inherit (import ../../modules/manifest.nix) needed reached toText;
+  inherit (import ../../modules/profiles.nix) layers;
 
   awkward = import ./awkward.nix;
   case = got: want: { inherit got want; };
@@ -38,7 +39,7 @@ let
   };
   renders = table: (tryEval (toText { profiles.a = table; })).success;
 in
-import ./expect.nix {
+import ./expect.nix (import ./guard.nix // {
   "the manual shows the tested examples" =
     case
       (builtins.concatLists (
@@ -257,4 +258,15 @@ import ./expect.nix {
       c = { };
     } "a"
   )) [ "a" "b" ];
-}
+  "layers: hermex's order, with own and built-in namesakes and a cycle" =
+    case
+      (map (layer: (if layer.isOwn then "own " else "") + layer.name) (
+        layers {
+          a.use = [ "utf8" "tz" "service" "utf8" "b" ];
+          b.use = [ "a" ];
+          service.use = [ "service" ];
+          tls = { };
+        } "a"
+      ))
+      [ "systemd" "proxy" "tls" "tz" "service" "own service" "utf8" "own b" "own a" ];
+})

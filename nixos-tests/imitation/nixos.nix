@@ -62,6 +62,7 @@ let
     assertions = option (types.listOf types.unspecified) [ ];
     environment.etc = named { options.source = lib.mkOption { type = types.path; }; };
     environment.systemPackages = option (types.listOf types.package) [ ];
+    i18n.defaultLocale = option types.str "en_US.UTF-8";
     warnings = strings;
     systemd.package = option types.package pkgs.systemd;
     systemd.packages = option (types.listOf types.package) [ ];
