@@ -73,6 +73,7 @@ var manSections = map[string]testkit.Sections{
 		"SEE ALSO": "**hermex**(1), **hermex-explain**(1), **hermex-learn**(1), **hermex-manifest**(5)",
 	},
 	"hermex launch":     {"EXIT STATUS": childStatus, "FILES": "", "SEE ALSO": "**hermex**(1), **hermex-wrap**(1)"},
+	"hermex services":   {"SEE ALSO": "**hermex**(1), **hermex-unit**(1), **hermex-manifest**(5), **systemd.generator**(7)"},
 	"hermex unit":       {"SEE ALSO": "**hermex**(1), **hermex-run**(1), **systemd.service**(5), **systemd.unit**(5)"},
 	"hermex init":       {"FILES": ""},
 	"hermex completion": {"FILES": ""},

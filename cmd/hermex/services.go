@@ -29,12 +29,11 @@ func servicesCommand() *cobra.Command {
 		Long: `Keep the services that the manifest lists under [services] behind hermex, also
 after their packages change. A systemd generator wraps them at each reload.
 
-  [services]
-  nginx = "web"
-  ssh = { profile = "service", required = false }
-
 A service that can no longer be wrapped does not start, unless it has
 required = false. The journal says why.`,
+		Example: `  [services]
+  nginx = "web"
+  ssh = { profile = "service", required = false }`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return cli.Errorf("`hermex services --help` describes them", "services takes apply, status or remove")

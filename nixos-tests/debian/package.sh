@@ -19,7 +19,8 @@ same "a unit's child" "$(in_unit /usr/bin/hermex run --path /usr/bin env)" $'LC_
 readme() { sed -n "/^## $1\$/,\$p" /usr/share/doc/hermex/README.md | sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/p" | sed -n '2,/^```$/p' | sed '$d'; }
 
 step "the README's service"
-afterwards rm -rf /etc/systemd/system/report.service{,.d} /etc/hermex/report.{token,toml}
+afterwards systemctl daemon-reload
+afterwards rm -rf /etc/systemd/system/report.service /etc/systemd/system-generators/hermex /etc/hermex/{report.token,services}
 exits 0 bash -ec "$(readme "A service with secrets" sh)"
 printed() { journal --unit report --output cat | grep -E '^[A-Z_]+='; }
 printed_all() { printed | grep -q ^PATH=; }
@@ -42,6 +43,6 @@ same "a wrapper that hides a path" "$(as_alice ./wrapped)" "hermex (unconfined)"
 
 step "removing"
 exits 0 dpkg --purge hermex
-has "the warning" "$output" '/report\.service\.d/zz-hermex\.conf still names /usr/bin/hermex'
+has "the warning" "$output" '/system-generators/hermex still needs /usr/bin/hermex'
 lacks "AppArmor's profiles" "$(cat /sys/kernel/security/apparmor/profiles)" '^hermex '
 same "what is left" "$(find /etc/apparmor.d /usr/bin /usr/share -maxdepth 2 -name '*hermex*')" ""

@@ -15,14 +15,14 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/systemd"
 )
 
+// SystemManifest is where hermex looks first.
+const SystemManifest = "/etc/hermex/manifest.toml"
+
 // Set by the linker, for packages and tests.
 var (
-	systemManifest   = "/etc/hermex/manifest.toml"
+	systemManifest   = SystemManifest
 	packagedManifest string
 )
-
-// SystemManifest is where hermex looks first.
-func SystemManifest() string { return systemManifest }
 
 // Exit statuses of the commands themselves.
 const (

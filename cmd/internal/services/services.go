@@ -79,7 +79,7 @@ func (s System) generated(applied state) []dropIn {
 // declared reads the manifest that the flags name, or else the one that was applied last.
 func (s System) declared(applied state, launcher string, o unit.Options) (*declaration, error) {
 	flags := *s.Flags
-	if _, err := flags.ManifestPath(); err == nil && flags.Manifest == "" && applied.Source != cli.SystemManifest() {
+	if _, err := flags.ManifestPath(); err == nil && flags.Manifest == "" && applied.Source != cli.SystemManifest {
 		flags.Manifest = applied.Source
 	}
 	m, err := s.Root.Manifest(&flags)
@@ -124,7 +124,7 @@ func (s System) Apply(ctx context.Context) (r Report, err error) {
 	}
 	if len(next.Services) == 0 {
 		return r, cli.Errorf(`add [services] to it, with a line such as nginx = "service"; `+"`hermex services remove` unwraps all",
-			"%s declares no service", cmp.Or(next.Source, cli.SystemManifest()))
+			"%s declares no service", cmp.Or(next.Source, cli.SystemManifest))
 	}
 	r.warn(next.warnings...)
 	if _, err := os.Stat(s.Root.Host(launcher)); err != nil {

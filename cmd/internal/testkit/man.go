@@ -58,6 +58,9 @@ func CommandPages(t *testing.T, cmd *cobra.Command, more map[string]Sections) {
 		sections["EXAMPLES"] = "```\n" + strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n")[1:] + "\n```"
 	}
 	for _, sub := range cmd.Commands() {
+		if sub.Hidden {
+			continue
+		}
 		sections["COMMANDS"] += "**" + pageName(sub) + "**(1)\n: " + sub.Short + ".\n\n"
 		CommandPages(t, sub, more)
 	}

@@ -80,7 +80,7 @@ func (r Root) Manifest(flags *cli.Flags) (*manifest.Manifest, error) {
 	if _, err := flags.ManifestPath(); r == "" || err != nil {
 		return flags.LoadManifest()
 	}
-	file := r.Inside(cmp.Or(flags.Manifest, cli.SystemManifest()))
+	file := r.Inside(cmp.Or(flags.Manifest, cli.SystemManifest))
 	if _, err := os.Lstat(r.Host(file)); errors.Is(err, fs.ErrNotExist) && flags.Manifest == "" {
 		return new(manifest.Manifest), nil
 	}

@@ -75,6 +75,17 @@ func TestWhatALineBecomes(t *testing.T) {
 		{"StateDirectory=a\nExecStart=/a", "", "ExecStart=H --allow STATE_DIRECTORY -- /a"},
 		{"Environment=PATH=/own\nExecStart=/a", "path = ['/bin']", "ExecStart=H --inherit-path -- /a"},
 		{"ExecStart=/a", "path = ['/bin']", "ExecStart=H -- /a"},
+		{"ExecStart=/a\nExecStartPre=/b", "profiles.default.shield = 'auto'", "ExecStartPre=H --profile default --profile control -- /b\nExecStart=H -- /a"},
+		{"KillMode=process\nExecStart=/a", "profiles.default.redact = true", "ExecStart=H --leftovers keep -- /a"},
+		{"KillMode=process\nExecStart=/a", "profiles.default = { redact = true, leftovers = 'end' }", "ExecStart=H -- /a"},
+		{"RemainAfterExit=yes\nExecStart=/a", "profiles.default.timeout = 5", "ExecStart=H --leftovers keep -- /a"},
+		{"ExitType=cgroup\nExecStart=/a", "profiles.default.redact = true", "ExecStart=H --leftovers wait -- /a"},
+		{
+			"Environment=A=1 B=2 HOME=/\nPassEnvironment=C\nEnvironmentFile=-/x/%i $y\nExecStart=/a", "profiles.default = { use = ['service'], deny = ['B'] }",
+			`ExecStart=H --allow A --allow C --allow-from "/x/%i $$y" -- /a`,
+		},
+		{"PAMName=login\nExecStart=/a", "profiles.default.use = ['service']", "ExecStart=H --allow-from all -- /a"},
+		{"ProtectHome=yes\nEnvironmentFile=/root/e\nExecStart=/a", "profiles.default.use = ['service']", "ExecStart=H --allow-from all -- /a"},
 		{"ExecStart=/a", `profiles.default.secrets = { A.file = "/k\nExecStart=/b", B.file = "/a b" }`, "ExecStart=H -- /a"},
 		{
 			"Type=oneshot\nExecStart=/a\nExecStop=/b", "[profiles.default.secrets]\nA.file = '/k%'\nB.file = '/k%'\nC.env_file = '/all'\nD.file = '~/k'",
@@ -116,6 +127,10 @@ func TestWhatIsRefused(t *testing.T) {
 		{"Type=forking\nExecStart=/a", "profiles.default.secrets.A = { file = '/key', hosts = ['example.org'] }", "Type=forking cannot go with the hosts"},
 		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.secrets.A = { file = '/key', hosts = ['example.org'] }", "RestrictNamespaces="},
 		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.hide = ['/srv']", "RestrictNamespaces="},
+		{"KillMode=process\nExecStart=/a", "profiles.default.home = 'scratch'", "KillMode=process lets"},
+		{"BusName=org.example.A\nExecStart=/a", "profiles.default.use = ['sealed']", "needs the system bus"},
+		{"Type=notify\nExecStart=/a", "profiles.default.hide = ['/run']", "needs systemd's socket"},
+		{"ExecStart=/usr/sbin/sshd", "profiles.default.use = ['sealed']", "would let nobody in"},
 		{"ExecStart=/a\nExecStop=/b", "profiles.default.commands = ['a']", `"b" is not among the commands`},
 	} {
 		_, got := wrap(t, "a", map[string]string{"a.service": quiet + c.unit, "m.toml": c.manifest}, Options{})
@@ -150,6 +165,9 @@ func TestWhichFilesCount(t *testing.T) {
 		{"a@", map[string]string{"a@.service": main, "a.socket": "[Socket]\nAccept=yes"}, socket},
 		{"a", map[string]string{"a.service": main, "b.socket": "[Socket]\nService=a.service"}, socket},
 		{"a", map[string]string{"a.service": main, "a.socket": "[Socket]\nService=b.service"}, "ExecStart=H -- /main"},
+		{"a@", map[string]string{"a@.service": main, "b.service": main, "service.d/1.conf": "[Unit]\nOnFailure=c a@%n"}, "ExecStart=H --allow MONITOR_EXIT_CODE " +
+			"--allow MONITOR_EXIT_STATUS --allow MONITOR_INVOCATION_ID --allow MONITOR_SERVICE_RESULT --allow MONITOR_UNIT -- /main"},
+		{"a", map[string]string{"a.service": main, "b.path": "[Path]\nUnit=a.service"}, "ExecStart=H --allow TRIGGER_PATH --allow TRIGGER_UNIT -- /main"},
 		{"a", map[string]string{"a.service": main, "etc/a.service": "->/dev/null"}, `refused: "a.service" is masked`},
 		{"a.timer", nil, `refused: "a.timer" is a timer unit`},
 		{"a", nil, `refused: no service "a.service" is installed`},
@@ -170,8 +188,9 @@ func TestDroppedVariablesAreNamed(t *testing.T) {
 		"b.env":  "B='canary\ncanary='\n",
 		"m.toml": "profiles.default = { allow = ['KEPT', 'AWS_*'], set = { SET = 2 } }",
 	}, Options{})
-	want := "EnvironmentFile= (a.service:8) cannot be read from here, so the profile may drop its variables unnamed\n" +
-		"profile default drops these variables of a.service: A AWS_SECRET_ACCESS_KEY B P\n"
+	const unread = ") cannot be read from here, so the profile may drop its variables unnamed\n"
+	want := "profile default drops these variables of a.service: A AWS_SECRET_ACCESS_KEY B P\n" +
+		"EnvironmentFile= (a.service:7" + unread + "EnvironmentFile= (a.service:8" + unread
 	if got != want {
 		t.Error(got)
 	}
@@ -237,8 +256,26 @@ func TestAVariableOnTheWrongSideOfHermex(t *testing.T) {
 			"m.toml":    "profiles.default = { allow = ['KEPT'], set = { MODE = 'canary', BOTH = 2 }, secrets.TOKEN.file = '/absent' }",
 		}, Options{})
 		got, dropped := strings.CutPrefix(got, "profile default drops these variables of a.service: DB\n")
-		if !dropped || !strings.Contains(got, want) || (got == "") != (want == "") || strings.Contains(got, "canary") {
+		if expanded := strings.Contains(line, " $DB "); dropped == expanded || !strings.Contains(got, want) || (got == "") != (want == "") || strings.Contains(got, "canary") {
 			t.Errorf("%s: %s", line, got)
+		}
+	}
+}
+
+func TestWhatIsSureToFailIsRefusedForADeclaredService(t *testing.T) {
+	const sealed = "profiles.default.use = ['sealed']\n"
+	for _, c := range []struct{ unit, manifest, fix, want string }{
+		{"LoadCredential=k:/k", sealed, "read_only = ['/run/credentials/a.service']", "hides the credentials"},
+		{"ReadWritePaths=-/etc/a", sealed, "writable = ['/etc/a']", "write to /etc/a"},
+		{"StateDirectory=a", "profiles.default.read_only = ['/var']\n", "hide = ['/var/lib/a']", "write to /var/lib/a"},
+	} {
+		try := func(manifest string, o Options) string {
+			_, messages := wrap(t, "a", map[string]string{"a.service": quiet + "ExecStart=/bin/sh\n" + c.unit, "m.toml": manifest}, o)
+			return messages
+		}
+		warned, refused, fixed := try(c.manifest, Options{}), try(c.manifest, Options{Declared: true}), try(c.manifest+"profiles.default."+c.fix, Options{Declared: true})
+		if !strings.Contains(warned, c.want) || strings.HasPrefix(warned, "refused") || !strings.HasPrefix(refused, "refused") || !strings.Contains(refused, c.want) || fixed != "" {
+			t.Errorf("%s:\n%s\n%s\n%s", c.unit, warned, refused, fixed)
 		}
 	}
 }

@@ -73,7 +73,8 @@ func (s *survey) warnOfRemoved(t *workTree, began time.Time, warnings *fault.War
 		}
 	}
 	if gone != nil {
-		warnings.Add("`git restore` brings a file back without its uncommitted edits, so first save it from an editor that has it open; then repeat the command outside hermex",
-			"git has failed, and %s is gone: it may have removed that before it stopped at %s, which is protected", enumerate(slices.Compact(gone)), t.obstacle)
+		warnings.Add("`git restore` brings a file back without its uncommitted edits, so first save it from an editor that has it open; "+
+			"then repeat the command outside hermex, or with --writable "+t.obstacle,
+			"git has failed, and %s is gone: it may have removed that before it stopped at %s, which it cannot change", enumerate(slices.Compact(gone)), t.obstacle)
 	}
 }
