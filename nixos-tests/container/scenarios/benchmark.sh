@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # Prints what the generator costs beside a daemon-reload, and how that grows. It asserts no time.
 
-rounds=11
+rounds=7
 extra=/usr/local/lib/systemd/system
 
 loaded_units() { systemctl list-units --all --no-legend --state=loaded | wc -l; }

@@ -15,7 +15,7 @@ declare -A profiles=(
   [sealed]=''
 )
 
-# declare_cell NAME PROFILE
+# declare_cell NAME PROFILE: leaves the lines of its manifest in $cell.
 declare_cell() {
   local use='"service"'
   prepare "$1"
@@ -24,7 +24,10 @@ declare_cell() {
   write /etc/hermex/token $token
   chmod 600 /etc/hermex/token
   [ "$2" != sealed ] || use+=', "sealed"'
-  cell=('[services]' "\"$wrapped\" = \"cell\"" '[profiles.cell]' "use = [$use]" 'deny = ["CANARY", "LD_PRELOAD"]' "${profiles[$2]-}")
+  cell=(
+    '[services]' "\"$wrapped\" = \"cell\""
+    '[profiles.cell]' "use = [$use]" 'deny = ["CANARY", "LD_PRELOAD"]' "${profiles[$2]-}"
+  )
 }
 
 has_leaked() { grep -q 'canary\.so.*cannot be preloaded' <<<"$(journal)"; }
@@ -96,25 +99,25 @@ is_refused() {
   refused "$3"
 }
 
-# works_with_the_hint NAME PROFILE REASON SETTING...: the refusal has to name each setting in full.
-works_with_the_hint() {
-  local setting
-  is_refused "$1" "$2" "$3"
-  for setting in "${@:4}"; do
-    has "the refusal" "$output" "$setting"
-  done
-  settings "$wrapped" fix "${@:4}"
+# redis_works_with_the_hints PROFILE: its unit has two settings in the way. One refusal may name both, or each its own.
+redis_works_with_the_hints() {
+  is_refused redis "$1" RestrictNamespaces=
+  has "the refusal" "$output" 'RestrictNamespaces=user mnt'
+  settings "$wrapped" namespaces 'RestrictNamespaces=user mnt'
+  [[ $output == *@mount* ]] || refused SystemCallFilter=
+  has "the refusal" "$output" @mount
+  settings "$wrapped" calls 'SystemCallFilter=@mount @sandbox'
   apply "${cell[@]}"
-  lives "$1" "$2"
+  lives redis "$1"
 }
 
 # row NAME [PROFILE=REASON...]: the service works under each profile that has no reason.
 row() {
-  local profile cell reason
+  local profile refusal reason
   for profile in unwrapped plain shield hide redact stand-in sealed; do
     reason=
-    for cell in "${@:2}"; do
-      [ "${cell%%=*}" != "$profile" ] || reason=${cell#*=}
+    for refusal in "${@:2}"; do
+      [ "${refusal%%=*}" != "$profile" ] || reason=${refusal#*=}
     done
     if [ -z "$reason" ]; then
       check "$1, $profile: works" works "$1" "$profile"
@@ -127,9 +130,11 @@ row() {
 pin
 row nginx redact=Type=forking stand-in=Type=forking sealed=Type=forking
 row postgres redact=Type=forking stand-in=Type=forking sealed=Type=forking
-row sshd stand-in=KillMode=process sealed=login
+row sshd stand-in=KillMode=process 'sealed=~/.ssh'
 row cron stand-in=KillMode=process
 row redis hide=RestrictNamespaces= stand-in=RestrictNamespaces= sealed=RestrictNamespaces=
-check "redis, hide: works with the hint's fix" works_with_the_hint redis hide RestrictNamespaces= 'RestrictNamespaces=user mnt'
+for profile in hide stand-in sealed; do
+  check "redis, $profile: works with the hints' fixes" redis_works_with_the_hints $profile
+done
 row socket
 row handler

@@ -80,6 +80,6 @@ is_written() { passes late POSITION=7; }
 checks "the locale for initdb" initdb_unit 'LANG|locale' makes_utf8
 checks "DefaultEnvironment=" manager_has_a_proxy HTTPS_PROXY gets_the_proxy
 checks "user@.service" users_manager 'XDG_RUNTIME_DIR|PAMName=' user_has_the_same
-checks "an env file that appears later" late_file '/run/late\.env' appears
-checks "a later env file that only root can read" late_file_of_a_user '/run/late\.env' appears_for_root
-checks "an env file that an earlier step writes" late_file_from_a_step '/run/late\.env' is_written
+checks "an env file that appears later" late_file EnvironmentFile= appears
+checks "a later env file that only root can read" late_file_of_a_user EnvironmentFile= appears_for_root
+checks "an env file that an earlier step writes" late_file_from_a_step EnvironmentFile= is_written
