@@ -35,7 +35,7 @@ has_leaked() { grep -q 'canary\.so.*cannot be preloaded' <<<"$(journal)"; }
 # The two services that are made for this test log their environment.
 logs_its_profile() {
   local seen
-  eventually journal_has "$unit" '^USER=|^SYSTEMD_EXEC_PID='
+  eventually journal_has "$unit" '^USER='
   seen=$(journal --unit "$unit")
   has "its environment" "$seen" '^DECLARED=1$'
   [ "$1" = unwrapped ] || lacks "its environment" "$seen" "^CANARY=|$token"
