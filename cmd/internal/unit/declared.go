@@ -79,6 +79,9 @@ func Instead(name string, o Options, required bool, args ...string) string {
 			d.add(c.key, line)
 		}
 	}
+	if err == nil {
+		d.letHermexRun(given)
+	}
 	d.loadCredentials()
 	return "[Service]\n" + strings.Join(d.lines, "")
 }

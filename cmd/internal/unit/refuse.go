@@ -79,8 +79,8 @@ func (d *draft) checkRoom(launcher, manifest string) error {
 	if softLimit(d.value("LimitAS")) < leastAddressSpace {
 		return cli.Errorf("bound the memory with MemoryMax= in its place", "LimitAS= leaves no room for hermex, which reserves up to 1 GiB of addresses")
 	}
-	if depth(d.words("NoExecPaths"), launcher) > depth(d.words("ExecPaths"), launcher) {
-		return cli.Errorf("add it to ExecPaths= in a drop-in", "NoExecPaths= forbids the service to start %s", cli.Printable(launcher))
+	if depth(d.words("NoExecPaths"), launcher) == len(launcher) {
+		return cli.Errorf("take it out of there in a drop-in", "NoExecPaths= forbids the service to start %s", cli.Printable(launcher))
 	}
 	for _, file := range []string{launcher, manifest} {
 		const hint = "keep hermex below /usr and the manifest in /etc/hermex, or add the file to BindReadOnlyPaths="

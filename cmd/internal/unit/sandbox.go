@@ -33,7 +33,11 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	}
 	switch hasPaths := cli.HasPaths(p.Profile); {
 	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(d.value("RestrictNamespaces"))):
-		return cli.Errorf("set RestrictNamespaces=user mnt in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
+		fix := "RestrictNamespaces=user mnt"
+		if d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount") {
+			fix += " and SystemCallFilter=@mount @sandbox"
+		}
+		return cli.Errorf("set "+fix+" in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
 			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
 	case hasPaths && d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount"):
 		d.doom("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)

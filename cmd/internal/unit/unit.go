@@ -172,12 +172,26 @@ func (d *draft) wrapAll() error {
 		}
 		d.add(c.key, line)
 	}
+	d.letHermexRun(given)
 	// Otherwise the journal would credit every program's output to hermex.
 	main := d.commands[max(0, slices.IndexFunc(d.commands, func(c command) bool { return c.key == "ExecStart" }))]
 	if name := path.Base(main.program); d.value("SyslogIdentifier") == "" && !main.startsHermex(d.Launcher) && fitsOnALine(name) {
 		d.add("SyslogIdentifier", name)
 	}
 	return nil
+}
+
+// letHermexRun is for a unit that lists the only programs which it may start.
+func (d *draft) letHermexRun(p *profile) {
+	programs := []string{d.Launcher}
+	if cli.HasHosts(p.Profile) {
+		programs = append(programs, path.Join(path.Dir(d.Launcher), "hermex-proxy"))
+	}
+	for _, program := range programs {
+		if depth(d.words("NoExecPaths"), program) > depth(d.words("ExecPaths"), program) {
+			d.add("ExecPaths", quote(escapeSpecifiers(program)))
+		}
+	}
 }
 
 func (d *draft) wrap(c *command, given *profile) (string, error) {
