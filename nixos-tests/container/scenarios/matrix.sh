@@ -100,6 +100,7 @@ is_refused() {
 }
 
 # redis_works_with_the_hints PROFILE: its unit has two settings in the way. One refusal may name both, or each its own.
+# sealed would also make its data read-only.
 redis_works_with_the_hints() {
   is_refused redis "$1" RestrictNamespaces=
   has "the refusal" "$output" 'RestrictNamespaces=user mnt'
@@ -107,6 +108,10 @@ redis_works_with_the_hints() {
   [[ $output == *@mount* ]] || refused SystemCallFilter=
   has "the refusal" "$output" @mount
   settings "$wrapped" calls 'SystemCallFilter=@mount @sandbox'
+  if [ "$1" = sealed ]; then
+    refused 'write to /var/lib/redis'
+    cell+=('writable = ["/var/lib/redis", "/etc/redis"]')
+  fi
   apply "${cell[@]}"
   lives redis "$1"
 }
