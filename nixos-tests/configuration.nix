@@ -103,7 +103,7 @@ let
       inhibit = "sleep";
     };
     tuned = unit "tuned" "sleep infinity";
-    probe-direct = unit "service" "probe";
+    probe-direct = unit "probing" "probe";
     probe-supervised = unit "timed-service" "probe";
     probe-detached = unit "timed-service" "setsid probe";
     probe-scoped = unit "scoped-service" "probe";
@@ -158,16 +158,16 @@ in
         };
         timed.timeout = "1h";
         tuned.set.TEXT = awkward;
-        service = {
+        probing = {
           use = [ "systemd" ];
           packages = [ helpers ];
         };
         timed-service.use = [
-          "service"
+          "probing"
           "timed"
         ];
         scoped-service = {
-          use = [ "service" ];
+          use = [ "probing" ];
           runner = "systemd";
         };
         storage = {
@@ -235,8 +235,17 @@ in
               StandardError = "journal";
             };
           };
+          probe-sealed = {
+            hermex.profile = "sealed";
+            serviceConfig = probe // {
+              ExecStart = "${helpers}/bin/probe";
+              RuntimeDirectory = "probe-sealed";
+              WorkingDirectory = "/run/probe-sealed";
+            };
+          };
         };
       sockets = {
+        probe-sealed.socketConfig.ListenStream = "/run/probe-sealed.sock";
         probe-existing.socketConfig.ListenStream = "/run/probe-existing.sock";
         probe-direct.socketConfig.ListenStream = "/run/probe-direct.sock";
         probe-supervised.socketConfig.ListenStream = "/run/probe-supervised.sock";

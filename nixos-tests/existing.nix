@@ -17,17 +17,19 @@ let
   # Prints a word, and the environment that the script was started with. jq is only on the service's own path.
   report = step: ''jq -Rsr '"${step} " + (split("\u0000")[:-1] | sort | join(" "))' /proc/$$/environ'';
 
-  nginxConfig = pkgs.writeText "web.conf" ''
-    pid /run/web.pid;
-    error_log stderr;
-    env TZDIR;
-    events {}
-    http {
-      access_log off;
-      server { listen 127.0.0.1:8080; return 200 "worker $pid at $time_iso8601\n"; }
-    }
-  '';
-  nginx = "${pkgs.nginx}/bin/nginx -e stderr -c ${nginxConfig}";
+  nginxOn =
+    name: port:
+    "${pkgs.nginx}/bin/nginx -e stderr -c ${pkgs.writeText "${name}.conf" ''
+      pid /run/${name}.pid;
+      error_log stderr;
+      env TZDIR;
+      events {}
+      http {
+        access_log off;
+        server { listen 127.0.0.1:${port}; return 200 "worker $pid at $time_iso8601\n"; }
+      }
+    ''}";
+  nginx = nginxOn "web" "8080";
   webPackage =
     pkgs.runCommand "web-unit"
       {
@@ -66,6 +68,17 @@ let
     };
   };
 
+  # Its env file is written only after the system is built.
+  declaring = name: {
+    environment.DECLARED = "declared";
+    serviceConfig = {
+      Type = "oneshot";
+      EnvironmentFile = "-${state}/%N.env";
+      StandardOutput = output name;
+      StandardError = "journal";
+    };
+  };
+
   # The imitation's store lies in /var/tmp, which DynamicUser hides.
   dynamic = {
     DynamicUser = true;
@@ -93,6 +106,7 @@ in
         file = "${state}/closed/token";
         hosts = [ "api.example.org" ];
       };
+      shielded.shield = "required";
       berlin.set.TZ = "Europe/Berlin";
     };
     units = {
@@ -120,6 +134,18 @@ in
           "stop"
         ];
       };
+      declared-unit = {
+        profile = "service";
+        command = [ "env" ];
+      };
+      signalled = {
+        profile = "shielded";
+        command = [
+          "sleep"
+          "infinity"
+        ];
+        stopCommand = [ (pkgs.writeShellScript "signal" ''kill "$(cat /run/hermex-test/pid)"'') ];
+      };
       show-time = {
         profile = "berlin";
         command = [
@@ -142,6 +168,31 @@ in
         serviceConfig.StandardOutput = output "web";
         serviceConfig.StandardError = "journal";
       };
+
+      web-hiding = {
+        hermex.profile = [ "service" ];
+        hermex.hide = [ "${state}/backup" ];
+        preStart = "cat ${state}/backup/key || echo hidden";
+        serviceConfig = {
+          Type = "forking";
+          PIDFile = "/run/web-hiding.pid";
+          ExecStart = nginxOn "web-hiding" "8081";
+          ExecReload = "${nginxOn "web-hiding" "8081"} -s reload";
+          ExecStop = "${nginxOn "web-hiding" "8081"} -s quit";
+          StandardOutput = output "web-hiding";
+          StandardError = "journal";
+        };
+      };
+
+      declared = declaring "declared" // {
+        hermex.profile = [
+          "service"
+          "berlin"
+        ];
+        script = "env";
+      };
+      declared-unit = declaring "declared-unit";
+      signalled.serviceConfig.Type = "exec";
 
       steps = {
         hermex.profile = "steps";

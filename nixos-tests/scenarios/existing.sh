@@ -25,6 +25,24 @@ same "its arguments and environment" "$(unit_output show-instance | tr '\0' '\n'
 step "a time zone by its name"
 same "the time" "$(run_unit show-time)" "01 CET"
 
+step "under service, a step sees the manager's locale and what its unit declares, and no other variable"
+afterwards systemctl unset-environment LANG UNDECLARED
+systemctl set-environment LANG=de_DE.UTF-8 UNDECLARED=canary
+for unit in declared declared-unit; do
+  echo FROM_FILE=from-file >$unit.env
+  same $unit "$(run_unit $unit | grep -E '^(DECLARED|FROM_FILE|LANG|LC_ALL|UNDECLARED)=' | sort | xargs)" \
+    "DECLARED=declared FROM_FILE=from-file LANG=de_DE.UTF-8"
+done
+has "the second profile of the list" "$(unit_output declared)" '^TZ=Europe/Berlin$'
+
+step "behind the shield, a unit's stopCommand can signal its command"
+afterwards systemctl stop signalled
+systemctl start signalled
+property signalled MainPID >pid
+eventually grep -qx sleep "/proc/$(cat pid)/comm"
+systemctl stop signalled
+same "the result" "$(property signalled Result)" success
+
 step "root's files reach a dynamic user as credentials"
 (umask 077 && echo canary-token >root-only && echo FROM_FILE=from-file >"100%root.env")
 same "a unit" "$(run_unit show-keyed)" $'start canary-token canary-token from-file\nstop'
@@ -54,3 +72,8 @@ eventually property_is probe-existing ActiveState active
 same "its variables" "$(tail -n +2 <<<"$report" | cut -d= -f1 | grep -Evx 'LISTEN_PIDFDID|MEMORY_PRESSURE_(WATCH|WRITE)' | sort | xargs)" \
   "INVOCATION_ID JOURNAL_STREAM LC_ALL LISTEN_FDNAMES LISTEN_FDS LISTEN_PID NOTIFY_SOCKET PATH SYSTEMD_EXEC_PID WATCHDOG_PID WATCHDOG_USEC"
 has "its variables" "$report" "^LISTEN_PID=$(property probe-existing MainPID)$"
+
+step "under sealed, a service of Type=notify becomes ready"
+afterwards systemctl stop probe-sealed.socket probe-sealed
+systemctl start probe-sealed.socket probe-sealed
+same "its state" "$(property probe-sealed ActiveState)" active

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154
-# Real nginx starts, reloads and stops behind hermex: once by the option, and once by `hermex unit`.
+# Real nginx starts, reloads and stops behind hermex: by `hermex unit`, by the option, and with a hidden path.
 # Time limit: 900 seconds.
 
 get() { socat -t 120 - "TCP:127.0.0.1:$1" <<<$'GET / HTTP/1.0\r\n\r'; }
@@ -28,7 +28,7 @@ lives() {
 step "by hermex unit: without the drop-in, each of the four steps gets the canary"
 folder=/run/systemd/system/nginx.service.d
 afterwards systemctl daemon-reload
-afterwards systemctl stop nginx web
+afterwards systemctl stop nginx web web-hiding
 mkdir -p $folder
 printf '[Service]\nEnvironment=LD_PRELOAD=/nonexistent/canary-preload.so\n' >$folder/hostile.conf
 systemctl daemon-reload
@@ -52,6 +52,11 @@ lives web 8080
 same "the leaks" "$(leaks)" 0
 same "the pre-start step" "$(unit_output web)" \
   "pre KEPT=kept LC_ALL=C PATH=$(own_path /etc/systemd/system/web.service.d/overrides.conf) PIDFILE=/run/web.pid"
+
+step "under service and a hidden path, its steps can still signal it"
+mkdir backup && echo canary-key >backup/key
+lives web-hiding 8081
+same "the hidden file" "$(unit_output web-hiding)" hidden
 
 step "a changed profile restarts it"
 systemctl start web
