@@ -160,7 +160,10 @@ func TestInstancesAndAliases(t *testing.T) {
 	if err := os.Symlink(units+"app.service", m.root+"/etc/systemd/system/other.service"); err != nil {
 		t.Fatal(err)
 	}
-	if o := m.run("services", "apply"); !strings.Contains(o.stderr, `declare "app@"`) {
+	m.put(units+"all.service", "[Service]\nExecStart=/bin/true\n")
+	m.put(units+"all@.service", "[Service]\nExecStart=app %i\n")
+	m.put("/etc/hermex/manifest.toml", appManifest+"all = 'web'")
+	if o := m.run("services", "apply"); !strings.Contains(o.stderr, `declare "all@"`) || strings.Contains(o.stderr, "app@") {
 		t.Errorf("%+v", o)
 	}
 	m.put("/etc/hermex/manifest.toml", "services = { other = 'service', 'app@.service' = ['service', 'tmp'] }")

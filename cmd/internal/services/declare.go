@@ -67,8 +67,8 @@ func declare(m *manifest.Manifest, launcher string, o unit.Options) (*declaratio
 		d.texts[e.Manifest], d.Services = text, append(d.Services, e)
 	}
 	for _, e := range d.Services {
-		if template := strings.TrimSuffix(e.Name, ".service") + "@.service"; !strings.Contains(e.Name, "@") && written[template] == "" && unit.IsInstalled(template, o) {
-			d.warn(`if those are meant, declare "`+strings.TrimSuffix(template, ".service")+`"`, "%s is declared, and the instances of %s are not", e.Name, template)
+		if template := unit.StandsFor(e.Name, o); template != "" && written[template] == "" {
+			d.warn(`if those are meant, declare "`+strings.TrimSuffix(template, ".service")+`"`, "%s runs nothing itself, and the instances of %s are not declared", e.Name, template)
 		}
 	}
 	return d, nil

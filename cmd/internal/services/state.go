@@ -70,7 +70,7 @@ func (s state) script() []byte {
 		word(s.Launcher) + ` services generate "$early" && exit`,
 		`without() { mkdir -p "$early/$1.d" && printf '[Service]\n%b\n' "$2" >"$early/$1.d/` + unit.DropInName + `"; }`,
 		`say="+/bin/sh -c 'echo hermex is missing or has failed in ` + generatorFile + `, so this service"`,
-		`required="ExecStopPost=\nExecCondition=\nExecCondition=$say does not start; exit 255'"`,
+		`required="RootDirectory=\nRootImage=\nExecStopPost=\nExecCondition=\nExecCondition=$say does not start; exit 255'"`,
 		`optional="ExecCondition=-$say runs unwrapped'"`,
 	}
 	for _, e := range s.Services {

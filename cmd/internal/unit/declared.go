@@ -3,6 +3,7 @@ package unit
 import (
 	"cmp"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -22,10 +23,16 @@ func Instances(name string, o Options) []string {
 	return slices.Sorted(slices.Values(o.tree.kin[name]))
 }
 
-// IsInstalled reports whether a service has a file.
-func IsInstalled(name string, o Options) bool {
-	_, file := o.tree.resolve(name)
-	return file != ""
+// StandsFor returns the template whose instances do the work of a service that runs only true, as postgresql does, or "".
+func StandsFor(name string, o Options) string {
+	template, _ := o.tree.resolve(strings.TrimSuffix(name, ".service") + "@.service")
+	if template == "" {
+		return ""
+	}
+	if s, err := load(name, &o); err != nil || slices.ContainsFunc(s.commands, func(c command) bool { return path.Base(c.program) != "true" }) {
+		return ""
+	}
+	return template
 }
 
 // Exposed returns the variables that look like secrets, for a service that has a step which does not start through hermex.
@@ -49,16 +56,20 @@ func Instead(name string, o Options, required bool, args ...string) string {
 		words = append(words, first.inert(escapeSpecifiers(arg)))
 	}
 	line := strings.Join(words, " ")
-	if !required {
+	d, err := newDraft(name, o)
+	switch {
+	case required:
+	case err == nil && (d.has("RootDirectory") || d.has("RootImage")): // no step can reach hermex, but the journal has this at each start
+		return "[Unit]\nDescription=%n runs unwrapped, since hermex cannot reach into its root\n"
+	default:
 		return "[Service]\nExecCondition=" + line + "\n"
 	}
+	// A step that cannot be executed would only have the service skipped.
 	line = strings.Replace(line, "-", "", 1)
-	d, err := newDraft(name, o)
-	if err != nil { // a line that systemd cannot read would only be warned of
-		return "[Service]\nExecCondition=\nExecCondition=" + line + "\nExecStopPost=\n"
+	head := "[Service]\nRootDirectory=\nRootImage=\nExecCondition=\nExecCondition=" + line + "\n"
+	if err != nil {
+		return head + "ExecStopPost=\n"
 	}
-	d.add("ExecCondition", "")
-	d.add("ExecCondition", line)
 	given, err := d.resolve(o.Flags)
 	for i := range d.commands {
 		c := &d.commands[i]
@@ -83,5 +94,5 @@ func Instead(name string, o Options, required bool, args ...string) string {
 		d.letHermexRun(given)
 	}
 	d.loadCredentials()
-	return "[Service]\n" + strings.Join(d.lines, "")
+	return head + strings.Join(d.lines, "")
 }

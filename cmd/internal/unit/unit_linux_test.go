@@ -189,7 +189,7 @@ func TestDroppedVariablesAreNamed(t *testing.T) {
 		"b.env":  "B='canary\ncanary='\n",
 		"m.toml": "profiles.default = { allow = ['KEPT', 'AWS_*'], set = { SET = 2 } }",
 	}, Options{})
-	const unread = ") cannot be read from here, so the profile may drop its variables unnamed\n"
+	const unread = ") names a file that is missing or cannot be read from here, so the profile may drop its variables unnamed\n"
 	want := "profile default drops these variables of a.service: A AWS_SECRET_ACCESS_KEY B P\n" +
 		"EnvironmentFile= (a.service:7" + unread + "EnvironmentFile= (a.service:8" + unread
 	if got != want {

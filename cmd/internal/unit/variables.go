@@ -176,7 +176,7 @@ func (d *draft) warnOfDropped(p *profile) {
 		return
 	}
 	for _, line := range d.unread {
-		d.warn("allow those that the service needs"+orService, "%v cannot be read from here, so the profile may drop its variables unnamed", line)
+		d.warn("allow those that the service needs"+orService, "%v names a file that is missing or cannot be read from here, so the profile may drop its variables unnamed", line)
 	}
 	if d.has("PAMName") {
 		d.warn("allow those that the service needs"+orService, "PAMName= gives %s a session's variables, such as XDG_RUNTIME_DIR, which profile %s may drop unnamed", cli.Printable(d.names[0]), p.name)

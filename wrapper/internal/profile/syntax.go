@@ -38,6 +38,9 @@ func syntaxError(text string, err error) error {
 		return fault.New("compare it with what `hermex init` writes", "it is not valid TOML")
 	}
 	lines := strings.Split(text, "\n")
+	if at := parse.Position.Start; at < len(text) && text[at] == '\n' { // the library has counted that line end already
+		parse.Position.Line = 1 + strings.Count(text[:at], "\n")
+	}
 	line := lines[min(max(parse.Position.Line, 1), len(lines))-1]
 	cause, hint := "invalid TOML", `write key = "text" or key = ["a", "b"], and close every quote and bracket`
 	switch {
