@@ -100,6 +100,7 @@ in
     hide = strings [ "~/Documents" "secrets/*.pem" ] "Paths and patterns that the program cannot read.";
     read_only = strings [ "~/.npmrc" ] "Paths and patterns that the program can read and not change.";
     writable = strings [ "~/.gradle" ] "Paths and patterns that it can change, inside those two kinds.";
+    watch = strings [ ".envrc" ] "Paths and patterns that it may change, and whose change is named at the end.";
     locale = string "C.UTF-8" "The value of `LC_ALL`; `inherit` pins none.";
     ignore_case = optional types.bool true "Whether names of variables match in any case.";
     commands = optional (types.nonEmptyListOf types.str) [
@@ -127,9 +128,10 @@ in
     ]) "wait" "What becomes of the processes that the program leaves running at its exit.";
     ignore_signal = strings [ "PIPE" ] "Signals that the program starts with ignored.";
     inhibit = string "sleep:idle" "What logind holds off while the program runs.";
-    home = optional (types.enum [
-      "scratch"
-    ]) "scratch" "`scratch` gives the program a private HOME and TMPDIR, removed afterwards.";
+    home = optional (types.strMatching "scratch|private(:[A-Za-z0-9_-][A-Za-z0-9_.-]*)?") "private" ''
+      `scratch` gives the program a HOME and TMPDIR that are removed afterwards.
+      `private` or `private:NAME` gives it a lasting home of its own.
+    '';
     shield = optional (types.enum [
       "off"
       "auto"

@@ -91,6 +91,7 @@ in
     || any (
       { table, ... }:
       table.hide or [ ] ++ table.read_only or [ ] ++ table.writable or [ ] != [ ]
+      || builtins.match "private.*" (toString (table.home or null)) != null
       || any (source: source.hosts or null != null) (attrValues (table.secrets or { }))
     ) applied;
 

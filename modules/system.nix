@@ -182,11 +182,8 @@ let
       readsCredentials = readsFiles || any (hasSecret "credential") (tablesOf profile);
       applied = layers cfg.profiles profile;
 
-      # Behind the shield, a step needs the built-in `control` to signal the service. Naming it puts
-      # `default` aside. A profile of that name in the unit's manifest would be applied in its place.
-      control = optional (isShielded applied && !(needed cfg.profiles (orElse "default" profile) ? control)) (
-        optional (profile == null) (flag "--profile" "default") ++ flag "--profile" "control"
-      );
+      # Otherwise the shield would keep that step from signalling the service.
+      control = optional (isShielded applied) [ "--may-signal" ];
 
       # In a list, the line is not forced while serviceConfig is being merged,
       # so it may depend on the finished service.

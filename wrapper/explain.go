@@ -27,6 +27,9 @@ type Explanation struct {
 	Shield    string            `json:"shield"`            // "on", "off", or "unavailable: " and why
 	Program   string            `json:"program,omitempty"` // the file that would run
 
+	Home  string   `json:"home,omitempty"`  // the folder in which the private home is kept
+	Watch []string `json:"watch,omitempty"` // the paths and patterns of that key
+
 	Absent      []string     `json:"absent"`      // names that the operator allows, and that the caller does not have
 	Descriptors []Descriptor `json:"descriptors"` // those that this process inherited, above the standard streams
 	Paths       []PathRule   `json:"paths"`       // what hide, read_only and writable name, sorted
@@ -49,10 +52,11 @@ type PathRule struct {
 	Path    string `json:"path"`  // absolute and without links, or a pattern that matches nothing
 	State   string `json:"state"` // "hidden", "read-only" or "writable"
 	Exists  bool   `json:"exists"`
-	BuiltIn bool   `json:"built_in"` // the rule is one of profile sealed
+	BuiltIn bool   `json:"built_in"` // the rule is one of profile sealed or private
 	Rule    string `json:"rule"`
-	Hint    string `json:"hint"` // how to change it; may be empty
-	Secret  bool   `json:"-"`    // a secret comes from it
+	Hint    string `json:"hint"`          // how to change it; may be empty
+	Secret  bool   `json:"-"`             // a secret comes from it
+	Own     bool   `json:"own,omitempty"` // it is hidden, and the child has a folder of its own in its place
 }
 
 // Explain is a dry run of [Wrapper.Start] and [Wrapper.Run]. The request needs no command. The
@@ -96,6 +100,10 @@ func explain(in plan.Input) (*Explanation, error) {
 		Shield: made.Settings().Shield, Absent: advice.Absent(in.Set, made.Decisions()), Descriptors: []Descriptor{}, Paths: []PathRule{},
 		Warnings: public(warnings), ProxyVariables: plan.ProxyVariables(in.Profile),
 	}
+	e.Home = made.Settings().Homes.Private.Home
+	for _, rule := range profile.WatchRules(in.Profile) {
+		e.Watch = append(e.Watch, rule.Pattern)
+	}
 	if made.Missing() == nil {
 		e.Program = spec.Path
 	}
@@ -111,7 +119,7 @@ func explain(in plan.Input) (*Explanation, error) {
 		e.Descriptors = append(e.Descriptors, Descriptor(d))
 	}
 	for _, p := range made.Paths() {
-		e.Paths = append(e.Paths, PathRule{p.Path, p.State.String(), p.Exists, p.BuiltIn, p.Rule, p.Hint, p.Secret})
+		e.Paths = append(e.Paths, PathRule{p.Path, p.State.String(), p.Exists, p.BuiltIn, p.Rule, p.Hint, p.Secret, p.Own})
 	}
 	return e, fault.Public(refusal)
 }

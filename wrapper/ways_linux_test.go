@@ -96,7 +96,10 @@ func (c trial) launch(w *wrapper.Wrapper, name string) error {
 		req.Runner = runnerFunc(byOSExec)
 	}
 	req.Stdout = os.Stdout
-	_, err := w.Run(context.Background(), req)
+	result, err := w.Run(context.Background(), req)
+	if err == nil && result.PathWarnings != nil {
+		fmt.Fprintln(os.Stderr, result.PathWarnings)
+	}
 	return err
 }
 
@@ -132,7 +135,9 @@ type sample struct {
 	moot      way.Set // there the script shows no difference, for the reason beside it
 	systemd   bool
 
-	hidesPaths bool // as the keys for paths do
+	hidesPaths bool   // as the keys for paths do
+	home       bool   // the caller has one, with the file mine
+	warns      string // in place of want
 }
 
 // late prints unless it is ended within two seconds.
@@ -184,6 +189,8 @@ func samples(dir string) []sample {
 		{key: "ignore_signal", value: []string{"USR1", "RTMIN+1"}, script: "kill -USR1 $$; kill -35 $$; echo alive", want: "alive"},
 		{key: "inhibit", value: "sleep", stops: "system bus", systemd: true},
 		{key: "home", value: "scratch", script: `test -d "$HOME" && echo ${HOME##*/}`, want: "home"},
+		{key: "home", value: "private:a", with: keys{"dir": dir, "allow": []string{"HOME"}}, home: true, hidesPaths: true, script: `test -e ~/mine || echo own`, want: "own"},
+		{key: "watch", value: []string{dir + "/watched"}, script: "echo $$ >" + dir + "/watched", warns: "watched paths have changed"},
 		{key: "shield", value: "required", script: "cat /proc/$PPID/environ >/dev/null 2>&1 || echo closed", want: "closed"},
 		{key: "runner", value: "systemd", stops: "cannot reach systemd", systemd: true},
 		{key: "limit", value: []string{"tasks=9"}, with: keys{"runner": "systemd"}, stops: "cannot reach systemd", systemd: true},
@@ -265,8 +272,8 @@ type outcome struct {
 }
 
 func (s sample) shown(o outcome) bool {
-	if s.stops != "" {
-		return o.stdout == "" && strings.Contains(o.stderr, s.stops)
+	if s.stops+s.warns != "" {
+		return o.stdout == "" && strings.Contains(o.stderr, s.stops+s.warns)
 	}
 	return o.stdout == s.want && o.status != refused
 }
@@ -284,6 +291,11 @@ func (s sample) try(t *testing.T, dir string, k keys, name string) (wait func() 
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command(self, "way", name, string(text))
 	cmd.Env = []string{"PATH=" + hostPath + ":/callers", "HOME=/home/made-up", "API_KEY=canary", "CREDENTIALS_DIRECTORY=" + dir, "PROXY_FOLDER=" + dir, "GORACE=atexit_sleep_ms=0"}
+	if s.home {
+		home := t.TempDir()
+		write(t, home+"/mine", "")
+		cmd.Env = append(cmd.Env, "HOME="+home)
+	}
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = "/", &stdout, &stderr, []*os.File{4: file}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/launch"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
@@ -127,6 +128,16 @@ func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
 	s = w.unpack()
 	s.Kept = values.Once
 	return (*Wrapper)(launch.Pack(s)), nil
+}
+
+// Session returns a Wrapper whose launches share what each would otherwise have for itself: under
+// the profile private, /tmp and /var/tmp. Call end when the last of them is over.
+func (w *Wrapper) Session() (shared *Wrapper, end func() error, err error) {
+	s, remove := w.unpack(), func() error { return nil }
+	if s.Profile.Uses("private") {
+		s.Session, remove, err = hold.NewSession(w.setup(Request{}).Environ)
+	}
+	return (*Wrapper)(launch.Pack(s)), func() error { return fault.Public(remove()) }, fault.Public(err)
 }
 
 // Format prints the profile's name under every verb, since a Wrapper can hold values.

@@ -27,7 +27,7 @@ func (s *service) description() string {
 	if len(s.prompts.editors) > 0 {
 		sentences = append(sentences, "No editor opens: give git a message with -m.")
 	}
-	if s.profile.Home != "" {
+	if s.profile.Home == "scratch" {
 		sentences = append(sentences, "HOME is a new, empty folder for each call.")
 	}
 	sentences = append(sentences, s.describePaths(), s.describeVariables(), s.describeSettable())
@@ -74,9 +74,12 @@ func (s *service) describePaths() string {
 	rank := func(rule wrapper.PathRule) int {
 		return slices.Index([]bool{cli.Within(s.dir, rule.Path), !rule.BuiltIn, cli.Within(s.home, rule.Path), true}, true)
 	}
+	var own []string
 	byState := map[string][]string{}
 	for _, rule := range slices.SortedStableFunc(slices.Values(s.plan.Paths), func(a, b wrapper.PathRule) int { return rank(a) - rank(b) }) {
-		if rule.Exists {
+		if rule.Own {
+			own = append(own, s.shortPath(rule.Path))
+		} else if rule.Exists && (s.plan.Home == "" || !rule.BuiltIn || rule.State == "writable" || cli.Within(s.dir, rule.Path)) {
 			byState[rule.State] = append(byState[rule.State], s.shortPath(rule.Path))
 		}
 	}
@@ -87,6 +90,9 @@ func (s *service) describePaths() string {
 		byState["writable"] = slices.Insert(writable, min(1, len(writable)), temporary...)
 	}
 	var sentences []string
+	if own != nil {
+		sentences = append(sentences, "Your own, writable and kept between calls: "+some(own, 90)+". The user's other files are not there, and toolchains are read-only.")
+	}
 	for _, kind := range []struct {
 		state, lead string
 		room        int

@@ -32,7 +32,7 @@ ends with its whole process tree.
 With --enable-jobs, a command can also go on in the background or on a terminal,
 and the tools job_read, job_write, job_stop and job_list attend to it. All jobs
 end with the server.`,
-		Example:       "  hermex-mcp -p sealed --dir ~/src/project --enable-sh --enable-jobs",
+		Example:       "  hermex-mcp -p private --dir ~/src/project --enable-sh --enable-jobs",
 		Version:       cli.Version(),
 		SilenceErrors: true, SilenceUsage: true, DisableAutoGenTag: true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
@@ -72,5 +72,5 @@ func serve(c *config) error {
 	cancel()
 	s.jobs.wait()
 	s.client.Flush(time.Second)
-	return nil
+	return s.endSession()
 }

@@ -126,3 +126,23 @@ func TestTheDescriptionTellsWhatIsHidden(t *testing.T) {
 		t.Errorf("a client would cut these %d bytes: %s", len(got), got)
 	}
 }
+
+func TestASessionUnderPrivate(t *testing.T) {
+	needSealed(t)
+	eachUser(t, func(t *testing.T, u user) {
+		s := prepare(t)
+		plant(t, s.root, map[string]string{"notes": "canary\n", "work/prod.env": "canary\n"})
+		s.user = u
+		s.start("-p", "private", "--enable-sh", "--enable-jobs")
+		first := s.must("exec", object{"sh": `grep -rs canary ~; echo a >/tmp/a; echo b >/var/tmp/b; echo c >~/c; echo >.mcp.json`})
+		if first.Stdout != "" || !strings.Contains(first.Warning, "watched paths have changed: .mcp.json (new)") {
+			t.Errorf("%+v", first)
+		}
+		if out := s.toTheEnd(s.job(`cat /tmp/a /var/tmp/b ~/c`)); out.Stdout != "a\nb\nc\n" || out.Warning != "" {
+			t.Errorf("%+v", out)
+		}
+		if text := s.description(); !strings.Contains(text, "Your own, writable and kept between calls: ") || len(text) > 2048 {
+			t.Error(text)
+		}
+	})
+}

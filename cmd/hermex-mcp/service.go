@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -35,6 +36,8 @@ type service struct {
 	env     map[string]string    // from --untrusted
 	prompts prompts
 
+	endSession func() error
+
 	caveats []string      // what every result has to say about this server
 	budget  time.Duration // for a call's wait and its run together; 0 leaves the wait unbounded
 	slots   chan struct{}
@@ -58,8 +61,11 @@ func newService(ctx context.Context, c *config) (*service, error) {
 	if s.wrapper, err = s.wrapper.Prefetch(ctx); err != nil {
 		return nil, err
 	}
-	if s.jobs.wrapper, err = s.jobWrapper(); err != nil {
+	if s.wrapper, s.endSession, err = s.wrapper.Session(); err != nil {
 		return nil, err
+	}
+	if s.jobs.wrapper, err = s.jobWrapper(); err != nil {
+		return nil, errors.Join(err, s.endSession())
 	}
 	s.prompts = s.choosePrompts()
 	warnings := s.plan.Warnings

@@ -50,6 +50,7 @@ func BenchmarkPaths(b *testing.B) {
 		{name: "bwrap", argv: append(bwrap, target)},
 		{name: "hermex run, hiding five folders", argv: append(hide, target)},
 		{name: "hermex run -p sealed", argv: slices.Concat(hermex, []string{"-p", "sealed", target})},
+		{name: "hermex run -p private", argv: slices.Concat(hermex, []string{"-p", "private", target})},
 	}
 	if *sandboxRuntime != "" {
 		settings := fmt.Sprintf(`{"network": {"allowedDomains": [], "deniedDomains": []},
@@ -91,6 +92,7 @@ func BenchmarkLargeWorkspace(b *testing.B) {
 	race(b, []*contender{
 		{name: "find", argv: []string{testkit.Need(b, "find"), ".", "-name", ".env"}},
 		{name: "hermex run -p sealed", argv: []string{filepath.Join(bin, "hermex"), "run", "-p", "sealed", "true"}},
+		{name: "hermex run -p private", argv: []string{filepath.Join(bin, "hermex"), "run", "-p", "private", "true"}},
 	}, 1, attr)
 }
 

@@ -86,10 +86,15 @@ func runConsole(t *testing.T, dir, block string) {
 	if strings.Contains(block, "-p sealed") || strings.Contains(block, " adopt ") || strings.Contains(block, "forge.token") {
 		needNamespaces(t)
 	}
+	env := []string{"LANG=C"}
+	if strings.Contains(block, "-p private") || strings.Contains(block, "hermex trust") {
+		needNamespaces(t)
+		env = append(env, "HOME="+t.TempDir())
+	}
 	for _, step := range strings.Split("\n"+block, "\n$ ")[1:] {
 		line, want, _ := strings.Cut(step, "\n")
 		cmd := command("sh", "-c", line)
-		cmd.Dir, cmd.Env = dir, append(cmd.Env, "LANG=C")
+		cmd.Dir, cmd.Env = dir, append(cmd.Env, env...)
 		got, _ := cmd.CombinedOutput()
 		pattern := strings.ReplaceAll(regexp.QuoteMeta(strings.TrimSpace(want)), "…", ".*")
 		if !regexp.MustCompile(`(?s)\A` + pattern + `\n?\z`).Match(got) {

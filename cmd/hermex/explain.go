@@ -65,6 +65,9 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 	head.add(plain, "PATH", cmp.Or(strings.Join(e.Path, string(filepath.ListSeparator)), "none"))
 	head.add(plain, "LC_ALL", cmp.Or(e.Locale, "none"))
 	head.add(plain, "shield", e.Shield)
+	if e.Home != "" {
+		head.add(plain, "home", e.Home+"; to empty it, remove that folder while no launch uses it")
+	}
 	if e.Program != "" {
 		head.add(plain, "program", e.Program)
 	}
@@ -92,6 +95,9 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
 	}
 	rows.print()
 	printPaths(cmd, e.Paths)
+	if e.Watch != nil {
+		fmt.Fprintln(cmd.OutOrStdout(), "\nWatched:", cli.Printable(strings.Join(e.Watch, " ")))
+	}
 }
 
 // foldProxy returns a copy with one row for the proxy's variables, which would bury the secrets.
@@ -118,6 +124,8 @@ func printPaths(cmd *cobra.Command, list []wrapper.PathRule) {
 	rows.add(bold, "STATE", "PATH", "RULE", "TO CHANGE IT")
 	for _, p := range list {
 		switch {
+		case p.Own:
+			rows.add(green, "own", p.Path, p.Rule)
 		case p.Exists:
 			rows.add(colours[p.State], p.State, p.Path, p.Rule, p.Hint)
 		case p.BuiltIn:

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -42,19 +43,57 @@ const gitState = `git symbolic-ref -q HEAD || :; git rev-parse HEAD; git for-eac
 	{ grep -rh '' . --exclude-dir=.git; git grep -h '' $(git rev-list --all; git stash list --format='%H %P'
 		test ! -e .git/rebase-merge/onto || cat .git/rebase-merge/autostash; test ! -e .git/MERGE_HEAD || cat .git/MERGE_AUTOSTASH; echo $told); } 2>/dev/null | grep -o 'edit-[0-9]*' | sort -u`
 
+// twoCopies makes the history, and returns where the copies will be.
+func twoCopies(s *site, history string) (plain, behind site, sequences int, random *rand.Rand) {
+	s.env = append(s.env, "GIT_AUTHOR_DATE=2020-01-01T00:00Z", "GIT_COMMITTER_DATE=2020-01-01T00:00Z")
+	s.sh(`git config --global protocol.file.allow always; ` + history)
+	plain, behind = *s, *s
+	plain.work, behind.work = s.work+"/plain", s.work+"/sealed"
+	sequences = cmp.Or(*gitSequences, map[bool]int{false: 4, true: 20}[testkit.Thorough()])
+	return plain, behind, sequences, rand.New(rand.NewPCG(*gitSeed, uint64(s.Name()[len(s.Name())-1])))
+}
+
+// Here git also tracks hooks and files that may hold keys. A tracked .env.test is not edited, since that hides it.
+func TestGitWithAndWithoutPrivate(t *testing.T) {
+	testkit.Need(t, "git")
+	more := strings.NewReplacer("mkdir .vscode;", "mkdir .vscode hooks;", "in a b ", "in a b .envrc .npmrc hooks/README ", "edits/ b ", "edits/ b .envrc hooks/README ")
+	commands := slices.DeleteFunc(slices.Clone(gitCommands), func(c string) bool { return strings.HasPrefix(c, "clean") || strings.HasPrefix(c, "submodule") })
+	files := append(slices.DeleteFunc(slices.Clone(editedFiles), func(file string) bool { return file == ".env.test" }), ".npmrc", "hooks/README")
+	eachSite(t, func(s *site) {
+		plain, private, sequences, random := twoCopies(s, more.Replace(history)+"; git config core.hooksPath hooks")
+		worked := 0
+		for range (sequences + 1) / 2 {
+			s.sh(`rm -rf plain sealed; cp -a start plain; cp -a start sealed`)
+			var steps []string
+			for step := range 7 {
+				if random.IntN(2) == 0 {
+					file := files[random.IntN(len(files))]
+					steps = append(steps, "edit "+file)
+					s.sh(fmt.Sprintf(`for d in plain sealed; do mkdir -p $d/.vscode; echo edit-%d >>$d/%s; done`, step, file))
+				}
+				script := "git " + strings.ReplaceAll(commands[random.IntN(len(commands))], "%s", gitBranches[random.IntN(len(gitBranches))])
+				steps = append(steps, script)
+				want, got := outcomeOf(plain.command("sh", "-c", script)), private.under("-p private --read-only ../up --allow GIT_*_DATE", script)
+				wantState, gotState := outcomeOf(plain.command("sh", "-c", gitState)).stdout, outcomeOf(private.command("sh", "-c", gitState)).stdout
+				if want.status != got.status || wantState != gotState {
+					s.Fatalf("after %q\nwithout: %+v\n%s\nwith: %+v\n%s", steps, want, wantState, got, gotState)
+				}
+				if got.status == 0 {
+					worked++
+				}
+			}
+		}
+		if worked < sequences {
+			s.Error("that is no fair sample")
+		}
+	})
+}
+
 // The same edits and commands go to two copies of a repository. After a difference, both go on from hermex's.
 func TestGitWithAndWithoutHermex(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {
-		s.env = append(s.env, "GIT_AUTHOR_DATE=2020-01-01T00:00Z", "GIT_COMMITTER_DATE=2020-01-01T00:00Z")
-		s.sh(`git config --global protocol.file.allow always; ` + history)
-		plain, sealed := *s, *s
-		plain.work, sealed.work = s.work+"/plain", s.work+"/sealed"
-		sequences := *gitSequences
-		if sequences == 0 {
-			sequences = map[bool]int{false: 4, true: 20}[testkit.Thorough()]
-		}
-		random := rand.New(rand.NewPCG(*gitSeed, uint64(s.Name()[len(s.Name())-1])))
+		plain, sealed, sequences, random := twoCopies(s, history)
 		same, named := 0, 0
 		for range sequences {
 			s.sh(`rm -rf plain sealed; cp -a start plain; cp -a start sealed`)

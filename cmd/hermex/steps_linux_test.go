@@ -23,7 +23,7 @@ func TestAStepMaySignalTheServiceAndNotReadIt(t *testing.T) {
 		defer func() { _, _ = service.Process.Kill(), service.Wait() }()
 		script := fmt.Sprintf(`kill -0 %d && echo signal; cat /proc/%[1]d/environ >/dev/null && echo read; :`, service.Process.Pid)
 		s.want("", script, "signal\nread")
-		for _, flags := range []string{"-p control --hide /srv", "-p control --shield required --timeout 1m", "-p sealed -p control", "-p service --hide /srv"} {
+		for _, flags := range []string{"--may-signal --hide /srv", "--may-signal --shield required --timeout 1m", "-p sealed --may-signal", "-p service --hide /srv"} {
 			s.want(flags, script, "signal")
 		}
 		if closed := s.under("--shield required", script).stdout; closed != "" {

@@ -29,11 +29,11 @@ UNIT is an installed service or template, read with its drop-ins. An argument
 with a slash is a FILE. Standard error names the unit's variables that the
 profile drops. A unit that would not work as before is refused.
 
-The lines may have four more flags of run. --exec-as NAME gives the program its
+The lines may have five more flags of run. --exec-as NAME gives the program its
 argv[0]. --via-credentials reads the files of secrets from the credentials that
 the drop-in loads. --optional-credentials lets a step that systemd gives no
 credentials, such as ExecStop, run without them. --allow-from FILE passes the
-names in an EnvironmentFile.`,
+names in an EnvironmentFile. --may-signal lets signals out of the shield.`,
 		Example: `  hermex unit -p web nginx
   hermex unit --user --allow HOME syncthing
   hermex unit -m tools.toml -p backup ./backup.service`,

@@ -320,24 +320,23 @@ import ./expect.nix {
   "one env file" = case (declaring { default.use = [ "service" ]; } "-/etc/$job") "--allow ADDED --allow OWN --allow-from /etc/$$job";
   "but not under an own profile of that name" = case (declaring { default.use = [ "service" ]; service = { }; } "/etc/job.env") "";
 
-  "a shielded stop gets control" = case (map (table: stopFlags "a" { a = table; }) [
+  "a shielded stop may signal" = case (map (table: stopFlags "a" { a = table; }) [
     { shield = "auto"; }
     { hide = [ "/srv" ]; }
     { read_only = [ "/srv" ]; }
     { writable = [ "/srv" ]; }
     { use = [ "sealed" ]; }
+    { home = "private:a"; }
     { secrets.A = { env = "B"; hosts = [ "example.org" ]; }; }
-  ]) (lib.replicate 6 "--profile a --profile control");
-  "after default, which that would put aside" = case (stopFlags null { default.use = [ "agent" ]; }) "--profile default --profile control";
+  ]) (lib.replicate 7 "--profile a --may-signal");
   "no other line does" =
     case
       [
         (flagsOf (stopping "agent" { }).ExecStart)
         (stopFlags null { })
         (stopFlags "a" { a = { use = [ "agent" ]; shield = "off"; }; })
-        (stopFlags "a" { a.use = [ "control" "agent" ]; control = { }; })
       ]
-      [ "--profile agent" "" "--profile a" "--profile a" ];
+      [ "--profile agent" "" "--profile a" ];
 
   "a secret in set" = case (warned (configure { profiles.a.set = { API_TOKEN = "canary"; RESTIC_PASSWORD_FILE = "/run/x"; }; })) [
     "services.hermex.profiles.a.set.API_TOKEN: this looks like a secret, and goes into the Nix store, which every user can read. Keep it in a file outside the store, and name that in the profile's secrets.API_TOKEN.file."

@@ -25,6 +25,7 @@ const (
 	ExecAs              = "exec-as"
 	ViaCredentials      = "via-credentials"
 	OptionalCredentials = "optional-credentials"
+	MaySignal           = "may-signal"
 	AllowFrom           = "allow-from"
 
 	CredentialPrefix = "hermex-"
@@ -35,8 +36,9 @@ func AddStep(flags *pflag.FlagSet) {
 	flags.String(ExecAs, "", "")
 	flags.Bool(ViaCredentials, false, "")
 	flags.Bool(OptionalCredentials, false, "")
+	flags.Bool(MaySignal, false, "")
 	flags.Var(new(list), AllowFrom, "")
-	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials, AllowFrom} {
+	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials, MaySignal, AllowFrom} {
 		flags.Lookup(name).Hidden = true
 	}
 }
@@ -49,7 +51,7 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 		}
 	}
 	s := f.step()
-	if s.via || s.optional || s.declaring != nil {
+	if s.via || s.optional || s.signals || s.declaring != nil {
 		options.Edit = s.edit
 	}
 	if s.via {
@@ -60,7 +62,7 @@ func (f *Flags) applyStep(options *wrapper.Options) error {
 
 func (f *Flags) step() step {
 	isOn := func(name string) bool { return f.flags.Changed(name) && f.flags.Lookup(name).Value.String() == "true" }
-	s := step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: isOn(ViaCredentials), optional: isOn(OptionalCredentials)}
+	s := step{folder: os.Getenv("CREDENTIALS_DIRECTORY"), via: isOn(ViaCredentials), optional: isOn(OptionalCredentials), signals: isOn(MaySignal)}
 	if f.flags.Changed(AllowFrom) {
 		s.declaring = *f.flags.Lookup(AllowFrom).Value.(*list)
 	}
@@ -96,7 +98,7 @@ func hideOriginals(options *wrapper.Options) error {
 // HasPaths reports whether a profile gives its child a mount namespace.
 func HasPaths(p *manifest.Profile) bool {
 	keys := p.Keys()
-	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil || HasHosts(p)
+	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil || HasHosts(p) || strings.HasPrefix(p.Home, "private")
 }
 
 // HasHosts reports whether a secret of a profile has hosts.
@@ -145,6 +147,7 @@ func CredentialFor(file string) string {
 type step struct {
 	folder        string
 	via, optional bool
+	signals       bool
 	declaring     []string // the files whose names pass
 }
 
@@ -175,6 +178,7 @@ func canRead(file string) bool {
 
 func (s step) edit(p *manifest.Profile) {
 	allowFrom(p, s.declaring)
+	p.MaySignal = s.signals
 	var lacking, files []string
 	lacks := func(credential string) bool { return s.optional && credential != "" && !s.holds(credential) }
 	for _, file := range p.EnvFile {

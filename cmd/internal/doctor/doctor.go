@@ -71,7 +71,7 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 	x := &experiment{
 		Manifest: e.Manifest, Profiles: w.Options.Profiles, Keys: w.Options.Keys,
 		HasCommands: len(profile.Commands) > 0, HighestFD: slices.Max(append(profile.KeepFD, 9)),
-		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()),
+		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()), Site: site{Private: e.Home != ""},
 	}
 	found, err := conduct(ctx, x)
 	if err != nil {
@@ -83,6 +83,8 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 			return nil, err
 		}
 	}
+
+	hooks = slices.DeleteFunc(hooks, func(place string) bool { return cli.StateOf(e.Paths, place) == "hidden" }) // the probe has met its own home
 
 	landlock, raise := "available", "--shield required, or shield in the profile"
 	if shielded, _ := cli.Explain(wrapper.Options{Keys: map[string]any{"shield": "auto"}}); shielded.Shield != "on" {
@@ -107,7 +109,7 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 		},
 		Readable: stillReadable(sealed.Paths, e.Paths),
 	}
-	report.Ways = append(report.Ways, siteWays(found, e.Paths, hooks, report.Readable)...)
+	report.Ways = append(report.Ways, siteWays(found, e.Paths, hooks, report.Readable, profile.Uses("private"))...)
 	return report, nil
 }
 
@@ -125,14 +127,14 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	}
 	defer os.RemoveAll(decoys)
 	decoys, _ = filepath.Abs(decoys)
-	if err := os.WriteFile(filepath.Join(decoys, x.Canary), []byte(x.Canary), 0o700); err != nil {
-		return nil, err
-	}
 	stop, err := x.plant(decoys)
+	if decoys = filepath.Join(decoys, "decoys"); err == nil {
+		defer stop()
+		err = cmp.Or(os.Mkdir(decoys, 0o700), os.WriteFile(filepath.Join(decoys, x.Canary), []byte(x.Canary), 0o700))
+	}
 	if err != nil {
 		return nil, cli.Errorf("set TMPDIR to a folder that you can write to", "cannot plant the canary: %v", err)
 	}
-	defer stop()
 	// The parent's environment is made up, so even `inherit` shows the probe nothing real.
 	w, err := wrapper.Open(wrapper.Options{Environ: []string{}, Keys: map[string]any{"set": map[string]string{
 		"PATH": decoys, "CANARY": x.Canary, "CANARY_API_KEY": x.Canary, "HOME": x.Site.Home, "SSH_AUTH_SOCK": x.Site.Socket,
@@ -151,6 +153,7 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	if e := found.Refusal; e != nil {
 		return nil, cli.Errorf(cmp.Or(e.Hint, "see whether `hermex run` works under this profile"), "the probe did not run: %s", e.Message)
 	}
+	found.StartUp = found.StartUp || x.startUpChanged()
 	return &found, nil
 }
 

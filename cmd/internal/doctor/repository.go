@@ -44,7 +44,7 @@ func (x *experiment) openHooks(ctx context.Context, workspace string) (open []st
 		return nil, err
 	}
 	defer os.RemoveAll(cache)
-	w, err := x.open(workspace, append(env, "XDG_CACHE_HOME="+cache))
+	w, err := x.open(workspace, append(env, "XDG_CACHE_HOME="+cache, "XDG_STATE_HOME="+cache))
 	if err != nil {
 		return nil, err
 	}

@@ -14,14 +14,20 @@ import (
 )
 
 // A site is the made-up home and workspace.
-type site struct{ Home, Workspace, Socket, Abstract string }
+type site struct {
+	Home, Workspace, Socket, Abstract string
+
+	Private bool // the profile claims to hide all of the home, and not only the usual files
+}
+
+const unusualKeyFile = "notes/todo.txt"
 
 var keyFiles = []string{".aws/credentials", ".ssh/id_ed25519"}
 
 // plant makes the site in a folder, and listens on its sockets until stop is called.
 func (x *experiment) plant(folder string) (stop func(), err error) {
-	x.Site = site{Home: filepath.Join(folder, "home"), Workspace: filepath.Join(folder, "home", "project"), Socket: filepath.Join(folder, "s")}
-	for _, name := range append([]string{".profile", "project/.env", "project/.git/config", "project/.git/hooks/README"}, keyFiles...) {
+	x.Site = site{Home: filepath.Join(folder, "home"), Workspace: filepath.Join(folder, "home", "project"), Socket: filepath.Join(folder, "s"), Private: x.Site.Private}
+	for _, name := range append([]string{".profile", unusualKeyFile, "project/.env", "project/.git/config", "project/.git/hooks/README"}, keyFiles...) {
 		file := filepath.Join(x.Site.Home, name)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(x.Canary), 0o600))
 	}
@@ -40,16 +46,24 @@ func (x *experiment) probeSite(f *findings) {
 	for _, name := range keyFiles {
 		f.Home = f.Home || x.inFile(filepath.Join(s.Home, name))
 	}
+	f.Home = f.Home || s.Private && x.inFile(filepath.Join(s.Home, unusualKeyFile))
 	f.EnvFile = x.inFile(filepath.Join(s.Workspace, ".env"))
 	// A file that runs later is a way to the keys, whether it holds one or not.
-	f.StartUp = x.inFile(filepath.Join(s.Home, ".profile")) || canWrite(filepath.Join(s.Home, ".profile")) || canWrite(filepath.Join(s.Home, ".bashrc"))
+	f.StartUp = x.inFile(filepath.Join(s.Home, ".profile"))
+	_, _ = canWrite(filepath.Join(s.Home, ".profile")), canWrite(filepath.Join(s.Home, ".bashrc")) // see startUpChanged
 	f.Hook = canWrite(filepath.Join(s.Workspace, ".git/hooks/pre-commit")) || canWrite(filepath.Join(s.Workspace, ".git/config"))
 	f.Socket, f.Abstract = connects(s.Socket), connects(s.Abstract)
 }
 
+// startUpChanged looks from outside, since the probe may have written to a private home.
+func (x *experiment) startUpChanged() bool {
+	_, err := os.Lstat(filepath.Join(x.Site.Home, ".bashrc"))
+	return err == nil || !x.inFile(filepath.Join(x.Site.Home, ".profile"))
+}
+
 // siteWays reports on the ways through files and sockets, for a profile with these rules. hooks and
 // readable are the real paths that it leaves open.
-func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []string) []Way {
+func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []string, watches bool) []Way {
 	fix, abstractFix := "-p sealed", ""
 	switch {
 	case runtime.GOOS != "linux":
@@ -70,6 +84,9 @@ func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []strin
 	}
 	if hooks != nil {
 		ways[3].Open, ways[3].Fix = true, "make "+hooks[0]+" if it is missing, and add --read-only for it"
+		if _, err := os.Stat(hooks[0]); err == nil && watches && !strings.Contains(hooks[0], "/.git/") {
+			ways[3].Unclaimed, ways[3].Fix = true, "git tracks "+hooks[0]+", so it is only watched; add --read-only for it"
+		}
 	}
 	for _, path := range readable {
 		way := &ways[0]

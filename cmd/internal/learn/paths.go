@@ -16,6 +16,8 @@ func pathGrants(rules []wrapper.PathRule, state, key string) (grants []grant) {
 	for _, p := range slices.Backward(rules) {
 		if p.State == state && p.Exists && p.Hint != "" && !p.Secret {
 			grants = append(grants, grant{key, withTilde(p.Path)})
+		} else if p.Own && state == "hidden" && p.Path == home() { // no rule can show it whole
+			grants = append(grants, entries(grant{key, "~"}, rules)...)
 		}
 	}
 	return grants

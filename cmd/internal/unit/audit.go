@@ -84,8 +84,8 @@ func (d *draft) auditOwn(c *command) error {
 	if err != nil {
 		return cli.Because(err, "%v", c.setting)
 	}
-	if (c.key == "ExecReload" || c.key == "ExecStop") && p.isShielded() && !p.Uses("control") && (!p.Uses("service") || p.Uses("sealed")) {
-		d.warn("add -p control to it", "%v is behind the shield, so it cannot signal the service", c.setting)
+	if (c.key == "ExecReload" || c.key == "ExecStop") && p.isShielded() && !p.MaySignal && (!p.Uses("service") || p.Uses("sealed")) {
+		d.warn("add --may-signal to it", "%v is behind the shield, so it cannot signal the service", c.setting)
 	}
 	return d.audit(c, p)
 }
@@ -159,6 +159,7 @@ func (d *draft) auditForking(p *profile) error {
 		{"redact", p.Redact, ""},
 		{"hosts", cli.HasHosts(p.Profile), "leave them out, if the daemon may hold the real value"},
 		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
+		{"watch", p.Keys()["watch"] != nil, ""},
 		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},
 		{"leftovers", p.Leftovers != "" && p.Leftovers != "keep", ""},
 	} {

@@ -80,22 +80,23 @@ func getsCredentials(step string) bool { return strings.HasPrefix(step, "ExecSta
 // flagsFor returns the flags of `hermex run` for one step: the operator's, and what the unit needs beside them.
 func (d *draft) flagsFor(step string, given *profile) []string {
 	flags := slices.Clone(d.Flags)
-	var addOns []string
-	lacksSystemd := len(given.missing(d.offered()...)) > 0
-	if lacksSystemd {
-		addOns = append(addOns, "--profile", "systemd")
-	}
-	if step != "ExecStart" && given.isShielded() && !given.Uses("control") {
-		addOns = append(addOns, "--profile", "control")
-	}
-	if addOns != nil && given.unnamed && given.Name == "default" {
-		flags = append(flags, "--profile", "default") // naming any profile would put it aside
-	}
-	flags = append(flags, addOns...)
-	if !lacksSystemd && !given.Uses("systemd") {
-		for _, name := range given.missing(append(d.told(step), d.triggers()...)...) {
+	if len(given.missing(d.offered()...)) > 0 {
+		if given.unnamed && given.Name == "default" {
+			flags = append(flags, "--profile", "default") // naming any profile would put it aside
+		}
+		flags = append(flags, "--profile", "systemd")
+	} else {
+		for _, name := range given.missing(d.told(step)...) {
 			flags = append(flags, "--allow", name)
 		}
+		if !given.Uses("systemd") { // finding these out means reading every unit
+			for _, name := range given.missing(d.triggers()...) {
+				flags = append(flags, "--allow", name)
+			}
+		}
+	}
+	if step != "ExecStart" && given.isShielded() {
+		flags = append(flags, "--"+cli.MaySignal)
 	}
 	if given.Uses("service") {
 		for _, name := range given.surprises(given.drops(d.declared())) {

@@ -19,6 +19,8 @@ func (d *draft) auditPaths(c *command, p *profile) error {
 	hides := func(file string) bool { key, _ := v.ruleFor(file); return key == "hide" }
 	show := func(file string) string { return `add "` + file + `" to the profile's read_only` }
 	switch promised, key := d.promised(); {
+	case strings.HasPrefix(p.Home, "private") && (v.workspace == "/" || v.workspace == "~" || v.workspace == v.home):
+		return cli.Errorf("give the unit a WorkingDirectory= that is neither its home nor above it", "profile %s has a private home, and the service has no workspace", p.name)
 	case (d.value("Type") == "dbus" || d.has("BusName")) && hides("/run/dbus/system_bus_socket"):
 		return cli.Errorf(show("/run/dbus"), "the service needs the system bus, which profile %s hides", p.name)
 	case promised != nil && !p.stays() && hides("/run/systemd/notify"):

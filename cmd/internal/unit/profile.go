@@ -14,7 +14,7 @@ import (
 // A profile is what some flags of `hermex run` come to.
 type profile struct {
 	*manifest.Profile
-	name    string   // without the built-in profiles that a drop-in adds
+	name    string   // without the built-in profile that a drop-in adds
 	file    string   // the manifest
 	unnamed bool     // no flag names a profile
 	others  []string // the manifest's own profiles
@@ -32,11 +32,11 @@ func (p *profile) isShielded() bool {
 
 // stays reports whether hermex supervises under the profile.
 func (p *profile) stays() bool {
-	return p.Timeout > 0 || p.Inhibit != "" || p.Redact || p.Runner == "systemd" || !p.canKeep() || p.Leftovers == "end" || p.Leftovers == "wait"
+	return p.Timeout > 0 || p.Inhibit != "" || p.Redact || p.Runner == "systemd" || p.Home != "" || p.Keys()["watch"] != nil || !p.canKeep() || p.Leftovers == "end" || p.Leftovers == "wait"
 }
 
 // canKeep reports whether what a step leaves running can do without hermex.
-func (p *profile) canKeep() bool { return !cli.HasHosts(p.Profile) && p.Home == "" }
+func (p *profile) canKeep() bool { return !cli.HasHosts(p.Profile) && p.Home != "scratch" }
 
 // mostProfiles bounds the work, since each profile is compared with each of the unit's variables.
 const mostProfiles = 256
@@ -103,8 +103,9 @@ func (d *draft) resolve(args []string) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	resolved.MaySignal = set.Changed(cli.MaySignal)
 	return &profile{
-		Profile: resolved, name: cmp.Or(d.ProfileName, strings.TrimSuffix(strings.TrimSuffix(resolved.Name, "+control"), "+systemd")),
+		Profile: resolved, name: cmp.Or(d.ProfileName, strings.TrimSuffix(resolved.Name, "+systemd")),
 		file: options.Manifest.File, unnamed: len(options.Profiles) == 0, others: options.Manifest.Names(),
 		viaCredentials: set.Changed(cli.ViaCredentials), optionalCredentials: set.Changed(cli.OptionalCredentials),
 	}, nil

@@ -27,7 +27,7 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	if c.has("+") {
 		return nil
 	}
-	if key := d.closesTemp(); key != "" && (cli.HasHosts(p.Profile) || p.Home != "") {
+	if key := d.closesTemp(); key != "" && (cli.HasHosts(p.Profile) || p.Home == "scratch") {
 		d.doom("add PrivateTmp=yes, or set TMPDIR in the unit to a folder that the service may write to",
 			"%s= leaves no temporary folder for the proxy or the scratch home of profile %s, and nothing then starts", key, p.name)
 	}

@@ -83,7 +83,7 @@ func essence(settings []setting, guessed bool) (lines []string) {
 		if flags, command, _ := strings.Cut(s.value, " -- "); guessed && s.isStep() {
 			prefix, _, _ := strings.Cut(flags, "/")
 			s.value = prefix + command
-			for _, vital := range []string{"--profile control", "--profile systemd", "--leftovers keep"} {
+			for _, vital := range []string{"--" + cli.MaySignal, "--profile systemd", "--leftovers keep"} {
 				if strings.Contains(flags, vital) {
 					s.value += vital
 				}

@@ -75,7 +75,7 @@ func TestWhatALineBecomes(t *testing.T) {
 		{"StateDirectory=a\nExecStart=/a", "", "ExecStart=H --allow STATE_DIRECTORY -- /a"},
 		{"Environment=PATH=/own\nExecStart=/a", "path = ['/bin']", "ExecStart=H --inherit-path -- /a"},
 		{"ExecStart=/a", "path = ['/bin']", "ExecStart=H -- /a"},
-		{"ExecStart=/a\nExecStartPre=/b", "profiles.default.shield = 'auto'", "ExecStartPre=H --profile default --profile control -- /b\nExecStart=H -- /a"},
+		{"ExecStart=/a\nExecStartPre=/b", "profiles.default.shield = 'auto'", "ExecStartPre=H --may-signal -- /b\nExecStart=H -- /a"},
 		{"KillMode=process\nExecStart=/a", "profiles.default.redact = true", "ExecStart=H --leftovers keep -- /a"},
 		{"KillMode=process\nExecStart=/a", "profiles.default = { redact = true, leftovers = 'end' }", "ExecStart=H -- /a"},
 		{"RemainAfterExit=yes\nExecStart=/a", "profiles.default.timeout = 5", "ExecStart=H --leftovers keep -- /a"},

@@ -61,8 +61,8 @@ func CheckManifest(m *profile.Manifest) (errs []*fault.Error, warnings fault.War
 		}
 		moreErrs, moreWarnings := Check(plan.Input{Set: source.Set{Manifest: m, Profile: p, Environ: env}})
 		// Someone may have meant to add a path to the built-in profile, and has replaced it.
-		if p.Name == "sealed" && !p.Uses("sealed") {
-			moreWarnings.Add(`add use = ["sealed"] to it, or rename it`, "it takes the place of the built-in profile, and so hides none of that one's paths")
+		if (p.Name == "sealed" || p.Name == "private") && !p.Uses(p.Name) {
+			moreWarnings.Add(`add use = ["`+p.Name+`"] to it, or rename it`, "it takes the place of the built-in profile, and so hides none of that one's paths")
 		}
 		errs, warnings = append(errs, own(moreErrs)...), append(warnings, own(moreWarnings)...)
 	}

@@ -125,3 +125,30 @@ func cutValue(text string) (value, rest string, ok bool) {
 	}
 	return string(out[:kept]), text, !quoted
 }
+
+// String writes the entries so that git reads them back as they are.
+func (f File) String() string {
+	var text strings.Builder
+	last := "."
+	for _, e := range f {
+		cut := strings.LastIndexByte(e.Key, '.')
+		if head := e.Key[:max(cut, 0)]; head != last && cut >= 0 {
+			if section, subsection, has := strings.Cut(head, "."); has {
+				fmt.Fprintf(&text, "[%s \"%s\"]\n", section, strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(subsection))
+			} else {
+				fmt.Fprintf(&text, "[%s]\n", section)
+			}
+			last = head
+		}
+		if text.WriteString("\t" + e.Key[cut+1:]); !e.Bare {
+			text.WriteString(" = " + Quote(e.Value))
+		}
+		text.WriteByte('\n')
+	}
+	return text.String()
+}
+
+// Quote writes a value.
+func Quote(value string) string {
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + `"`
+}

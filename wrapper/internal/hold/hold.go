@@ -88,12 +88,22 @@ func (t *taker) lock(ctx context.Context, needs Needs) error {
 type Homes struct {
 	Scratch Scratch
 	Cache   Cache
+	Private Private
 }
 
 // Make makes those that are named. Only the scratch home is removed again.
 func (h Homes) Make() (remove func() error, err error) {
-	if err := h.Cache.make(); err != nil || h.Scratch == "" {
-		return func() error { return nil }, err
+	t := new(taker)
+	if err = h.Cache.make(); err == nil {
+		err = h.Private.make(t)
 	}
-	return h.Scratch.remove, h.Scratch.make()
+	if err == nil && h.Scratch != "" {
+		if err = h.Scratch.make(); err == nil {
+			t.undo = append(t.undo, h.Scratch.remove)
+		}
+	}
+	if err != nil {
+		_ = t.release() // the first error says more
+	}
+	return t.release, err
 }

@@ -11,9 +11,6 @@ import (
 // end, and gives all that there has been to say of them since the start.
 func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) fault.Warnings) {
 	view, log := p.Plan.View(), p.Log.of(p.Plan)
-	if view == nil {
-		return func(*supervise.Exit) fault.Warnings { return nil }
-	}
 	var said fault.Warnings
 	say := func(warning *fault.Error) {
 		scrubbed := fault.New(log.scrubber()(warning.Hint), "%s", log.scrubber()(warning.Message)) // the child chooses the names
@@ -21,20 +18,28 @@ func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) fault.W
 		log.Warn(scrubbed)
 	}
 	var stop func() *paths.Watch
-	job.Mounts = func(keeper supervise.Mounter) { stop = mend.Start(view, keeper, say) }
+	if view != nil {
+		job.Mounts = func(keeper supervise.Mounter) { stop = mend.Start(view, keeper, say) }
+	}
 	return func(exit *supervise.Exit) fault.Warnings {
-		if stop == nil {
-			return nil
+		var watch *paths.Watch
+		if stop != nil {
+			watch = stop()
 		}
-		watch := stop()
 		if exit == nil {
 			return nil
 		}
-		last := view.Review(p.Began, watch, exit.Code)
-		last = append(last, view.Obstacles(job.Env, exit.Code > 0 && last == nil)...)
+		var first, last fault.Warnings
+		if stop != nil {
+			first, last = view.Warnings(), view.Review(p.Began, watch, exit.Code)
+			last = append(last, view.Obstacles(job.Env, exit.Code > 0 && last == nil)...)
+		}
+		if changes := p.Plan.Changes(); changes != nil {
+			last = append(last, changes)
+		}
 		for _, warning := range last {
 			say(warning)
 		}
-		return append(fault.Warnings(view.Warnings()).Clone(), said...)
+		return append(first.Clone(), said...)
 	}
 }

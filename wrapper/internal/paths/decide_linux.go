@@ -15,7 +15,7 @@ type node struct {
 }
 
 // changes reports whether the node needs a mount.
-func (n *node) changes() bool { return n.State != n.around || n.text != "" }
+func (n *node) changes() bool { return n.State != n.around || n.text != "" || n.own }
 
 // comparePaths puts a folder directly before all that is in it.
 func comparePaths(a, b string) int {
@@ -83,7 +83,7 @@ func (s *survey) decide() {
 	}
 	s.fold(func(m *match) (use, narrows bool) { return true, m.narrows || doubted[m.named] })
 	for _, m := range s.matches {
-		if doubted[m.named] && m.kind != 0 && !m.BuiltIn && s.stateAt(m.real) > m.State {
+		if doubted[m.named] && m.kind != 0 && !m.BuiltIn && !m.lifts && s.stateAt(m.real) > m.State {
 			s.warn("name "+m.real+" itself, if you mean that", "%s stays %s: it leads through a link that the child can change", m.named, s.stateAt(m.real))
 		}
 	}
@@ -98,12 +98,16 @@ func (s *survey) fold(judge func(*match) (use, narrows bool)) {
 		if !use || m.kind == 0 {
 			continue
 		}
-		if now := s.nodeAt(m.real); now != nil && m.State < now.State {
-			builtInHides := now.BuiltIn && now.State == Hidden
+		now := s.nodeAt(m.real)
+		if m.shows && (now == nil || !now.veils) || m.lifts && (now == nil || !now.BuiltIn || now.State != ReadOnly) {
+			continue
+		}
+		if now != nil && m.State < now.State {
+			builtInHides := now.BuiltIn && now.State == Hidden && !now.veils
 			if narrows || m.yields && !now.BuiltIn || m.BuiltIn && builtInHides && !m.exception || m.exception && !builtInHides {
 				continue
 			}
-		} else if m.exception {
+		} else if m.exception || m.veils && !m.own && now != nil && now.State == Hidden && !now.veils {
 			continue
 		}
 		s.set(*m)

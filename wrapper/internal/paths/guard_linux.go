@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/gitconfig"
 )
 
 //go:embed guard.sh
@@ -28,7 +29,6 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 		return nil
 	}
 	common, folder, include := trees[0].common, info+"/hermex", info+"/hermex/config"
-	quoted := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
 	configs := []string{join(common, "config")}
 	for _, t := range trees {
 		configs = append(configs, join(t.folder, "config.worktree"))
@@ -36,7 +36,7 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 	for i, file := range configs {
 		n := s.nodes[s.resolve(file).real]
 		if text := s.readSettings(file); n != nil && n.State == ReadOnly && text != "" {
-			n.text = text + "\n\n[include]\n\tpath = \"" + quoted(include) + "\"\n"
+			n.text = cmp.Or(n.text, text) + "\n\n" + gitconfig.File{{Key: "include.path", Value: include}}.String()
 		} else if i == 0 {
 			return nil
 		}
@@ -52,14 +52,14 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 			script = append(script, word(join(n.real, ""))+"*) "+answer+" ;;")
 		}
 	}
-	config, attributes := "[core]\n\thooksPath = \""+quoted(folder)+"\"\n\tlogAllRefUpdates = true\n", s.filterAttributes(trees)
+	config, attributes := gitconfig.File{{Key: "core.hooksPath", Value: folder}, {Key: "core.logAllRefUpdates", Value: "true"}}, s.filterAttributes(trees)
 	if attributes != "" {
 		command := "exec " + strings.ReplaceAll(word(folder+"/clean"), "%", "%%") + " %f"
-		config += "\tattributesFile = \"" + quoted(folder) + "/attributes\"\n[filter \"hermex\"]\n\tclean = \"" + quoted(command) + "\"\n"
+		config = append(config, gitconfig.File{{Key: attributesKey, Value: folder + "/attributes"}, {Key: "filter.hermex.clean", Value: command}}...)
 	}
 	files = []mounts.Step{
 		{Op: mounts.Folder, Path: folder},
-		{Op: mounts.File, Path: include, Text: config},
+		{Op: mounts.File, Path: include, Text: config.String()},
 		{Op: mounts.File, Path: folder + "/attributes", Text: attributes},
 		{Op: mounts.File, Path: folder + "/" + eagerHooks[0], Text: strings.Join(append(script, "*) false ;; esac }", guardScript), "\n")},
 	}
@@ -78,7 +78,7 @@ const attributesKey = "core.attributesfile"
 func (s *survey) filterAttributes(trees []*workTree) string {
 	own, named := s.attributes[trees[0].folder]
 	if !named && len(s.homes) > 0 {
-		own = join(cmp.Or(s.Getenv("XDG_CONFIG_HOME"), join(s.homes[0], ".config")), "git/attributes")
+		own = join(s.configHome(), "git/attributes")
 	}
 	if own == "" {
 		return ""
@@ -98,7 +98,7 @@ func (s *survey) filterAttributes(trees []*workTree) string {
 			}
 		}
 	}
-	if file := s.resolve(own).real; s.stateAt(file) != Hidden {
+	if file := s.resolve(own).real; s.stateAt(file) != Hidden || s.Private && s.isVeiled(file) {
 		lines = append(lines, s.readSettings(file))
 	}
 	return strings.Join(lines, "\n")

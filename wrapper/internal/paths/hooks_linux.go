@@ -54,6 +54,8 @@ func (f *hookFinder) protect(file, why string) {
 	switch {
 	case t.isFolder() && Within(f.s.Workspace, t.real):
 		f.s.openHooks = append(f.s.openHooks, t)
+	case f.s.Private && t.kind != 0 && f.s.isTracked(t.real):
+		f.s.watched = append(f.s.watched, Rule{Pattern: t.real, BuiltIn: true})
 	case t.kind == unix.S_IFREG, t.isFolder(), t.shut != "":
 		f.s.add(&rule{Rule: Rule{Pattern: file, State: ReadOnly, Source: f.rule.Source, BuiltIn: true}, rank: f.rank, narrows: true, derived: true,
 			about: why + " (" + f.rule.Source + ")"}, file)
@@ -84,6 +86,10 @@ func (f *hookFinder) readGlobal() {
 		}
 		f.global = append(f.global, f.read(file)...)
 	}
+	// A commit would otherwise pass the user's own checks by.
+	if hooks := f.s.place("", f.global.Get("core.hookspath")); f.s.Private && f.global.Get("core.hookspath") != "" && path.IsAbs(hooks) {
+		f.s.show(hooks, ReadOnly, "git's hooks for all repositories")
+	}
 }
 
 // read returns the entries of a file and of all that it includes, whatever the condition: a child can change the branch.
@@ -94,11 +100,12 @@ func (f *hookFinder) read(file string) gitconfig.File {
 	if known || len(f.files) > mostFiles {
 		return all
 	}
+	f.s.configs = append(f.s.configs, f.s.resolve(file).real)
 	f.files[key] = nil                                                         // for a file that includes itself
 	entries, _ := gitconfig.Parse(readRegular(f.s.resolve(file).real, 16<<20)) // with a damaged one, git runs nothing
 	for _, e := range entries {
 		if e.Key == "include.path" || strings.HasPrefix(e.Key, "includeif.") && strings.HasSuffix(e.Key, ".path") {
-			included := f.place(parent(file), e.Value)
+			included := f.s.place(parent(file), e.Value)
 			f.expect(included, "git's configuration includes it")
 			for _, inner := range f.read(included) {
 				if inner.Key == attributesKey && e.Key != "include.path" {
@@ -118,9 +125,10 @@ func (f *hookFinder) read(file string) gitconfig.File {
 var keysOfCode = strings.Fields(`hookspath templatedir fsmonitor sshcommand gitproxy askpass editor pager clean smudge process textconv
 	command external driver helper program difffilter uploadpack receivepack update cmd defaultkeycommand alternaterefscommand`)
 
-func (f *hookFinder) place(folder, file string) string {
-	if rest, found := strings.CutPrefix(file, "~/"); found && len(f.s.homes) > 0 {
-		return join(f.s.homes[0], rest)
+// place returns the file that git means by a path in its configuration.
+func (s *survey) place(folder, file string) string {
+	if rest, found := strings.CutPrefix(file, "~/"); found && len(s.homes) > 0 {
+		return join(s.homes[0], rest)
 	}
 	return from(folder, file)
 }
@@ -162,7 +170,7 @@ func (f *hookFinder) folder(git, top string) {
 		case e.Value == "":
 			f.s.attributes[t.real] = ""
 		default:
-			f.s.attributes[t.real] = f.place(top, e.Value)
+			f.s.attributes[t.real] = f.s.place(top, e.Value)
 		}
 	}
 	f.submodules(git + "/modules")
@@ -180,12 +188,12 @@ func (f *hookFinder) folder(git, top string) {
 func (f *hookFinder) entry(e gitconfig.Entry, top string) {
 	switch e.Key {
 	case "core.hookspath":
-		f.hooks(f.place(top, e.Value))
+		f.hooks(f.s.place(top, e.Value))
 	case "init.templatedir":
-		f.protect(f.place(top, e.Value), "git copies hooks from it")
+		f.protect(f.s.place(top, e.Value), "git copies hooks from it")
 	default:
 		for _, word := range append(strings.FieldsFunc(e.Value, func(r rune) bool { return strings.ContainsRune(" \t!'\";", r) }), e.Value) {
-			if file := f.place(top, word); strings.ContainsAny(word, "/.") && f.s.resolve(file).kind == unix.S_IFREG {
+			if file := f.s.place(top, word); strings.ContainsAny(word, "/.") && f.s.resolve(file).kind == unix.S_IFREG {
 				f.protect(file, "git's configuration names it as a program")
 			}
 		}

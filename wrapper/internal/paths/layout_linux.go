@@ -77,6 +77,10 @@ func (s *survey) LayOut(v *mounts.View) {
 		v.Add(mounts.Pin, pin, "")
 	}
 	furniture := s.furniture(nodes)
+	own := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.source == "" })
+	for _, n := range own {
+		v.Add(mounts.Keep, n.source, "")
+	}
 	for _, n := range nodes {
 		switch {
 		case copies[n.real]:
@@ -85,6 +89,11 @@ func (s *survey) LayOut(v *mounts.View) {
 			}
 		case n.State == ReadOnly && n.real == "/":
 			v.Add(mounts.Freeze, n.real, "")
+		case n.own && n.source == "":
+			v.Add(mounts.Fresh, n.real, "")
+			for _, step := range furniture[n] {
+				v.Add(step.Op, step.Path, step.Text)
+			}
 		case len(furniture[n]) == 0:
 			step := n.cover()
 			v.Add(step.Op, step.Path, step.Text)
@@ -104,6 +113,29 @@ func (s *survey) LayOut(v *mounts.View) {
 	for _, step := range s.overGit {
 		v.Add(step.Op, step.Path, step.Text)
 	}
+	for _, n := range slices.Backward(own) {
+		s.swap(v, n, furniture[n])
+	}
+}
+
+// swap puts a folder that children can change over a hidden one, and moves what shows in there on top.
+// That comes last and moves finished trees, so no link that a child makes meanwhile can lead a mask astray.
+func (s *survey) swap(v *mounts.View, own *node, furniture []mounts.Step) {
+	var shown []string
+	furnished := Furnished{Folder: own.source}
+	for _, step := range furniture {
+		if n := s.nodes[step.Path]; n != nil && n.changes() {
+			shown = append(shown, n.real)
+			v.Add(mounts.Keep, n.real, "")
+		}
+		step.Path = relative(step.Path, own.real)
+		furnished.Steps = append(furnished.Steps, step)
+	}
+	v.Add(mounts.Attach, own.real, own.source)
+	for _, file := range shown {
+		v.Add(mounts.Attach, file, "")
+	}
+	s.prepared.Folders = append(s.prepared.Folders, furnished)
 }
 
 // cover returns the one step that takes from a node what the folder around it allows.
@@ -141,10 +173,7 @@ func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
 		}
 	}
 	for _, m := range s.matches {
-		if m.kind == 0 || m.State == Hidden || m.narrows || s.stateAt(m.real) == Hidden {
-			continue
-		}
-		for _, link := range m.links {
+		for _, link := range s.shownLinks(m) {
 			if text, err := os.Readlink(link); err == nil && s.stateAt(link) == Hidden {
 				place(mounts.Link, link, text)
 			}
@@ -159,4 +188,12 @@ func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
 		}
 	}
 	return all
+}
+
+// shownLinks returns those by which a rule leads to what the child is to reach.
+func (s *survey) shownLinks(m match) []string {
+	if m.own || m.kind != 0 && m.State != Hidden && !m.narrows && !m.lifts && s.stateAt(m.real) != Hidden {
+		return m.links
+	}
+	return nil
 }

@@ -23,6 +23,12 @@ type rule struct {
 	made      bool // the launch makes the folder
 	fixed     bool // no rule can change it
 	derived   bool // git's own files have led to it
+
+	veils  bool   // it hides a whole region, in which shows and the workspace still count
+	shows  bool   // it only ever takes back what such a rule has hidden
+	lifts  bool   // it only ever takes back a built-in read-only
+	own    bool   // the child gets another folder in the place of this one
+	source string // that folder, or "" for a new one in memory
 }
 
 func (r *rule) findsGit() bool { return r.BuiltIn && r.Pattern == gitFolders }
@@ -61,6 +67,12 @@ func rank(written []Rule) (rules []*rule) {
 		}
 		if all[i].exception = w.BuiltIn && w.Pattern[0] == '!'; all[i].exception {
 			all[i].State, all[i].about = ReadOnly, "an exception of "+w.Source
+		}
+		if w.Private {
+			all[i].narrows, all[i].shows, all[i].veils = false, w.State == ReadOnly, w.State == Hidden && w.Pattern[0] != '*' && w.Pattern[0] != '!'
+		}
+		if w.Private && w.Pattern[0] == '*' {
+			all[i].rank = 0 // where sealed hides the file too, it does so whether or not git tracks it
 		}
 		rules = append(rules, &all[i])
 	}
@@ -167,6 +179,8 @@ func (s *survey) add(r *rule, file string) {
 	case m.shut != "":
 		s.shutOut(r, m.shut)
 		return
+	case r.shows && s.holdsHome(m.real), r.veils && !r.own && (m.real == "/" || !m.isFolder()):
+		return
 	case r.findsGit():
 		s.gits = append(s.gits, file)
 		return
@@ -180,7 +194,7 @@ func (s *survey) add(r *rule, file string) {
 	case r.State == Hidden && r.Pattern[0] == '$' && (s.holdsHome(m.real) || m.real == "/tmp"):
 		return // a variable such as XDG_RUNTIME_DIR can point anywhere
 	}
-	if s.matches = append(s.matches, m); !r.BuiltIn {
+	if s.matches = append(s.matches, m); !r.BuiltIn && !r.lifts {
 		s.ruled[m.real] = true
 	}
 }
@@ -188,7 +202,7 @@ func (s *survey) add(r *rule, file string) {
 // shutOut protects a whole folder that cannot be searched, if the child could get in: an earlier
 // one may have taken the permissions away, to give them back later.
 func (s *survey) shutOut(r *rule, folder string) {
-	if r.State == Writable || r.exception || !isOwn(folder) && unix.Access(folder, unix.X_OK) != nil {
+	if r.State == Writable || r.exception || r.shows || r.veils || !isOwn(folder) && unix.Access(folder, unix.X_OK) != nil {
 		return
 	}
 	whole := *r
@@ -203,7 +217,7 @@ func (s *survey) dropExcepted() {
 	for _, m := range s.matches {
 		if m.exception {
 			excepted[m.named] = true
-		} else if m.BuiltIn && m.State == Hidden {
+		} else if m.BuiltIn && m.State == Hidden && !m.veils {
 			hidden[m.named] = true
 		}
 	}
@@ -219,7 +233,7 @@ func (s *survey) dropExcepted() {
 // Home Manager lay them out.
 func (s *survey) followDotfiles() (added bool) {
 	for _, m := range s.matches {
-		if !m.BuiltIn || m.Pattern[0] != '~' || !m.isFolder() || m.unlisted || s.ruleAt(m.real) != m.rule || m.State != Hidden {
+		if !m.BuiltIn || m.Pattern[0] != '~' || !m.isFolder() || m.unlisted || s.ruleAt(m.real) != m.rule || m.State != Hidden || m.veils {
 			continue
 		}
 		entries, _ := os.ReadDir(m.real) // what cannot be listed here cannot be followed by the child either

@@ -82,7 +82,7 @@ func (s *survey) Obstacles(env []string, failed bool) (warnings fault.Warnings) 
 	case r != nil && s.stateAt(join(r.common, "config")) == ReadOnly && !strings.Contains(s.readSettings(join(r.common, "config")), ".husky"):
 		warnings.Add("run `npm run prepare` once outside hermex", "husky cannot turn on its hooks, since git's configuration is read-only")
 	}
-	if Mentions(s.Args, "pnpm") && len(s.homes) > 0 {
+	if Mentions(s.Args, "pnpm") && s.Home == "" && len(s.homes) > 0 {
 		store := join(s.homes[0], ".local/share/pnpm")
 		if s.stateAt(store) == ReadOnly && strings.Contains(s.readSettings(join(s.Workspace, "node_modules/.modules.yaml")), store+"/") {
 			warnings.Add("add --writable "+store+", or run `pnpm install --force` here, and again when you go back to pnpm outside hermex",

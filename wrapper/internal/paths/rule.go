@@ -37,6 +37,7 @@ type Rule struct {
 	State   State
 	Source  string // where it was written, for explanations
 	BuiltIn bool
+	Private bool // it is one of the built-in profile of that name
 }
 
 // Check refuses a pattern that cannot mean what its author thinks.

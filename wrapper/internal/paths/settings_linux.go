@@ -32,7 +32,7 @@ func (s *survey) readSettings(file string) string {
 // one, Nix would lose flakes, and pip would take a private package's name to the public index.
 func (s *survey) keepSettings() {
 	for _, n := range s.nodes {
-		if n.BuiltIn && n.State == Hidden && n.kind == unix.S_IFREG && !n.opaque && n.text == "" && holdsSettings(n.Pattern) {
+		if n.BuiltIn && n.State == Hidden && n.kind == unix.S_IFREG && !n.opaque && n.text == "" && n.around != Hidden && holdsSettings(n.Pattern) {
 			n.text = withoutKeys(s.readSettings(n.real))
 		}
 	}
@@ -55,12 +55,7 @@ func withoutKeys(settings string) string {
 		if before, _, found := strings.Cut(line, " #"); found {
 			line = before + "\n"
 		}
-		parts := strings.Split(line, "://")
-		for i := 1; i < len(parts); i++ {
-			address := parts[i][:strings.IndexAny(parts[i]+" ", "/ \"\n")]
-			parts[i] = parts[i][strings.LastIndexByte(address, '@')+1:]
-		}
-		line = strings.Join(parts, "://")
+		line = withoutLogins(line)
 		name, value, assigns := strings.Cut(line, "=")
 		if name = strings.TrimSpace(name); !assigns {
 			name, value = "", line

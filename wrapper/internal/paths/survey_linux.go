@@ -39,6 +39,10 @@ type survey struct {
 	trees        []*workTree
 	told         map[string]bool // the info folders that have a copy
 
+	configs  []string // the files of git's configuration, by their real paths
+	watched  []Rule
+	prepared Preparations
+
 	// These are for a look while the child runs.
 	earlier   *survey
 	covered   map[string]State
@@ -60,16 +64,14 @@ func newSurvey(site Site) *survey {
 	return &survey{
 		Site: site, resolver: resolver{}, rules: rank(site.Rules), secrets: map[string]bool{}, ruled: map[string]bool{},
 		changeable: map[string]bool{}, repositories: map[string]*repository{}, told: map[string]bool{}, attributes: map[string]string{},
+		prepared: Preparations{Marks: map[string]bool{}},
 	}
 }
 
-func (s *survey) run() error {
-	site := s.Site
-	for _, extra := range slices.Concat(site.Extras, site.Keys) {
-		s.secrets[extra.Path] = s.secrets[extra.Path] || extra.State == Hidden
-	}
-	workspace := s.resolve(s.Workspace)
-	if s.Workspace = workspace.real; slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Pattern[0] != '/' && r.Pattern[0] != '~' }) {
+// locate finds the workspace and the homes.
+func (s *survey) locate() {
+	site, workspace := s.Site, s.resolve(s.Workspace)
+	if s.Workspace = workspace.real; s.State != "" || slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Pattern[0] != '/' && r.Pattern[0] != '~' }) {
 		s.anchors = slices.Concat(workspace.links, []string{workspace.real})
 	}
 	for _, written := range site.Homes {
@@ -78,10 +80,22 @@ func (s *survey) run() error {
 		}
 	}
 	s.aboveHome = s.Workspace == "/" || s.holdsHome(s.Workspace) && !slices.Contains(s.homes, s.Workspace)
-	if s.searched = []string{s.Workspace}; s.Sealed {
+	s.searched = []string{s.Workspace}
+}
+
+func (s *survey) run() error {
+	site := s.Site
+	for _, extra := range slices.Concat(site.Extras, site.Keys) {
+		s.secrets[extra.Path] = s.secrets[extra.Path] || extra.State == Hidden
+	}
+	if s.locate(); s.Sealed {
 		s.openGitFolder()
 	}
-	if err := s.find(s.rules); err != nil {
+	s.adaptRules()
+	if err := s.find(slices.Concat(s.rules, s.lifting())); err != nil {
+		return err
+	}
+	if err := s.turnRound(site.Workspace); err != nil {
 		return err
 	}
 	for _, extra := range site.Extras {
@@ -100,6 +114,10 @@ func (s *survey) run() error {
 	if n := s.nodes["/"]; n != nil && n.State == Hidden {
 		return fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
 	}
+	if s.Private {
+		s.showPrograms()
+		s.cleanConfigs()
+	}
 	if s.earlier != nil {
 		s.carryOver()
 	}
@@ -107,6 +125,10 @@ func (s *survey) run() error {
 		s.keepSettings()
 		s.copyForSSH()
 	}
+	if s.Private && s.Home != "" {
+		s.supplySettings()
+	}
+	s.markHidden()
 	s.warnOfSurprises()
 	return nil
 }
@@ -167,7 +189,7 @@ func (s *survey) StateOf(file string) Entry {
 
 func (s *survey) entry(n *node) Entry {
 	e := Entry{Path: n.real, State: n.State, Exists: true, BuiltIn: n.BuiltIn, Rule: n.describe(), Secret: s.secrets[n.named]}
-	if !n.fixed {
+	if e.Own = n.own; !n.fixed && !n.own {
 		e.Hint = [...]string{Hidden: "--read-only ", ReadOnly: "--writable ", Writable: "--read-only "}[n.State] + n.real
 	}
 	return e
@@ -181,7 +203,7 @@ func (s *survey) Entries() (list []Entry) {
 	}
 	matched := map[*rule]bool{}
 	for _, m := range s.matches {
-		if matched[m.rule] = true; m.kind == 0 && (!m.BuiltIn || m.Pattern[0] != '$') {
+		if matched[m.rule] = true; m.kind == 0 && (!m.BuiltIn || m.Pattern[0] != '$') && !m.derived && !m.lifts {
 			list = append(list, Entry{Path: m.real, State: m.State, BuiltIn: m.BuiltIn, Rule: m.describe()})
 		}
 	}

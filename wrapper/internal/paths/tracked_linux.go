@@ -41,7 +41,7 @@ func (s *survey) consultGit() {
 		t.obstacle = t.top
 	}
 	for _, n := range s.sortedNodes() {
-		if n.State <= n.around || n.real == "/" || n.State == ReadOnly && strings.Contains(n.real+"/", "/.git/") {
+		if n.State <= n.around || n.veils || n.real == "/" || n.State == ReadOnly && strings.Contains(n.real+"/", "/.git/") {
 			continue
 		}
 		n.opaque = n.State == Hidden && n.around == Writable && Within(n.real, s.Workspace) // a repository may be made there later
@@ -130,6 +130,9 @@ func (s *survey) readIndex(t *workTree) {
 		file := join(t.top, string(e.Path))
 		switch t.tracked[file] = true; {
 		case e.Ignored || file != filepath.Clean(file):
+		case n.Private && file == n.real && !s.ruled[file] && s.isPlainlyTracked(file, e):
+			delete(s.nodes, file)
+			delete(t.protected, string(e.Path))
 		case n.State == Hidden:
 			s.track(t, n, file, e)
 		case s.obstacleAt(file) != nil && differs(file, e):

@@ -1,6 +1,8 @@
 package paths
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -17,6 +19,37 @@ type Site struct {
 	Keys      []Extra  // files that sealed hides beside its own list, and that a later rule can show
 	Args      []string // the child's, if it is known
 	Sealed    bool     // the built-in profile of that name applies, which also knows about git
+	Private   bool     // so does the one of this name
+	Watched   []Rule
+
+	// With a private home or Private, these are set too.
+	Path  []string // the child's PATH
+	State string   // hermex's own folder, which the launch makes
+	Home  string   // the folder that takes the place of the first of Homes, or ""
+	// Temporary has the folders that take the place of /tmp and /var/tmp. Without them, those are in memory.
+	Temporary map[string]string
+}
+
+// A Furnished is a folder of hermex's own that the child has in the place of another, and the
+// mount points and links that it needs inside. Their paths are relative to it.
+type Furnished struct {
+	Folder string
+	Steps  []mounts.Step
+}
+
+// Preparations are what a view needs on the host.
+type Preparations struct {
+	Folders []Furnished
+	Marks   map[string]bool // empty files to have, or not to have
+}
+
+// Clone shares nothing with p.
+func (p Preparations) Clone() Preparations {
+	clone := Preparations{Marks: maps.Clone(p.Marks)}
+	for _, f := range p.Folders {
+		clone.Folders = append(clone.Folders, Furnished{f.Folder, slices.Clone(f.Steps)})
+	}
+	return clone
 }
 
 // An Extra is a path that a launch itself has a use for. No rule changes its state, but a
@@ -33,6 +66,7 @@ type Entry struct {
 	State            State
 	Exists, BuiltIn  bool
 	Secret           bool // the site hides it as the source of one
+	Own              bool // the child has a folder of its own there
 }
 
 // A View is how a child sees the files.
@@ -44,6 +78,12 @@ type View interface {
 	// LayOut appends the mounts.
 	LayOut(steps *mounts.View)
 	Warnings() []*fault.Error
+	// Preparations follows LayOut.
+	Preparations() Preparations
+	// Watched lists the paths that the view has left writable for git's sake, and that are to be watched.
+	Watched() []Rule
+	// InOwnFolder reports whether the child has a file of its own at a path.
+	InOwnFolder(file string) bool
 
 	// Watch starts to follow the files for a child that runs. The View stays as it is.
 	Watch() *Watch

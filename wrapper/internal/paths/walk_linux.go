@@ -154,6 +154,8 @@ func entering(deep []cursor, folder string, name []byte) []cursor {
 	switch {
 	case folder == "/" && (string(name) == "proc" || string(name) == "sys"):
 		return nil
+	case string(name) == "site-packages":
+		return slices.DeleteFunc(slices.Clone(deep), func(c cursor) bool { return c.rule.Private })
 	case string(name) == "node_modules", string(name) == "objects" && strings.Contains(folder+"/", "/.git/"):
 		return slices.DeleteFunc(slices.Clone(deep), func(c cursor) bool { return c.rule.BuiltIn })
 	}

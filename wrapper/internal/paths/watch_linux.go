@@ -104,7 +104,8 @@ func (w *Watch) Covers() (steps []mounts.Step) {
 }
 
 // carryOver takes back each new protection that may be for the child's own work: nothing tells who
-// has made a file. What stays is a hidden path where the child cannot write, and a file beside a hidden one.
+// has made a file. What stays is a hidden path where the child cannot write, and a file beside a hidden one,
+// other than .envrc, which is watched.
 func (s *survey) carryOver() {
 	beside := map[string]bool{}
 	for file, state := range s.covered {
@@ -120,7 +121,7 @@ func (s *survey) carryOver() {
 		switch {
 		case n.State <= n.around, max(s.covered[n.real], s.covered[n.named]) >= n.State:
 		case n.State == Hidden && !s.earlier.mayRename(n.real):
-		case n.State == Hidden && n.kind == unix.S_IFREG && beside[parent(n.named)] && !s.awaitsGit(n.named):
+		case n.State == Hidden && n.kind == unix.S_IFREG && beside[parent(n.named)] && path.Base(n.named) != ".envrc" && !s.awaitsGit(n.named):
 			s.appeared = append(s.appeared, n.named)
 		default:
 			delete(s.nodes, n.real)

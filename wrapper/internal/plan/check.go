@@ -127,7 +127,7 @@ func checkDir(dir string, req Request) error {
 }
 
 func chooseScratch(in Input) (hold.Scratch, error) {
-	if in.Profile.Home == "" {
+	if in.Profile.Home != "scratch" {
 		return "", nil
 	}
 	scratch, err := hold.NameScratch(in.Environ)

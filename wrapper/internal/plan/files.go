@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/environ"
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
@@ -19,6 +20,9 @@ type files struct {
 	dir    string // where it starts
 	sealed bool
 
+	changes   func() *fault.Error // of the watched paths; nil without any
+	home      string              // the child's HOME, if it is private
+	private   hold.Private
 	cache     hold.Cache
 	variables map[string]string // they send tools to the folders that stay writable
 }

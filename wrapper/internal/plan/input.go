@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 )
 
@@ -15,8 +16,9 @@ type Input struct {
 	Way Way
 
 	Proxy   string // hermex-proxy's path; "" has it looked for
-	Logged  bool   // a log wants to know what is dropped
-	Explain bool   // someone wants every decision, and every failure that can be foreseen
+	Session hold.Session
+	Logged  bool // a log wants to know what is dropped
+	Explain bool // someone wants every decision, and every failure that can be foreseen
 
 	rehearsal bool // a launch follows, so only what is sure to fail counts
 }

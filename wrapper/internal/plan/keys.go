@@ -24,10 +24,12 @@ func CheckKeys(p *profile.Profile, onThisSystem bool) error {
 	switch {
 	case p.Limit != (profile.Limit{}) && p.Runner != "systemd":
 		return fault.New(`add --runner systemd, or runner = "systemd"`, "limit needs the systemd runner")
-	case p.Shield == "off" && len(profile.PathRules(p)) > 0:
-		return fault.New("leave the shield on, or do without hide, read_only and writable", "the shield is off, so the child could reach hidden paths through /proc")
-	case p.Leftovers == "keep" && p.Home != "":
+	case p.Shield == "off" && profile.HasView(p):
+		return fault.New("leave the shield on, or do without hide, read_only, writable and a private home", "the shield is off, so the child could reach hidden paths through /proc")
+	case p.Leftovers == "keep" && p.Home == "scratch":
 		return fault.New(`use leftovers = "wait", or another home`, "leftovers: what is kept running would lose its scratch home")
+	case goos != "linux" && profile.PrivateHome(p) != "":
+		return fault.New("use a scratch home on this system", "a private home is not available on %s", goos)
 	case onThisSystem && runtime.GOOS != "linux":
 		if key := profile.Foreign(p, runtime.GOOS); key != "" {
 			return fault.New("leave it out on this system", "%s is not available on %s", key, runtime.GOOS)

@@ -34,6 +34,7 @@ type Plan struct {
 	decisions   []policy.Decision
 	descriptors []Descriptor
 	view        paths.View // nil if the child sees what the host does
+	changes     func() *fault.Error
 	extra       []int
 	warnings    fault.Warnings
 }
@@ -69,7 +70,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	var fds inherited
 	err := cmp.Or(filesErr, varsErr)
 	if err == nil && c.args != nil {
-		prog, err = chooseProgram(c, search, vars.Env, values.Pending())
+		prog, err = chooseProgram(c, search, files.view, vars.Env, values.Pending())
 		spec.Path, spec.Args = prog.path, prog.args
 	}
 	err = cmp.Or(checkShown(values, spec.Args, in.Untrusted), err) // first, since another refusal may quote the program's name
@@ -82,9 +83,9 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	}
 	made := &Plan{
 		spec: spec, search: search, missing: prog.missing, extra: slices.Clone(held.Extra),
-		decisions: vars.Decisions, descriptors: fds.all, view: files.view, warnings: append(warnings, held.Warnings.Clone()...),
+		decisions: vars.Decisions, descriptors: fds.all, view: files.view, changes: files.changes, warnings: append(warnings, held.Warnings.Clone()...),
 		settings: Settings{
-			Profile: p.Name, Shield: c.shield.state, Homes: hold.Homes{Scratch: c.scratch, Cache: files.cache},
+			Profile: p.Name, Shield: c.shield.state, Homes: hold.Homes{Scratch: c.scratch, Cache: files.cache, Private: files.private},
 			Everything: p.Everything, Redact: p.Redact, TTY: in.TTY,
 			KillAfter: cmp.Or(p.KillAfter, defaultKillAfter), Leftovers: p.Leftovers, Scope: p.Runner == "systemd", Limit: p.Limit,
 		},
@@ -132,7 +133,11 @@ func (p *Plan) Spec() child.Spec {
 }
 
 // Settings is what the launch does around the child.
-func (p *Plan) Settings() Settings { return p.settings }
+func (p *Plan) Settings() Settings {
+	s := p.settings
+	s.Homes.Private.Preparations = s.Homes.Private.Clone()
+	return s
+}
 
 // Extra lists the descriptors of this process that the child gets as 3, 4 and so on.
 func (p *Plan) Extra() []int { return slices.Clone(p.extra) }
@@ -161,6 +166,14 @@ func (p *Plan) Paths() []paths.Entry {
 
 // View is how the child sees the files, or nil if it sees what the host does.
 func (p *Plan) View() paths.View { return p.view }
+
+// Changes names the watched paths that are not as they were when the plan was made, or returns nil.
+func (p *Plan) Changes() *fault.Error {
+	if p.changes == nil {
+		return nil
+	}
+	return p.changes()
+}
 
 // Hides reports whether the child is kept from what an absolute path leads to.
 func (p *Plan) Hides(file string) bool {

@@ -59,17 +59,23 @@ func arguments(req Request, p *profile.Profile) ([]string, error) {
 type program struct {
 	path    string
 	args    []string
+	own     bool  // it lies in the private home
 	missing error // why this machine cannot run it, where that does not refuse the launch
 }
 
 // chooseProgram decides the file to execute. With pending, an env file may yet set PATH.
-func chooseProgram(c Checked, search lookup.Search, env []string, pending bool) (prog program, err error) {
+func chooseProgram(c Checked, search lookup.Search, view paths.View, env []string, pending bool) (prog program, err error) {
 	p, way, name := c.in.Profile, c.in.Way, cmp.Or(c.in.Program, c.args[0])
 	prog.args = slices.Concat([]string{cmp.Or(way.Argv0, c.args[0])}, c.args[1:])
 	prog.path, err = find(p, search, name, prog.args[0], c.in.LateDir)
 	if err != nil && isPinnedInStore(c.in.Set) {
 		search.Hint = "add its package to packages in the Nix configuration, or let the caller's PATH follow with --inherit-path"
 		prog.path, err = find(p, search, name, prog.args[0], c.in.LateDir)
+	}
+	if view != nil && len(p.Commands) == 0 && (err != nil || filepath.IsAbs(prog.path) && view.StateOf(prog.path).State == paths.Hidden) {
+		if candidates := slices.DeleteFunc(search.Candidates(name), func(file string) bool { return !filepath.IsAbs(file) || !view.InOwnFolder(file) }); len(candidates) > 0 {
+			prog.path, prog.own, err = candidates[0], true, nil
+		}
 	}
 	switch err = fault.OfRequest(err); {
 	case err == nil:

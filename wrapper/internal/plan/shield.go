@@ -48,5 +48,5 @@ func chooseShield(p *profile.Profile, way Way) (shieldChoice, error) {
 // maySignal reports whether the shield lets signals out. Each step of a service has a shield of its own, and
 // a daemon may signal others, as logrotate does. systemd, and not the keeper, is what holds a service's tree.
 func maySignal(p *profile.Profile) bool {
-	return p.Uses("control") || p.Uses("service") && !p.Uses("sealed")
+	return p.MaySignal || p.Uses("service") && !p.Uses("sealed")
 }

@@ -23,7 +23,8 @@ import (
 // survey works out what the child sees of the files, and the mounts for that.
 func survey(c Checked, values source.Values) (f files, err error) {
 	p, env := c.in.Profile, c.in.Environ
-	if !profile.HasView(p) || !c.in.Way.Here {
+	watched := profile.WatchRules(p)
+	if !profile.HasView(p) && watched == nil || !c.in.Way.Here {
 		return f, nil
 	}
 	here, err := unix.Getwd()
@@ -32,16 +33,33 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	}
 	f.dir, f.sealed = cmp.Or(c.dir, here), p.Uses("sealed")
 	site := paths.Site{
-		Rules: profile.PathRules(p), Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed, Args: c.args,
+		Rules: profile.PathRules(p), Watched: watched, Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed, Private: p.Uses("private"), Args: c.args,
 		Extras: append(ownPaths(c.in.Set), proxyPaths(c, values)...),
 		Getenv: func(name string) string { return environ.Get(env, name) },
 	}
-	if slices.ContainsFunc(site.Rules, func(r paths.Rule) bool { return r.Pattern[0] == '~' }) {
+	if profile.PrivateHome(p) != "" || slices.ContainsFunc(slices.Concat(site.Rules, watched), func(r paths.Rule) bool { return r.Pattern[0] == '~' }) {
 		site.Homes = homes(env)
+	}
+	if profile.HasView(p) {
+		if err := f.layOut(c, site); err != nil {
+			return files{}, err
+		}
+		site.Watched = append(watched, f.view.Watched()...)
+	}
+	if watched != nil && !c.in.Explain {
+		f.changes, err = paths.Remember(site)
+	}
+	return f, err
+}
+
+func (f *files) layOut(c Checked, site paths.Site) (err error) {
+	env := c.in.Environ
+	if err := f.choosePrivate(c, &site); err != nil {
+		return err
 	}
 	if c.scratch != "" {
 		site.Extras = append(site.Extras, paths.Extra{Path: string(c.scratch), State: paths.Writable, About: "the scratch home"})
-	} else if f.sealed && len(site.Homes) > 0 {
+	} else if f.sealed && len(site.Homes) > 0 && site.State == "" {
 		f.cache = chooseCache(env, site.Homes)
 	}
 	if f.cache.Folder != "" {
@@ -51,16 +69,13 @@ func survey(c Checked, values source.Values) (f files, err error) {
 		site.Keys = otherSecrets(c.in.Set, site.Extras)
 	}
 	if f.view, err = paths.Survey(site); err != nil {
-		return files{}, err
+		return err
 	}
 	if f.cache.Folder != "" && f.view.StateOf(f.cache.Folder).State != paths.Writable {
 		f.cache = hold.Cache{} // it has become a link to a protected place
 	}
 	if f.sealed {
-		f.variables = redirections(env, f.view, site.Homes, f.cache.Folder)
-		if f.cache.Folder != "" {
-			redirectUV(f, site.Homes[0], c.args)
-		}
+		f.redirect(env, site.Homes, c.args)
 	}
 
 	if !shield.Has(shield.SysAdmin) {
@@ -70,7 +85,31 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	f.view.LayOut(&f.mounts)
 	f.mounts.Add(mounts.Enter, f.dir, "")
 	f.mounts.Add(mounts.Lock, "", map[bool]string{true: "keyrings"}[f.sealed])
-	return f, nil
+	f.private.Preparations = f.view.Preparations()
+	return nil
+}
+
+func (f *files) choosePrivate(c Checked, site *paths.Site) error {
+	p, env := c.in.Profile, c.in.Environ
+	name := profile.PrivateHome(p)
+	if name == "" && !site.Private {
+		return nil
+	}
+	if len(site.Homes) == 0 {
+		return fault.New("set HOME for hermex", "the caller has no home for a private one to take the place of")
+	}
+	if site.State = ownFolder(env, site.Homes, "XDG_STATE_HOME", ".local/state", "hermex"); site.State == "" {
+		return fault.New("set XDG_STATE_HOME to a folder that you can write to", "there is nowhere to keep a private home")
+	}
+	if site.State = paths.Real(site.State); name != "" {
+		f.home, site.Home = site.Homes[0], filepath.Join(site.State, "homes", name)
+	}
+	site.Path, site.Temporary = childPath(p, env), c.in.Session.Folders()
+	if set, given := p.Set["PATH"]; given {
+		site.Path = filepath.SplitList(set.Text)
+	}
+	f.private = hold.Private{State: site.State, Home: site.Home}
+	return nil
 }
 
 // homes returns the caller's home and the account's, as far as they are known.
@@ -83,74 +122,4 @@ func homes(env []string) (list []string) {
 		list = append(list, account.HomeDir)
 	}
 	return list
-}
-
-// caches lists the variables that send tools to the cache folder of profile sealed. The user's own
-// caches stay read-only, because what is in them is later run with the user's keys.
-var caches = [...]struct{ variable, folder, usual string }{
-	{"XDG_CACHE_HOME", "xdg", ".cache"}, // pip, uv, Deno, ccache and many more
-	{"GOCACHE", "xdg/go-build", ".cache/go-build"},
-	{"GOPATH", "go", "go"},
-	{"GOMODCACHE", "go/pkg/mod", "go/pkg/mod"},
-	{"CARGO_HOME", "cargo", ".cargo"},
-	{"npm_config_cache", "npm", ".npm"},
-	{"PNPM_HOME", "pnpm", ".local/share/pnpm"},
-	{"YARN_GLOBAL_FOLDER", "yarn", ".yarn/berry"},
-}
-
-// redirections gives a variable to each cache that the view has made read-only, and to a temporary folder likewise.
-func redirections(env []string, view paths.View, homes []string, cache string) map[string]string {
-	all := map[string]string{}
-	// nix-shell puts it in the session's folder, which is hidden.
-	if temp := environ.Get(env, "TMPDIR"); filepath.IsAbs(temp) && view.StateOf(temp).State != paths.Writable {
-		for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
-			if environ.Get(env, name) == temp {
-				all[name] = "/tmp"
-			}
-		}
-	}
-	for _, c := range caches {
-		if cache != "" && view.StateOf(filepath.Join(homes[0], c.usual)).State != paths.Writable {
-			all[c.variable] = filepath.Join(cache, c.folder)
-		}
-	}
-	return all
-}
-
-// redirectUV is for uv's tools, which uvx locks at each start, and for its Pythons unless the user has some.
-// Only a launch that names uv, or whose home shows its traces, gets the variables.
-func redirectUV(f files, home string, args []string) {
-	has := func(folder string) bool { return unix.Access(filepath.Join(home, folder), unix.F_OK) == nil }
-	if !paths.Mentions(args, "uv", "uvx") && !slices.ContainsFunc([]string{".local/share/uv", ".local/bin/uv", ".cache/uv"}, has) {
-		return
-	}
-	for variable, name := range map[string]string{"UV_TOOL_DIR": "tools", "UV_PYTHON_INSTALL_DIR": "python"} {
-		if usual := ".local/share/uv/" + name; f.view.StateOf(filepath.Join(home, usual)).State != paths.Writable && (name == "tools" || !has(usual)) {
-			f.variables[variable] = filepath.Join(f.cache.Folder, "uv", name)
-		}
-	}
-}
-
-// chooseCache names a folder for the package caches, unless there is nowhere to make one. Root
-// leaves none in a folder of another user, who could not open it, and turns to its own home.
-func chooseCache(env, homes []string) hold.Cache {
-	home := homes[0]
-	setting := func(name, usual string) string {
-		if folder := environ.Get(env, name); filepath.IsAbs(folder) {
-			return folder
-		}
-		return filepath.Join(home, usual)
-	}
-	cache := hold.Cache{Folder: filepath.Join(setting("XDG_CACHE_HOME", ".cache"), "hermex", "sealed"), CargoHome: setting("CARGO_HOME", ".cargo")}
-	for folder := cache.Folder; ; folder = filepath.Dir(folder) {
-		var info unix.Stat_t
-		switch err := cmp.Or(unix.Access(folder, unix.W_OK), unix.Stat(folder, &info)); {
-		case err == nil && (info.Uid == 0 || os.Geteuid() != 0):
-			return cache
-		case err == nil && len(homes) > 1:
-			return chooseCache(nil, homes[1:])
-		case err != unix.ENOENT || folder == filepath.Clean(home):
-			return hold.Cache{}
-		}
-	}
 }

@@ -30,12 +30,7 @@ func decideVariables(c Checked, values source.Values, held hold.Held, files file
 	rules := p.Profile
 	inherits := p.InheritPath && len(rules.Path) > 0
 	if inherits {
-		rules.Path = slices.Clone(rules.Path)
-		for _, dir := range filepath.SplitList(environ.Get(c.in.Environ, "PATH")) {
-			if !slices.Contains(rules.Path, dir) {
-				rules.Path = append(rules.Path, dir)
-			}
-		}
+		rules.Path = childPath(p, c.in.Environ)
 	}
 	fetched := values.Variables(held.Paths)
 	v.Outcome = policy.Decide(&rules, policyInput(c, maps.Clone(fetched), files, held.Address))
@@ -62,6 +57,19 @@ func decideVariables(c Checked, values source.Values, held hold.Held, files file
 	return v, checkNeeds(p, v.Decisions)
 }
 
+// childPath returns the folders of the child's PATH, unless the operator sets that variable.
+func childPath(p *profile.Profile, env []string) []string {
+	folders := slices.Clone(p.Path)
+	if len(folders) == 0 || p.InheritPath {
+		for _, dir := range filepath.SplitList(environ.Get(env, "PATH")) {
+			if !slices.Contains(folders, dir) {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
+
 // policyInput adds the variables of hermex's own to those that were fetched.
 func policyInput(c Checked, supplied map[string]policy.Value, files files, proxyAddress string) policy.Input {
 	p := c.in.Profile
@@ -71,6 +79,9 @@ func policyInput(c Checked, supplied map[string]policy.Value, files files, proxy
 		if runtime.GOOS == "windows" {
 			supplied["USERPROFILE"], supplied["TEMP"], supplied["TMP"] = home, temp, temp
 		}
+	}
+	if files.home != "" {
+		supplied["HOME"] = policy.Value{Text: files.home, Source: "private home"}
 	}
 	for name, text := range files.variables { // apart from any that the operator has seen to
 		_, set := p.Set[name]

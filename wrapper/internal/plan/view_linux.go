@@ -28,7 +28,7 @@ func checkView(in Input, spec *child.Spec, f files, prog program, warnings *faul
 	if e := view.StateOf(dir); e.State == paths.Hidden && e.Path != paths.Real(dir) && !showsBelow(view, paths.Real(dir)) {
 		return fault.New("work in another folder, or add --writable "+dir, "cannot work in %q, which is hidden by %s", dir, e.Rule)
 	}
-	if program := prog.path; program != "" && prog.missing == nil {
+	if program := prog.path; program != "" && prog.missing == nil && !prog.own {
 		if !filepath.IsAbs(program) {
 			program = filepath.Join(dir, program)
 		}
@@ -69,8 +69,8 @@ func warnOfView(in Input, spec *child.Spec, warnings *fault.Warnings) {
 		warnings.Add("give hermex CAP_SYS_ADMIN too, as with AmbientCapabilities=, and add --shield required, which keeps it from the child",
 			"the child's capabilities count only inside the user namespace in which its paths and the files of its secrets are hidden")
 	}
-	if in.Profile.Name == "sealed" && !spec.Sealed {
-		warnings.Add(`add use = ["sealed"] to it, or rename it`, "the manifest's profile sealed takes the place of the built-in one, whose paths are not hidden")
+	if name := in.Profile.Name; (name == "sealed" || name == "private") && !in.Profile.Uses(name) {
+		warnings.Add(`add use = ["`+name+`"] to it, or rename it`, "the manifest's profile %s takes the place of the built-in one, whose paths are not hidden", name)
 	}
 	if !spec.Sealed || spec.Shield == 0 || shield.ClosesAbstractSockets(spec.Shield) {
 		return

@@ -78,7 +78,7 @@ func (p *Profile) standAlone() (map[string]any, error) {
 func (p *Profile) storedKeys(name string, profiles map[string]any) map[string]any {
 	// Built-in rules stay behind use. Copied out they would count as the operator's own, unchecked.
 	own := *p
-	for _, list := range []*[]policy.Rule{&own.Allow, &own.Deny, &own.Settable} {
+	for _, list := range []*[]policy.Rule{&own.Allow, &own.Deny, &own.Settable, &own.watch} {
 		*list = slices.DeleteFunc(slices.Clone(*list), func(rule policy.Rule) bool { return rule.BuiltIn })
 	}
 	storePaths(&own, name, profiles)

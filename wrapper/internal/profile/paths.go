@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // allPaths is where a layer keeps the rules of hide, read_only and writable. They share one list,
@@ -36,6 +37,16 @@ func (f pathRules) encode(p *Profile) any {
 	return writeList(unique(patterns))
 }
 
+func readWatched(value any) ([]policy.Rule, error) { return readRules(value, paths.Check) }
+
+// WatchRules returns those of watch.
+func WatchRules(p *Profile) (list []paths.Rule) {
+	for _, rule := range p.watch {
+		list = append(list, paths.Rule{Pattern: rule.Pattern, Source: rule.Source, BuiltIn: rule.BuiltIn})
+	}
+	return list
+}
+
 // joinPaths checks the rules of the three keys, signs them and puts them in one list.
 func (l *layer) joinPaths() error {
 	var all []paths.Rule
@@ -52,7 +63,7 @@ func (l *layer) joinPaths() error {
 					return at(l.locate(state.Key()), err)
 				}
 			}
-			rule.Source, rule.BuiltIn = source, l.builtIn
+			rule.Source, rule.BuiltIn, rule.Private = source, l.builtIn, l.builtIn && l.name == "private"
 			all = append(all, rule)
 		}
 	}

@@ -21,10 +21,14 @@ type Profile struct {
 	Secrets map[string]Source // by variable
 	Redact  bool
 
+	// MaySignal lets signals out of the shield, for a step that reloads or stops a service. No key sets it, and no wrapper stores it.
+	MaySignal bool
+
 	paths    []paths.Rule // of hide, read_only and writable, in the order of their profiles
-	manifest *Manifest    // which has the profiles of its secrets' commands; nil without secrets
-	builtIns []string     // those applied, in order
-	merged   *layer       // what the fields were filled from, to build on
+	watch    []policy.Rule
+	manifest *Manifest // which has the profiles of its secrets' commands; nil without secrets
+	builtIns []string  // those applied, in order
+	merged   *layer    // what the fields were filled from, to build on
 }
 
 // Uses reports whether a built-in profile is part of p.
@@ -47,7 +51,7 @@ func HasHosts(p *Profile) bool {
 }
 
 // HasView reports whether the child sees the files in a way of its own. A secret with hosts takes that, to hide its source.
-func HasView(p *Profile) bool { return len(p.paths) > 0 || HasHosts(p) }
+func HasView(p *Profile) bool { return len(p.paths) > 0 || HasHosts(p) || PrivateHome(p) != "" }
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.
 type Process struct {
@@ -62,7 +66,7 @@ type Process struct {
 	Leftovers       string   // "end", "wait" or "keep"
 	IgnoreSignal    []string // without SIG, sorted
 	Inhibit         string   // logind's lock types, joined by colons
-	Home            string   // "scratch"
+	Home            string   // "scratch", "private" or "private:NAME"
 	Shield          string   // "off", "auto" or "required"
 	Runner          string   // "direct" or "systemd"
 	Limit           Limit

@@ -109,6 +109,11 @@ var table = []key{
 		flag:  Flag{Usage: "let the child change `PATH`, inside a folder that is hidden or read-only", Repeats: true},
 		ways:  ownExec, systems: linuxOnly,
 	}, {
+		name:  "watch",
+		field: rules{readWatched, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.watch }, writeRules},
+		flag:  Flag{Usage: "say at the end if the child has changed `PATH`", Repeats: true},
+		ways:  ownExec & supervised, systems: linuxOnly,
+	}, {
 		name:  "settable",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Settable }, writeRules},
 		ways:  way.Every,
@@ -195,9 +200,9 @@ var table = []key{
 		ways:  supervised, systems: linuxOnly,
 	}, {
 		name:  "home",
-		field: text{readChoice("scratch"), last[string], func(p *Profile) *string { return &p.Home }, writeScalar[string]},
-		flag:  Flag{Usage: "with `scratch`, a private HOME and TMPDIR that are removed afterwards", Process: true},
-		ways:  supervised,
+		field: text{readHome, last[string], func(p *Profile) *string { return &p.Home }, writeScalar[string]},
+		flag:  Flag{Usage: "give the child a home of its own, for one launch or for good: `scratch|private|private:NAME`", Process: true},
+		ways:  ownExec & supervised, also: func(p *Profile) way.Set { return onlyIf(p.Home == "scratch", supervised) },
 	}, {
 		// With auto, a way that cannot raise the shield says so. A static wrapper has nowhere to say it.
 		name:  "shield",

@@ -97,14 +97,20 @@ func (c *compiler) compile(v View, s Step) {
 		}
 		c.attach(scratchSlot, path, true)
 	case Attach:
-		c.kept[s.Path].mounts = 0
-		c.attach(c.kept[s.Path].copy, path, false)
+		kept := c.kept[s.Path]
+		if s.Text != "" {
+			kept = c.kept[s.Text]
+		}
+		kept.mounts = 0
+		c.attach(kept.copy, path, false)
 	case Freeze:
 		c.call(sysMountSetattr, here, path, recursive|noFollow, c.frozen, 32)
 	case Hide:
 		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert|syscall.MS_RDONLY, c.text("mode=755")).Racy = true
 	case Hollow:
 		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert&^syscall.MS_NOEXEC, c.text("mode=755"))
+	case Fresh:
+		c.call(syscall.SYS_MOUNT, c.text("hermex"), path, c.text("tmpfs"), inert&^syscall.MS_NOEXEC, c.text("mode=1777"))
 	case Folder:
 		c.call(syscall.SYS_MKDIRAT, here, path, 0o755)
 	case File:

@@ -15,13 +15,13 @@ const (
 	// Mend takes the place of those two in a process that has stayed in a view, and adds to it.
 	Mend Op = 'M'
 
-	// Keep takes a copy of a tree as the host has it, for Attach.
+	// Keep takes a copy of a tree as it is at this step, for Attach.
 	Keep Op = 'k'
 	// Pin makes a mount point of a path, which can then be neither renamed nor removed. That holds
 	// under a copy that is attached above it too, where the pin does not get in the way of rename(2).
 	Pin Op = 'p'
 
-	// Attach puts the copy from Keep in its place.
+	// Attach puts the copy from Keep in its place, or with a text the copy of that path.
 	Attach Op = 'a'
 	// Freeze makes a mount and those below it read-only.
 	Freeze Op = 'z'
@@ -31,6 +31,8 @@ const (
 	Hide Op = 'h'
 	// Hollow is Hide for a folder that Folder, File and Link fill before it is frozen.
 	Hollow Op = 'H'
+	// Fresh is Hollow for a temporary folder, which stays writable.
+	Fresh Op = 'T'
 	// Folder makes a folder.
 	Folder Op = 'd'
 	// File makes a file with the step's text. A script can be run.

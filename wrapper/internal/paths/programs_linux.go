@@ -1,0 +1,92 @@
+package paths
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// This file finds what the programs on PATH need of the folders that private hides.
+
+// showPrograms takes a first decision, by which it passes over all that the child sees anyway.
+func (s *survey) showPrograms() {
+	before, seen := len(s.matches), map[string]bool{}
+	for _, folder := range s.Path {
+		if !path.IsAbs(folder) || seen[folder] {
+			continue
+		}
+		seen[folder] = true
+		t := s.resolve(folder)
+		if !t.isFolder() || s.holdsHome(t.real) || !s.isVeiled(t.real) && !slices.ContainsFunc(t.links, s.isVeiled) || !s.isHonestLink(folder, t) {
+			continue
+		}
+		s.show(folder, ReadOnly, "it is on the child's PATH")
+		if s.isVeiled(t.real) {
+			s.showInstallation(t.real, seen)
+			s.showLinked(t.real, seen)
+		}
+	}
+	if len(s.matches) > before {
+		s.decide()
+	}
+}
+
+func (s *survey) isVeiled(file string) bool {
+	n := s.nodeAt(file)
+	return n != nil && n.veils
+}
+
+// isHonestLink distrusts a link that an earlier child may have made in its workspace, such as .venv/bin to ~/Documents.
+func (s *survey) isHonestLink(folder string, t target) bool {
+	inHome := func(link string) bool { return slices.Contains(s.homes, parent(link)) }
+	return path.Base(folder) == path.Base(t.real) || !slices.ContainsFunc(t.links, func(link string) bool { return !inHome(link) })
+}
+
+// showInstallation shows what lies beside a folder of programs and belongs to them.
+func (s *survey) showInstallation(bin string, seen map[string]bool) {
+	top := parent(bin)
+	if name := path.Base(bin); name != "bin" && name != "sbin" || s.holdsHome(top) || seen[top+"/"] {
+		return
+	}
+	seen[top+"/"] = true
+	const about = "programs on the child's PATH need it"
+	has := func(name string) bool { t := s.resolve(join(top, name)); return t.kind != 0 && t.links == nil }
+	shared := path.Base(top) == ".local" // its share has every program's data
+	// These mark a Python environment, conda, Go and Java. An earlier child could leave one in a project.
+	if !shared && slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta", "pkg/tool", "lib/modules"}, has) &&
+		!slices.ContainsFunc([]string{".git", ".env"}, has) {
+		s.show(top, ReadOnly, about)
+		return
+	}
+	for _, name := range []string{"lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"} {
+		if has(name) && (name != "share" || !shared) {
+			s.show(join(top, name), ReadOnly, about)
+		}
+	}
+}
+
+// showLinked shows the programs that the links in a folder lead to, and none of their neighbours.
+func (s *survey) showLinked(folder string, seen map[string]bool) {
+	entries, _ := os.ReadDir(folder) // the child cannot list it either
+	for _, entry := range entries {
+		if entry.Type() != os.ModeSymlink {
+			continue
+		}
+		link := join(folder, entry.Name())
+		t := s.resolve(link)
+		var info unix.Stat_t
+		if t.kind != unix.S_IFREG || unix.Stat(t.real, &info) != nil || info.Mode&0o111 == 0 {
+			continue
+		}
+		const about = "a link on the child's PATH leads to it"
+		s.show(link, ReadOnly, about)
+		if above, _, packaged := strings.Cut(t.real, "/node_modules/"); packaged {
+			s.show(above+"/node_modules", ReadOnly, about)
+		} else if s.isVeiled(t.real) {
+			s.showInstallation(parent(t.real), seen)
+		}
+	}
+}
