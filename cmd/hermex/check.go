@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,24 +26,26 @@ func checkCommand() *cobra.Command {
 		Use:   "check [-m FILE] [--json]",
 		Short: "Validate a manifest, and warn about risky rules",
 		Long: `Validate a manifest, look for each required program on its profile's PATH, and
-warn about risky rules. The exit status is 1 for an error; warnings leave it 0.`,
+warn about risky rules. The exit status is 1 for an error; warnings leave it 0.
+
+With no manifest in force, check the project's hermex.toml and your own manifest.`,
 		Args: takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			path, err := flags.ManifestPath()
 			if err != nil {
 				return err
 			}
-			errs, warnings := check(path)
+			files, errs, warnings := check(&flags, path)
 			ok := len(errs) == 0
 			if asJSON {
-				return cmp.Or(printJSON(cmd, checkReport{path, ok, problems(errs), problems(warnings)}), finding(!ok))
+				return cmp.Or(printJSON(cmd, checkReport{cmp.Or(files...), ok, problems(errs), problems(warnings)}), finding(!ok))
 			}
 			for _, e := range errs {
 				cli.Report(cmd.ErrOrStderr(), e)
 			}
 			cli.Warn(cmd.ErrOrStderr(), warnings...)
 			if ok {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", path)
+				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", strings.Join(files, ": ok\n"))
 			}
 			return finding(!ok)
 		},
@@ -52,19 +55,30 @@ warn about risky rules. The exit status is 1 for an error; warnings leave it 0.`
 	return cmd
 }
 
-func check(path string) (errs, warnings []*wrapper.Error) {
-	m, err := manifest.Load(path)
+// check looks at the manifest in force, or without one at those that a search finds.
+func check(flags *cli.Flags, path string) (files []string, errs, warnings []*wrapper.Error) {
+	var found []cli.Found
 	if path == "" {
-		err = cli.Errorf("name one with -m; `hermex init` writes a first one", "there is no manifest to check")
-	}
-	if err != nil {
-		return []*wrapper.Error{cli.AsError(err)}, nil
-	}
-	errs, warnings = wrapper.CheckManifest(m)
-	for _, list := range [][]*wrapper.Error{errs, warnings} {
-		for i, e := range list {
-			list[i] = cli.Because(e, "%s", path)
+		if found, errs = flags.Found(); found == nil && errs == nil {
+			errs = append(errs, cli.Errorf("name one with -m; `hermex init` writes a first one", "there is no manifest to check"))
 		}
+	} else if m, err := manifest.Load(path); err != nil {
+		return []string{path}, []*wrapper.Error{cli.AsError(err)}, nil
+	} else {
+		found = []cli.Found{{Manifest: m}}
 	}
-	return errs, warnings
+	for _, m := range found {
+		file := cmp.Or(path, m.File)
+		moreErrs, moreWarnings := wrapper.CheckManifest(m.Manifest)
+		for _, list := range [][]*wrapper.Error{moreErrs, moreWarnings} {
+			for i, e := range list { // the text may come from a project that nobody has read
+				list[i] = cli.Errorf(cli.Printable(e.Hint), "%s: %s", file, cli.Printable(e.Message))
+			}
+		}
+		if m.Distrust != nil {
+			moreWarnings = append(moreWarnings, cli.AsError(m.Distrust))
+		}
+		files, errs, warnings = append(files, file), append(errs, moreErrs...), append(warnings, moreWarnings...)
+	}
+	return files, errs, warnings
 }

@@ -69,7 +69,7 @@ an AI agent. A manifest is a TOML file with profiles of your own.`,
 	run, explain := runCommand(), explainCommand()
 	cli.AddStep(run.Flags())
 	cli.AddStep(explain.Flags())
-	root.AddCommand(run, explain, checkCommand(), profilesCommand(), wrapCommand(), launchCommand(), servicesCommand(), unitCommand(),
+	root.AddCommand(run, explain, checkCommand(), profilesCommand(), trustCommand(), wrapCommand(), launchCommand(), servicesCommand(), unitCommand(),
 		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
 	return root
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"slices"
-
 	"github.com/BurntSushi/toml"
 	"github.com/spf13/cobra"
 
@@ -15,17 +13,20 @@ func profilesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "profiles [-m FILE] [NAME]",
 		Short: "List the profiles, or show one resolved",
-		Long: `List the manifest's profiles and the built-in ones. With a NAME, show that profile
-with all that it uses merged in. The values of set are hidden.`,
+		Long: `List the profiles of the manifest, of the project's hermex.toml and of your own
+manifest, and the built-in ones. With a NAME, show that profile with all that it
+uses merged in. The values of set are hidden.`,
 		Args:              takes(0, 1),
 		ValidArgsFunction: flags.CompleteProfiles,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m, err := flags.LoadManifest()
+			m, err := flags.ManifestFor(args)
 			if err != nil {
 				return err
 			}
 			if len(args) == 0 {
-				listProfiles(cmd, m)
+				found, errs := flags.Found()
+				listProfiles(cmd, append([]cli.Found{{Manifest: m}}, found...))
+				cli.Warn(cmd.ErrOrStderr(), errs...)
 				return nil
 			}
 			profile, err := m.Resolve(args, nil)
@@ -41,13 +42,23 @@ with all that it uses merged in. The values of set are hidden.`,
 	return cmd
 }
 
-func listProfiles(cmd *cobra.Command, m *manifest.Manifest) {
-	list := newTable(cmd)
-	for _, name := range m.Names() {
-		list.add(bold, name, "From "+m.File)
+// listProfiles leaves out a name that an earlier manifest has taken.
+func listProfiles(cmd *cobra.Command, manifests []cli.Found) {
+	list, listed := newTable(cmd), map[string]bool{}
+	for _, m := range manifests {
+		for _, name := range m.Names() {
+			switch {
+			case listed[name]:
+			case m.Distrust != nil:
+				list.add(dim, name, "From "+m.FileOf(name)+", which needs `hermex trust`")
+			default:
+				list.add(bold, name, "From "+m.FileOf(name))
+			}
+			listed[name] = true
+		}
 	}
 	for _, name := range manifest.BuiltIn() {
-		if !slices.Contains(m.Names(), name) {
+		if !listed[name] {
 			list.add(plain, name, manifest.Summary(name))
 		}
 	}

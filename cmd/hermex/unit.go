@@ -82,6 +82,10 @@ func prepareUnit(ctx context.Context, flags *cli.Flags, o *unit.Options, root st
 	if flags.Loaded, err = o.Root.Manifest(flags); err != nil {
 		return err
 	}
+	if _, err = flags.Loaded.Resolve(flags.Profiles, nil); err != nil {
+		e := cli.AsError(err)
+		return cli.Errorf(e.Hint+" (a service takes none from hermex.toml or the user's manifest, unless -m names that file)", "%s", e.Message)
+	}
 	if _, err = flags.Open(); err != nil {
 		return err
 	}

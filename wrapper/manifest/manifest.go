@@ -13,6 +13,7 @@ import (
 //
 // Its fields are File, a wrapper's Command, Services, and Fallback for one that the user did not choose.
 // Names() lists its own profiles, and Resolve(names, flags) merges some into a [Profile].
+// Files() lists the files that it was read from, and FileOf(name) returns the one that defines a profile.
 type Manifest = profile.Manifest
 
 // A Service is an entry of a Manifest's Services: its Profiles, and Optional for required = false.
@@ -42,10 +43,24 @@ type Source = profile.Source
 // marked Process, Repeats or Bare. Value(words) turns its arguments into the key's value.
 type Flag = profile.Flag
 
-// Load reads a manifest, or the one inside a wrapper of either kind.
+// A Loader says where manifests are. Its fields are the Workspace, the Environ that has the home, and Locate for
+// the paths of another system. The zero value is for this process.
+//
+// Load(file) is as [Load]. Find(m, names) returns m with those of the names that it lacks, taken from the project's
+// hermex.toml if that is trusted, or else from the user's manifest. Nothing else in the library looks for these two files.
+// User() and Project() read one of them, or return nil, and Revoke() takes back the trust in the project.
+type Loader = profile.Loader
+
+// A Project is a hermex.toml as it was read, whether it is trusted or not.
+//
+// Manifest() has its profiles, and Declared(name) the keys of one as they are written, without the values of variables.
+// Check() returns nil if it is trusted, and Trust() makes it so.
+type Project = profile.Project
+
+// Load reads a manifest with all that it includes, or the one inside a wrapper of either kind.
 func Load(file string) (*Manifest, error) { return profile.Load(file) }
 
-// Parse reads a manifest from memory. The file name is for messages and context variables.
+// Parse reads a manifest from memory. The file name is for messages and context variables. It refuses include.
 func Parse(file string, data []byte) (*Manifest, error) { return profile.Parse(file, data) }
 
 // Flags yields the keys that are also flags, in the order of the manual.

@@ -22,7 +22,7 @@ type Flags struct {
 	Profiles []string
 	Verbose  bool
 
-	// Loaded, if it is not nil, stands for the manifest in force.
+	// Loaded, if it is not nil, stands for the manifest in force, and no other is looked for.
 	Loaded *manifest.Manifest
 
 	untrusted list
@@ -104,11 +104,15 @@ func (f *Flags) AddProcess(names ...string) {
 	})
 }
 
-// CompleteProfiles offers the profiles of the manifest in force, then the built-in ones.
+// CompleteProfiles offers the profiles of the manifest in force, the project's and the user's, then the built-in ones.
 func (f *Flags) CompleteProfiles(*cobra.Command, []string, string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var names []cobra.Completion
 	if m, err := f.LoadManifest(); err == nil {
 		names = m.Names()
+	}
+	found, _ := f.Found() // a completion has nowhere to show an error
+	for _, other := range found {
+		names = append(names, slices.DeleteFunc(other.Names(), func(name string) bool { return slices.Contains(names, name) })...)
 	}
 	for _, name := range manifest.BuiltIn() {
 		if !slices.Contains(names, name) {
@@ -162,7 +166,7 @@ func (f *Flags) CheckLasting() error {
 // Options turns the flags into the library's options and the untrusted layer.
 func (f *Flags) Options() (options wrapper.Options, untrusted map[string]string, err error) {
 	options = wrapper.Options{Profiles: f.Profiles, Keys: map[string]any{}}
-	if options.Manifest, err = f.LoadManifest(); err != nil {
+	if options.Manifest, err = f.ManifestFor(f.Profiles); err != nil {
 		return options, nil, err
 	}
 	f.flags.Visit(func(flag *pflag.Flag) {

@@ -48,6 +48,10 @@ type experiment struct {
 	Profiles []string
 	Keys     map[string]any
 
+	// Where the caller's manifests are, which the made-up home and workspace do not tell.
+	Workspace string
+	Homes     []string
+
 	HasCommands bool // the probe has to be added to them
 	HighestFD   int  // the canary's file is open on every descriptor from 3 up to this
 
@@ -72,6 +76,11 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 		Manifest: e.Manifest, Profiles: w.Options.Profiles, Keys: w.Options.Keys,
 		HasCommands: len(profile.Commands) > 0, HighestFD: slices.Max(append(profile.KeepFD, 9)),
 		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()), Site: site{Private: e.Home != ""},
+	}
+	dir, _ := w.Options.Keys["dir"].(string)
+	x.Workspace, _ = filepath.Abs(dir) // without a working directory, no project was found
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
+		x.Homes = append(x.Homes, name+"="+os.Getenv(name))
 	}
 	found, err := conduct(ctx, x)
 	if err != nil {

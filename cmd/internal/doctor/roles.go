@@ -82,10 +82,14 @@ func (x *experiment) beLauncher() error {
 // open returns the profile, made fit to start a probe. A nil environ is this process's.
 func (x *experiment) open(workspace string, environ []string) (w *wrapper.Wrapper, err error) {
 	options := wrapper.Options{Manifest: new(manifest.Manifest), Profiles: x.Profiles, Keys: map[string]any{}, Edit: dropSecrets, Environ: environ}
+	loader := manifest.Loader{Workspace: x.Workspace, Environ: x.Homes}
 	if x.Manifest != "" {
-		if options.Manifest, err = manifest.Load(x.Manifest); err != nil {
+		if options.Manifest, err = loader.Load(x.Manifest); err != nil {
 			return nil, err
 		}
+	}
+	if options.Manifest, err = loader.Find(options.Manifest, x.Profiles); err != nil {
+		return nil, err
 	}
 	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
 	maps.Copy(options.Keys, x.Keys)

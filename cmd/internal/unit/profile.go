@@ -19,6 +19,8 @@ type profile struct {
 	unnamed bool     // no flag names a profile
 	others  []string // the manifest's own profiles
 
+	included []string // the files that the manifest includes
+
 	viaCredentials, optionalCredentials bool
 
 	dropped []string        // the unit's variables that it drops, in order
@@ -99,6 +101,7 @@ func (d *draft) resolve(args []string) (*profile, error) {
 	if err != nil {
 		return nil, err
 	}
+	files := options.Manifest.Files()
 	resolved, err := options.Manifest.Resolve(options.Profiles, options.Keys)
 	if err != nil {
 		return nil, err
@@ -108,5 +111,9 @@ func (d *draft) resolve(args []string) (*profile, error) {
 		Profile: resolved, name: cmp.Or(d.ProfileName, strings.TrimSuffix(resolved.Name, "+systemd")),
 		file: options.Manifest.File, unnamed: len(options.Profiles) == 0, others: options.Manifest.Names(),
 		viaCredentials: set.Changed(cli.ViaCredentials), optionalCredentials: set.Changed(cli.OptionalCredentials),
+		included: files[min(1, len(files)):],
 	}, nil
 }
+
+// files lists what hermex reads of the manifest when the service starts.
+func (p *profile) files() []string { return append([]string{p.file}, p.included...) }

@@ -65,7 +65,7 @@ const (
 )
 
 // checkRoom refuses a sandbox in which hermex could not start.
-func (d *draft) checkRoom(launcher, manifest string) error {
+func (d *draft) checkRoom(launcher string, manifests []string) error {
 	for _, key := range []string{"RootDirectory", "RootImage"} {
 		if d.has(key) && d.value(key) != "/" {
 			return cli.Errorf("install hermex inside that root, and write `hermex run` into the unit's lines", "%s= gives the service a root of its own, where hermex is out of reach", key)
@@ -82,7 +82,7 @@ func (d *draft) checkRoom(launcher, manifest string) error {
 	if depth(d.words("NoExecPaths"), launcher) == len(launcher) {
 		return cli.Errorf("take it out of there in a drop-in", "NoExecPaths= forbids the service to start %s", cli.Printable(launcher))
 	}
-	for _, file := range []string{launcher, manifest} {
+	for _, file := range append([]string{launcher}, manifests...) {
 		const hint = "keep hermex below /usr and the manifest in /etc/hermex, or add the file to BindReadOnlyPaths="
 		switch key := d.hides(file); key {
 		case "":

@@ -84,9 +84,5 @@ func (r Root) Manifest(flags *cli.Flags) (*manifest.Manifest, error) {
 	if _, err := os.Lstat(r.Host(file)); errors.Is(err, fs.ErrNotExist) && flags.Manifest == "" {
 		return new(manifest.Manifest), nil
 	}
-	m, err := manifest.Load(r.Host(file))
-	if err == nil {
-		m.File = file
-	}
-	return m, err
+	return manifest.Loader{Locate: r.Host}.Load(file)
 }

@@ -157,7 +157,7 @@ func (d *draft) wrapAll() error {
 	if d.Declared {
 		checkKind = d.checkNotGenerated
 	}
-	if err := cmp.Or(d.checkLines(), checkKind(), d.checkRoom(d.Launcher, given.file)); err != nil {
+	if err := cmp.Or(d.checkLines(), checkKind(), d.checkRoom(d.Launcher, given.files())); err != nil {
 		return err
 	}
 	d.warnOfSetUp(given)
@@ -261,8 +261,10 @@ func (d *draft) warnOfSetUp(given *profile) {
 	if d.switchesUser() && d.Root.closedToOthers(d.Launcher, 0o001) {
 		d.doom("let that user run it and enter the folders above it, or name another hermex with --launcher", "the service's user may be unable to run %s", cli.Printable(d.Launcher))
 	}
-	if d.switchesUser() && d.Root.closedToOthers(given.file, 0o004) {
-		d.doom("let that user read it and enter the folders above it", "the service's user may be unable to read the manifest %s", cli.Printable(given.file))
+	for _, file := range given.files() {
+		if d.switchesUser() && d.Root.closedToOthers(file, 0o004) {
+			d.doom("let that user read it and enter the folders above it", "the service's user may be unable to read the manifest %s", cli.Printable(file))
+		}
 	}
 	if given.unnamed && given.name == "strict" && len(given.others) > 0 {
 		d.warn("choose one with -p, or say -p strict", "no profile is named, so the service gets none of the manifest's: %s", cli.Printable(strings.Join(given.others, " ")))

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"path/filepath"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/environ"
@@ -30,30 +29,6 @@ type files struct {
 // isDescriptorPath recognises a path such as /dev/stdin, which means another file in each process.
 func isDescriptorPath(file string) bool {
 	return strings.HasPrefix(file, "/proc/") || strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/")
-}
-
-// ownPaths lists the paths that the launch itself reads.
-func ownPaths(set source.Set) (list []paths.Extra) {
-	p := set.Profile
-	add := func(file string, state paths.State, about string) { // a source that is missing has been refused
-		if filepath.IsAbs(file) && !isDescriptorPath(file) {
-			list = append(list, paths.Extra{Path: file, State: state, About: about})
-		}
-	}
-	for _, name := range profile.SecretNames(p) {
-		from, _ := set.OriginOf(p.Secrets[name]) // a variable and a command have no path
-		add(from.Path, paths.Hidden, "the source of secret "+name)
-	}
-	for _, file := range p.EnvFile {
-		from, _ := set.Locate(file)
-		add(from.Path, paths.Hidden, "an env file of the profile")
-	}
-	from, _ := set.Input()
-	add(from.Path, paths.Hidden, "the secret for standard input")
-	if file, err := filepath.Abs(set.Manifest.File); err == nil && set.Manifest.File != "" {
-		add(file, paths.ReadOnly, "the manifest")
-	}
-	return list
 }
 
 // otherSecrets lists the sources of the manifest's other profiles. Naming sealed puts its default profile aside, which must not uncover them.

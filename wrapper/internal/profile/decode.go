@@ -8,7 +8,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-var topKeys = []string{"version", "path", "require", "command", "profiles", "services"}
+var topKeys = []string{"version", "include", "path", "require", "command", "profiles", "services"}
 
 func (m *Manifest) decode(doc map[string]any) error {
 	// The version comes first: a newer format's keys are unknown here for a reason.
@@ -19,7 +19,7 @@ func (m *Manifest) decode(doc map[string]any) error {
 	for _, key := range sortedKeys(doc) {
 		var err error
 		switch key {
-		case "version":
+		case "version", "include": // both have been read
 		case "path", "require":
 			top[key] = doc[key]
 		case "command":
@@ -69,11 +69,15 @@ func (m *Manifest) decodeProfiles(value any) error {
 			return fault.New(`give yours another name, and build on this one with use = ["`+name+`"]`,
 				"profiles.%s: a manifest cannot redefine a built-in profile", name)
 		}
+		if m.whose != "" && builtinText(name) != nil {
+			return fault.New(`give yours another name, and build on this one with use = ["`+name+`"]`,
+				"profiles.%s: the %s's manifest cannot redefine a built-in profile", name, m.whose)
+		}
 		table, ok := tables[name].(map[string]any)
 		if !ok {
 			return at("profiles."+name, wrongType(tables[name], "a table", header))
 		}
-		l := &layer{name: name}
+		l := &layer{name: name, file: m.File, whose: m.whose}
 		if err := l.decode(table); err != nil {
 			return err
 		}

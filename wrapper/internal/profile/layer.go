@@ -16,12 +16,19 @@ type layer struct {
 	inCode  bool // the flags are the keys of Wrapper.With, and errors spell them so
 	use     []string
 	values  map[string]any // by key, as its field reads it; "use" has the built-in profiles that are part of the layer
+
+	file  string    // which defines it
+	whose string    // as for its Manifest
+	scope *Manifest // where the names in use are looked up, if that is not the manifest in force
 }
 
 // source names the layer in explanations.
 func (l *layer) source() string {
 	if l.flags {
 		return "flag"
+	}
+	if l.whose != "" {
+		return "profile " + l.name + " of the " + l.whose
 	}
 	return "profile " + l.name
 }

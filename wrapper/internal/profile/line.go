@@ -17,7 +17,8 @@ func withLine(data []byte, err error) error {
 	var top map[string]toml.Primitive
 	meta, _ := toml.Decode(text, &top)
 	e := fault.From(err)
-	var best toml.Key
+	start, _, _ := strings.Cut(e.Message, ": ")
+	var best, below toml.Key
 	for _, key := range meta.Keys() {
 		place := strings.TrimSuffix(strings.Join(key, "."), ".service")
 		above, name := strings.Join(key[:len(key)-1], ".")+": ", strconv.Quote(key[len(key)-1])
@@ -26,6 +27,12 @@ func withLine(data []byte, err error) error {
 		if len(key) > len(best) && (named || quoted) {
 			best = key
 		}
+		if below == nil && strings.HasPrefix(place, start+".") {
+			below = key
+		}
+	}
+	if best == nil { // the table has no line of its own
+		best = below
 	}
 	// The library tells where a key is only in the error of decoding it.
 	for i, name := range best {

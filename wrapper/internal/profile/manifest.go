@@ -6,14 +6,9 @@ package profile
 
 import (
 	"cmp"
-	"context"
-	"io"
-	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
-	"github.com/hermex-dev/hermex/wrapper/internal/stub"
 )
 
 // The newest format that this release reads, and the limits of a manifest.
@@ -22,6 +17,8 @@ const (
 	maxSize       = 1 << 20
 	maxNesting    = 16
 	maxKeySize    = 1024
+	maxFiles      = 64      // with what it includes
+	maxTotalSize  = 4 << 20 // of those
 )
 
 // A Manifest is a valid manifest. The zero value has the built-in profiles only.
@@ -38,63 +35,46 @@ type Manifest struct {
 
 	top      layer // the top-level path and require
 	profiles map[string]*layer
-}
 
-// Load reads a manifest, or the one inside a wrapper of either kind.
-func Load(file string) (*Manifest, error) {
-	data, err := readAtMost(file, maxSize+1)
-	if err != nil {
-		hint := "name a readable file; `hermex init` writes a first manifest"
-		if os.IsPermission(err) {
-			hint = "let this user read it, and enter the folders above it"
-		}
-		return nil, fault.Public(fault.New(hint, "cannot read the manifest %s: %v", file, fault.Cause(err)))
-	}
-	if text, ok := stub.Manifest(data); ok {
-		data = text
-	}
-	m, err := Parse(file, data)
-	if err != nil {
-		return nil, err
-	}
-	if abs, err := filepath.Abs(file); err == nil {
-		m.File = abs
-	}
-	return m, nil
-}
-
-func readAtMost(file string, limit int64) ([]byte, error) {
-	f, err := osfile.OpenUntil(context.Background(), file)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, limit))
+	files    []string          // File and what it includes, in the order in which they were opened
+	confined map[string]string // the project's folder, for each source that was written relative to it
+	whose    string            // "project" or "user" for a manifest that a search has come upon
+	found    []*Manifest       // those of that kind from which [Loader.Find] has taken profiles
 }
 
 // Parse reads a manifest from memory. The file name is for messages and context variables.
 func Parse(file string, data []byte) (*Manifest, error) {
-	m := &Manifest{File: file}
-	doc, err := parseTOML(data)
-	if err == nil {
-		err = m.decode(doc)
+	r := reading{m: &Manifest{File: file}, inMemory: true}
+	if err := r.all(&document{name: file, path: file, data: data}); err != nil {
+		return nil, fault.Public(err)
 	}
-	if err == nil {
-		_, err = m.order(m.Names(), unreadBuiltin)
-	}
-	if err == nil {
-		err = cmp.Or(m.checkSecrets(), m.checkServices())
-	}
-	if err != nil && doc != nil {
-		err = withLine(data, err)
-	}
-	if err != nil {
-		return nil, fault.Public(at(file, err))
-	}
-	return m, nil
+	return r.m, nil
+}
+
+// check finds what no single key can show.
+func (m *Manifest) check() error {
+	_, err := m.order(m.Names(), unreadBuiltin)
+	return cmp.Or(err, m.checkSecrets())
 }
 
 // Names lists the manifest's own profiles, sorted.
 func (m *Manifest) Names() []string {
 	return sortedKeys(m.profiles)
+}
+
+// Files lists the files that were read: the manifest, what it includes, and those of the profiles that [Loader.Find] has added.
+func (m *Manifest) Files() []string {
+	files := slices.Clone(m.files)
+	for _, other := range m.found {
+		files = append(files, other.files...)
+	}
+	return files
+}
+
+// FileOf returns the file that defines a profile, or "" if the manifest has none of that name.
+func (m *Manifest) FileOf(name string) string {
+	if l := m.profiles[name]; l != nil {
+		return l.file
+	}
+	return ""
 }

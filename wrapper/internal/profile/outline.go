@@ -36,7 +36,8 @@ func Outlines(m *Manifest) iter.Seq[*Profile] {
 	}
 	return func(yield func(*Profile) bool) {
 		for _, name := range m.Names() {
-			if !yield(merge(&m.top, outline(m.profiles[name])).profile(name)) {
+			l := m.profiles[name]
+			if !yield(merge(slices.Concat([]*layer{&m.top}, topsOf([]*layer{l}), []*layer{outline(l)})...).profile(name)) {
 				return
 			}
 		}

@@ -15,7 +15,7 @@ import (
 // flags holds profile keys, each with a value as in a manifest or of the natural Go type.
 func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, error) {
 	name := cmp.Or(strings.Join(names, "+"), "strict")
-	if len(names) == 0 && m.profiles["default"] != nil {
+	if own := m.profiles["default"]; len(names) == 0 && own != nil && own.scope == nil {
 		name, names = "default", []string{"default"}
 	}
 	p, err := m.build(name, &m.top, names, &layer{flags: true}, flags)
@@ -41,8 +41,8 @@ func (m *Manifest) build(name string, base *layer, names []string, last *layer, 
 	if err != nil {
 		return nil, err
 	}
-	merged := merge(slices.Concat([]*layer{base}, layers, []*layer{last})...)
-	if _, decided := merged.values["inherit_path"]; m.Fallback && !decided && slices.ContainsFunc(layers, takesFromCaller) {
+	merged := merge(slices.Concat([]*layer{base}, topsOf(layers), layers, []*layer{last})...)
+	if _, decided := merged.values["inherit_path"]; m.Fallback && !decided && slices.ContainsFunc(layers, takesFromCaller) && !slices.ContainsFunc(layers, bringsPath) {
 		merged.values["inherit_path"] = true
 	}
 	if binds {
@@ -61,9 +61,27 @@ func takesFromCaller(l *layer) bool {
 	return l.builtIn && (l.name == "inherit" || l.values["allow"] != nil)
 }
 
+// bringsPath reports whether a profile that a search has found chooses its own PATH.
+func bringsPath(l *layer) bool {
+	return l.scope != nil && (l.values["path"] != nil || l.scope.top.values["path"] != nil)
+}
+
+// topsOf returns the top levels of the manifests in which a search has found the layers.
+func topsOf(layers []*layer) (tops []*layer) {
+	for _, l := range layers {
+		if l.scope != nil && !slices.Contains(tops, &l.scope.top) {
+			tops = append(tops, &l.scope.top)
+		}
+	}
+	return tops
+}
+
 // used returns the profile that a name means in the use list of from, or nil. A manifest's own
 // profile wins over a built-in one, except in the built-in profiles and in its own list.
 func (m *Manifest) used(from *layer, name string, builtin func(name string) *layer) *layer {
+	if from != nil && from.scope != nil {
+		m = from.scope
+	}
 	own := m.profiles[name]
 	if own != nil && own != from && (from == nil || !from.builtIn) {
 		return own
@@ -84,12 +102,12 @@ func (m *Manifest) order(names []string, builtin func(name string) *layer) ([]*l
 			l := m.used(from, name, builtin)
 			switch {
 			case l == nil:
-				return m.unknownProfile(name, trail)
+				return blame(from, m.unknownProfile(name, trail))
 			case state[l] == done:
 				continue
 			case state[l] == visiting:
-				return fault.New("take one of them out of use", "profiles.%s.use: the profiles form a cycle: %s -> %s",
-					last(trail), strings.Join(trail[slices.Index(trail, name):], " -> "), name)
+				return blame(from, fault.New("take one of them out of use", "profiles.%s.use: the profiles form a cycle: %s -> %s",
+					last(trail), strings.Join(trail[slices.Index(trail, name):], " -> "), name))
 			}
 			state[l], reversed, trail = visiting, append(reversed, l), append(trail, name)
 			if err := visit(l, l.use); err != nil {

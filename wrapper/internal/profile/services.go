@@ -68,11 +68,14 @@ func readService(value any) (s Service, err error) {
 	return s, nil
 }
 
-func (m *Manifest) checkServices() error {
-	for _, name := range sortedKeys(m.Services) {
-		for _, profile := range m.Services[name].Profiles {
+// checkServices takes the services of one of the manifest's files.
+func (m *Manifest) checkServices(services map[string]Service) error {
+	for _, name := range sortedKeys(services) {
+		for _, profile := range services[name].Profiles {
 			if m.used(nil, profile, unreadBuiltin) == nil {
-				return at("services."+strings.TrimSuffix(name, ".service"), m.unknownProfile(profile, nil))
+				err := fault.From(m.unknownProfile(profile, nil))
+				err.Hint += " (a service takes none from hermex.toml or the user's manifest, unless -m or include names that file)"
+				return err.At("services." + strings.TrimSuffix(name, ".service"))
 			}
 		}
 	}

@@ -200,10 +200,10 @@ func (m *Manifest) checkSecrets() error {
 		set, _ := l.values["set"].(values)
 		for _, variable := range sortedKeys(secrets) {
 			if _, both := set[variable]; both {
-				return at(l.locate("secrets"), fault.New("keep one of them", "%s is in set too", fault.Name(variable)))
+				return blame(l, at(l.locate("secrets"), fault.New("keep one of them", "%s is in set too", fault.Name(variable))))
 			}
 			if helper := secrets[variable].Profile; helper != "" && m.used(nil, helper, unreadBuiltin) == nil {
-				return at(l.locate("secrets"), m.unknownProfile(helper, nil))
+				return blame(l, at(l.locate("secrets"), m.unknownProfile(helper, nil)))
 			}
 		}
 	}
@@ -214,8 +214,13 @@ func (m *Manifest) checkSecrets() error {
 // only at what each profile declares itself, and so takes linear time.
 func SecretFiles(m *Manifest) iter.Seq2[string, string] {
 	return func(yield func(file, whose string) bool) {
-		for _, profile := range m.Names() {
-			l := m.profiles[profile]
+		var layers []*layer
+		for _, one := range append([]*Manifest{m}, m.found...) {
+			for _, name := range one.Names() {
+				layers = append(layers, one.profiles[name])
+			}
+		}
+		for _, l := range layers {
 			secrets, _ := l.values["secrets"].(sources)
 			for _, name := range sortedKeys(secrets) {
 				if file := cmp.Or(secrets[name].File, secrets[name].EnvFile); file != "" && !yield(file, "secret "+name+" of "+l.source()) {

@@ -89,6 +89,9 @@ func (s Set) Locate(path string) (o Origin, err error) {
 	if _, kept := s.Kept[o.Path]; kept {
 		return o, nil
 	}
+	if err := profile.CheckConfined(s.Manifest, o.Path); err != nil {
+		return o, err
+	}
 	return inspect(o.Path, unreadableSource)
 }
 
