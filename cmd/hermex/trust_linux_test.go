@@ -226,6 +226,7 @@ func TestAChildCannotChangeWhatDecidesLaterLaunches(t *testing.T) {
 		s.want(rules, changed(inUse), "5")
 		s.want(rules+"-m m.toml -p dev -p mine", changed(inUse), "0")
 		s.want("-p sealed -m m.toml -p dev -p mine", changed(always+" "+inUse), "0")
+		s.want("-p private -m m.toml -p dev -p mine", changed("hermex.toml dotfiles/own.toml "+inUse), "0")
 	})
 }
 
