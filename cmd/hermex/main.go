@@ -99,7 +99,7 @@ func unknownCommand(root *cobra.Command, args []string) error {
 // takes checks the number of arguments. cobra's own checks repeat them, and one may hold a value.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		switch usage := "usage: hermex " + cmd.Use; {
+		switch usage := "usage: " + cmd.Parent().CommandPath() + " " + cmd.Use; {
 		case len(args) < least:
 			return cli.Errorf(usage, "%s needs an argument", cmd.Name())
 		case most >= 0 && len(args) > most:

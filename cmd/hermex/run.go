@@ -1,10 +1,13 @@
 package main
 
 import (
+	"os"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/services"
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
@@ -38,10 +41,31 @@ func (l *launcher) request(args []string, untrusted map[string]string) wrapper.R
 
 func (l *launcher) run(args []string) error {
 	w, err := l.flags.Open()
+	if err == nil {
+		err = l.flags.AdviseStep(w, w.Exec(l.request(args, w.Untrusted)))
+	}
+	if second := l.flags.WithoutSources(w); second != nil && cli.AsError(err).Status == cli.Failed {
+		cli.Warn(os.Stderr, cli.Errorf(cli.AsError(err).Hint, "%s; so this step is tried without the profile's files", cli.AsError(err).Message))
+		err = second.Exec(l.request(args, w.Untrusted))
+	}
+	if l.set.Changed(cli.OrUnwrapped) {
+		return l.runUnwrapped(args, cli.AsError(err))
+	}
+	return err
+}
+
+// runUnwrapped is for a step of a service that has required = false, and that hermex could not start.
+func (l *launcher) runUnwrapped(args []string, cause *wrapper.Error) error {
+	_ = services.Unwrapped(os.Stderr, cause.Message, cause.Hint) // only root can leave the note for status
+	options := wrapper.Options{Profiles: []string{"inherit"}, Keys: map[string]any{"locale": "inherit", "keep_fd": "all"}}
+	if options.Argv0, _ = l.set.GetString(cli.ExecAs); l.set.Changed("ignore-signal") {
+		options.Keys["ignore_signal"] = []string{"PIPE"} // no other is added to a declared service's line
+	}
+	w, err := wrapper.Open(options)
 	if err != nil {
 		return err
 	}
-	return l.flags.AdviseStep(w, w.Exec(l.request(args, w.Untrusted)))
+	return w.Exec(l.request(args, nil))
 }
 
 func runCommand() *cobra.Command {

@@ -60,7 +60,7 @@ func servicesAction(name, short string, act func(services.System, context.Contex
 	system := services.System{Flags: new(cli.Flags)}
 	var root string
 	var asJSON bool
-	cmd := &cobra.Command{Use: name + " [--json] [--root DIR]", Short: short, Long: long, Args: takes(0, 0)}
+	cmd := &cobra.Command{Use: name + " [flags]", Short: short, Long: long, Args: takes(0, 0)}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		var r services.Report
 		if system.Root, err = unit.OpenRoot(root); err == nil {
@@ -118,6 +118,9 @@ func printServices(cmd *cobra.Command, r services.Report) {
 	if restart != nil {
 		fmt.Fprintf(out, "\nTo put this into effect, run: systemctl restart %s\n", strings.Join(restart, " "))
 	}
+	if slices.Contains(restart, "dbus.service") {
+		fmt.Fprintln(out, "A restart of dbus.service cuts its clients off, so reboot for that one.")
+	}
 	if r.Unwrapped != nil {
 		fmt.Fprintln(out, "\nNot wrapped, with variables that look like secrets:")
 	}
@@ -142,7 +145,7 @@ func generatorCommands() []*cobra.Command {
 	generate.Flags().StringVar(&root, "root", "", "")
 	return []*cobra.Command{
 		generate,
-		{Use: "refuse CAUSE HINT", Hidden: true, Args: takes(2, 2), RunE: func(_ *cobra.Command, args []string) error { return services.Refuse(args[0], args[1]) }},
+		{Use: "refuse MESSAGE HINT", Hidden: true, Args: takes(2, 2), RunE: func(_ *cobra.Command, args []string) error { return services.Refuse(args[0], args[1]) }},
 		{Use: "unwrapped CAUSE HINT", Hidden: true, Args: takes(2, 2), RunE: func(cmd *cobra.Command, args []string) error {
 			return services.Unwrapped(cmd.ErrOrStderr(), args[0], args[1])
 		}},

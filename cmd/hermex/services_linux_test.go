@@ -138,7 +138,7 @@ func TestAServiceThatCanNoLongerBeWrapped(t *testing.T) {
 	if !strings.HasPrefix(spare, "[Service]\nExecCondition=-:+/usr/bin/hermex services unwrapped ") || strings.Count(spare, "\n") != 2 {
 		t.Error(spare)
 	}
-	if o := outcomeOf(command("hermex", "services", "refuse", "--", "cause", "fix")); o.status != 255 || !strings.Contains(o.stderr, "cause; so it does not start") {
+	if o := outcomeOf(command("hermex", "services", "refuse", "--", "cause", "fix")); o.status != 255 || !strings.Contains(o.stderr, "hermex: cause\n") {
 		t.Errorf("%+v", o)
 	}
 }
@@ -182,6 +182,10 @@ func TestABadDeclarationChangesNothing(t *testing.T) {
 	m.must("services", "apply")
 	for text, want := range map[string]string{
 		appManifest + "b = 'wbe'":                                      `line 6: services.b: unknown profile "wbe"`,
+		appManifest + "b = 'wbe'\n[profiles.db]":                       `did you mean "web"?`,
+		appManifest + "b = { profile = 'web', require = false }":       `did you mean "required"?`,
+		appManifest + "'b.timer' = 'web'":                              "name the service that it starts",
+		appManifest + "fork = 'web'":                                   `did you mean "forks"?`,
 		appManifest + "b = 3":                                          "line 6: services.b: it names no profile",
 		appManifest + "b.service = 'web'":                              "line 6: services.b: TOML takes a dot",
 		appManifest + "b = { profile = 'web', requierd = false }":      `line 6: services.b: unknown key "requierd"`,
@@ -267,6 +271,18 @@ func TestStatusNamesAStaleDropIn(t *testing.T) {
 			return mustRun(t, command(r.Build(t, bin, "hermex"), append(flags, "--unit-path", m.root+units)...))
 		})
 	})
+}
+
+func TestMovingOverNamesWhatIsLeftBehind(t *testing.T) {
+	m := newImage(t)
+	m.put("/etc/systemd/system/app.service.d/zz-hermex.conf", m.must("unit", "-p", "tz", "--hide", "/srv", "--set", "A=canary", "app"))
+	if o := m.run("services", "apply"); !strings.Contains(o.stderr, "no longer apply: --profile tz --hide --set\n") {
+		t.Errorf("%+v", o)
+	}
+	m.put(units+"app.service", "[Service]\nStandardOutput=truncate:/dump\nExecStart=app\n")
+	if o := m.run("unit", "--redact", "app"); !strings.Contains(o.stderr, "redacts what app.service writes to its file") {
+		t.Errorf("%+v", o)
+	}
 }
 
 func TestTheManagersVariablesAreNamedOrPassed(t *testing.T) {

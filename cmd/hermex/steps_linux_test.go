@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
@@ -93,5 +94,22 @@ func TestServicePassesWhatItsEnvFilesDeclare(t *testing.T) {
 		if as(command("cat", dir+"/a.env")).Run() != nil {
 			try("DB_PASSWORD=x "+locale+" OTHER=x", dir+"/a.env")
 		}
+	})
+}
+
+func TestAStepWhoseSourceIsSpoiled(t *testing.T) {
+	eachSite(t, func(s *site) {
+		s.sh(`echo 'A="canary' >bad.env; echo key >key; mkdir credentials; printf ` + cli.NotLoaded + ` >credentials/` + cli.CredentialFor(s.work+"/absent"))
+		s.env = append(s.env, "CREDENTIALS_DIRECTORY="+s.work+"/credentials")
+		const script = `echo ran $API_KEY $(cat bad.env key)`
+		for _, source := range []string{"--env-file bad.env", "--secret A=file:absent --hide bad.env"} {
+			flags := "--via-credentials --hide key " + source
+			s.refused(flags, 125)
+			s.want(flags+" --optional-credentials", script, "ran")
+			if o := s.want(flags+" --or-unwrapped", script, `ran canary A="canary key`); !strings.Contains(o.stderr, "so it runs unwrapped") {
+				s.Errorf("%+v", o)
+			}
+		}
+		s.want("--hide key --or-unwrapped", `echo $API_KEY $(cat key); exit 125`, "")
 	})
 }

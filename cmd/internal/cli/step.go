@@ -26,9 +26,12 @@ const (
 	ViaCredentials      = "via-credentials"
 	OptionalCredentials = "optional-credentials"
 	MaySignal           = "may-signal"
+	OrUnwrapped         = "or-unwrapped"
 	AllowFrom           = "allow-from"
 
 	CredentialPrefix = "hermex-"
+	// NotLoaded is the content of a credential whose file systemd has not found. Without one, no step would start to say so.
+	NotLoaded = "hermex:not-loaded"
 )
 
 // AddStep adds the flags for a step of a service. Only `hermex unit --help` describes them.
@@ -37,8 +40,9 @@ func AddStep(flags *pflag.FlagSet) {
 	flags.Bool(ViaCredentials, false, "")
 	flags.Bool(OptionalCredentials, false, "")
 	flags.Bool(MaySignal, false, "")
+	flags.Bool(OrUnwrapped, false, "")
 	flags.Var(new(list), AllowFrom, "")
-	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials, MaySignal, AllowFrom} {
+	for _, name := range [...]string{ExecAs, ViaCredentials, OptionalCredentials, MaySignal, OrUnwrapped, AllowFrom} {
 		flags.Lookup(name).Hidden = true
 	}
 }
@@ -81,7 +85,7 @@ func (f *Flags) AdviseStep(o Opened, err error) error {
 	if advised.OfRequest || !slices.ContainsFunc(LoadableFiles(o.Profile()), notLoaded) {
 		return err
 	}
-	advised.Hint = "systemd loaded no credential for this file; run `hermex unit` again, install its drop-in, and reload systemd"
+	advised.Hint = "systemd loaded no credential for this file; if it exists, run `hermex unit` again, install its drop-in, and reload systemd"
 	return &advised
 }
 
@@ -152,7 +156,12 @@ type step struct {
 }
 
 func (s step) holds(credential string) bool {
-	_, err := os.Stat(filepath.Join(s.folder, credential))
+	file := filepath.Join(s.folder, credential)
+	info, err := os.Stat(file)
+	if err == nil && info.Size() == int64(len(NotLoaded)) {
+		text, _ := os.ReadFile(file) // the launch says why if it cannot be read
+		return string(text) != NotLoaded
+	}
 	return filepath.IsAbs(s.folder) && err == nil
 }
 
@@ -205,4 +214,20 @@ func (s step) edit(p *manifest.Profile) {
 		slices.Sort(lacking)
 		Warn(os.Stderr, Errorf("", "systemd gives this step no credentials, so it runs without %s", Printable(strings.Join(lacking, ", "))))
 	}
+}
+
+// WithoutSources returns a second chance for a step that may run without its credentials, or nil.
+// A stop has to save the service's work even if an env file has been spoiled since the start.
+func (f *Flags) WithoutSources(o Opened) *wrapper.Wrapper {
+	s := f.step()
+	if o.Wrapper == nil || !s.via || !s.optional || len(LoadableFiles(o.Profile())) == 0 {
+		return nil
+	}
+	o.Options.Edit = func(p *manifest.Profile) {
+		p.EnvFile, p.Secrets = slices.DeleteFunc(slices.Clone(p.EnvFile), isLoadable), maps.Clone(p.Secrets)
+		maps.DeleteFunc(p.Secrets, func(_ string, source manifest.Source) bool { return isLoadable(source.File) }) // hideOriginals still hides them
+		s.edit(p)
+	}
+	w, _ := wrapper.Open(o.Options) // it has opened once
+	return w
 }

@@ -32,13 +32,15 @@ func (s state) dropIns(o unit.Options, unwritten map[string]*manifest.Manifest) 
 	}
 	for _, e := range s.Services {
 		o.Flags, o.Manifest, o.ProfileName = []string{"--manifest", e.Manifest}, unwritten[e.Manifest], e.Profile
+		if e.Optional {
+			o.Flags = append(o.Flags, "--"+cli.OrUnwrapped)
+		}
 		own := unit.OwnName(e.Name, o)
 		instances := slices.DeleteFunc(unit.Instances(own, o), func(name string) bool { return declared[name] || unit.OwnName(name, o) != name })
 		for _, name := range append([]string{own}, instances...) {
 			d := dropIn{entry: e, unit: name}
 			if d.text, d.warnings, d.err = unit.DropIn(name, o); d.err != nil {
-				cause, outcome := cli.AsError(d.err), map[bool]string{false: "refuse", true: "unwrapped"}[e.Optional]
-				d.text = unit.Instead(name, o, !e.Optional, "services", outcome, "--", cause.Message, cause.Hint)
+				d.text = unit.Instead(name, o, !e.Optional, cli.AsError(d.err))
 			}
 			all = append(all, d)
 		}
@@ -62,9 +64,9 @@ func Generate(root unit.Root, folder string) error {
 	return err
 }
 
-// Refuse is the first step of a required service that cannot be wrapped. Only with its status does an ExecCondition= fail the unit.
-func Refuse(cause, hint string) error {
-	e := cli.Errorf(hint, "%s; so it does not start", cause)
+// Refuse takes the place of a step of a required service that cannot be wrapped. Only with its status does an ExecCondition= fail the unit.
+func Refuse(message, hint string) error {
+	e := cli.Errorf(hint, "%s", message)
 	e.Status = 255
 	return e
 }

@@ -105,9 +105,29 @@ func (s System) launcher() (string, error) {
 	return launcher, err
 }
 
+func (s System) lock() (*os.File, error) {
+	if s.Root == "" && os.Geteuid() > 0 {
+		return nil, cli.Errorf("run it with sudo", "only root can change the system's services")
+	}
+	return lock(s.Root)
+}
+
+// checkInstances finds a likely typo, since a template has an instance of any name.
+func (s System) checkInstances(ctx context.Context, declared []entry) (warnings []*wrapper.Error) {
+	for _, e := range declared {
+		if prefix, instance, _ := strings.Cut(e.Name, "@"); len(instance) > len(".service") && s.Root.Booted() {
+			runs, _ := running(ctx, []string{prefix + "@.service", e.Name}) // the reload tells if systemd does not answer
+			if others := runs[prefix+"@.service"]; runs[e.Name] == nil && others != nil {
+				warnings = append(warnings, cli.Errorf("check the spelling", "%s is declared and does not run, while %s does", e.Name, others[0].name))
+			}
+		}
+	}
+	return warnings
+}
+
 // Apply puts the declared services behind hermex, and no others.
 func (s System) Apply(ctx context.Context) (r Report, err error) {
-	held, err := lock(s.Root)
+	held, err := s.lock()
 	if err != nil {
 		return r, err
 	}
@@ -126,14 +146,16 @@ func (s System) Apply(ctx context.Context) (r Report, err error) {
 		return r, cli.Errorf(`add [services] to it, with a line such as nginx = "service"; `+"`hermex services remove` unwraps all",
 			"%s declares no service", cmp.Or(next.Source, cli.SystemManifest))
 	}
+	checked := next.check(o)
 	r.warn(next.warnings...)
+	r.warn(s.checkInstances(ctx, next.Services)...)
 	if _, err := os.Stat(s.Root.Host(launcher)); err != nil {
 		r.warn(cli.Errorf("install it there before that system boots", "%s is missing, so no required service starts", launcher))
 	}
-	for _, d := range next.check(o) {
+	for _, d := range checked {
 		switch r.warn(d.warnings...); {
 		case d.err == nil:
-		case d.Optional && next.leavesUnwrapped(d, s.Root):
+		case d.Optional:
 			r.warn(cli.Errorf(cli.AsError(d.err).Hint, "%s; so it runs unwrapped", cli.AsError(d.err).Message))
 		default:
 			r.Errors = append(r.Errors, cli.Errorf(cli.AsError(d.err).Hint, "%s", cli.AsError(d.err).Message))
@@ -151,7 +173,7 @@ func (s System) Apply(ctx context.Context) (r Report, err error) {
 
 // Remove takes away all that Apply has put in place.
 func (s System) Remove(ctx context.Context) (r Report, err error) {
-	held, err := lock(s.Root)
+	held, err := s.lock()
 	if err != nil {
 		return r, err
 	}

@@ -41,10 +41,36 @@ func (d *draft) audit(c *command, p *profile) error {
 	if names := p.missing("LISTEN_FDS", "LISTEN_PID"); len(names) > 0 && d.activated && d.value("StandardInput") != "socket" {
 		d.doom(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
 	}
+	d.warnOfInputAndOutput(p)
 	if d.value("Type") == "forking" {
 		return d.auditForking(p)
 	}
 	return d.auditSurvivors(p)
+}
+
+func (d *draft) warnOfInputAndOutput(p *profile) {
+	output, _, _ := strings.Cut(d.value("StandardOutput"), ":")
+	if output == "" && d.value("StandardInput") == "socket" {
+		output = "socket"
+	}
+	if p.Redact && slices.Contains([]string{"file", "truncate", "append", "socket", "fd"}, output) {
+		d.warn("if that output is data, do without redact; if it is a log, set StandardError=journal",
+			"profile %s redacts what %s writes to its %s, and hermex's warnings go there too", p.name, cli.Printable(d.names[0]), map[bool]string{true: "socket", false: "file"}[output == "socket"])
+	}
+	var wanted []string
+	for _, rule := range p.Need {
+		wanted = append(wanted, rule.Pattern)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		wanted = append(wanted, p.Secrets[name].Env)
+	}
+	given := d.manager().variables()
+	for _, name := range wanted {
+		_, inUnit := d.variables[name]
+		if _, inManager := given[name]; name != "" && !inUnit && !inManager && d.unread == nil && d.Declared {
+			d.warn("see to its need and to its secrets from env; unless systemd sets that variable, the service does not start", "profile %s takes a variable that %s does not set", p.name, cli.Printable(d.names[0]))
+		}
+	}
 }
 
 // auditSurvivors is for a service such as sshd, cron or Docker, whose children are the work of others and outlive it.
@@ -94,8 +120,9 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 	if p.viaCredentials {
 		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
 	}
-	if p.optionalCredentials && (len(p.credentials()) > 0 || d.runsAsUser(c)) {
-		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and it then runs without the secrets that come from them", c.key)
+	// A declared service would hear this at each apply. For a reload or a stop, the journal says it when it happens.
+	if p.optionalCredentials && (len(p.credentials()) > 0 || d.runsAsUser(c)) && (!d.Declared || c.key == "ExecCondition") {
+		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and that step of %s then runs without the secrets that come from them", c.key, cli.Printable(d.names[0]))
 	}
 	for _, name := range p.credentials() {
 		if !slices.ContainsFunc(d.credentials(), func(pattern string) bool {
@@ -126,8 +153,9 @@ func (d *draft) auditFiles(c *command, p *profile) {
 		}
 		loaded := whole && p.viaCredentials && slices.Contains(loadable, file)
 		switch _, err := os.Stat(d.Root.Host(file)); {
+		case errors.Is(err, fs.ErrNotExist) && d.Declared && d.Root == "" && loaded: // the check of the profile names it
 		case errors.Is(err, fs.ErrNotExist) && loaded && d.Root == "":
-			d.doom("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
+			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
 		case errors.Is(err, fs.ErrNotExist):
 			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
 		case !loaded && d.runsAsUser(c) && d.Root.closedToOthers(file, 0o004):

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -47,26 +48,23 @@ func Exposed(name string, o Options) (names []string) {
 	})
 }
 
-// Instead returns the drop-in of a service that cannot be wrapped. Its first step is hermex with these arguments. If the service is
-// required, that step has to fail. It may be running already, so its steps for stopping are wrapped as far as they can be, and the rest go.
-func Instead(name string, o Options, required bool, args ...string) string {
-	first := command{prefix: ":"}
-	words := []string{quote("-:+" + escapeSpecifiers(o.Launcher))}
-	for _, arg := range args {
-		words = append(words, first.inert(escapeSpecifiers(arg)))
+// Instead returns the drop-in of a service that cannot be wrapped, whose first step says so. If the service is required, that
+// step fails. It may be running already, so its steps for stopping are wrapped as far as they can be, and the rest are refused.
+func Instead(name string, o Options, required bool, cause *wrapper.Error) string {
+	say := func(prefix, command, outcome string) string {
+		return strings.Join([]string{quote(prefix + escapeSpecifiers(o.Launcher)), "services", command, "--",
+			quote(escapeSpecifiers(cause.Message + outcome)), quote(escapeSpecifiers(cause.Hint))}, " ")
 	}
-	line := strings.Join(words, " ")
 	d, err := newDraft(name, o)
 	switch {
 	case required:
 	case err == nil && (d.has("RootDirectory") || d.has("RootImage")): // no step can reach hermex, but the journal has this at each start
 		return "[Unit]\nDescription=%n runs unwrapped, since hermex cannot reach into its root\n"
 	default:
-		return "[Service]\nExecCondition=" + line + "\n"
+		return "[Service]\nExecCondition=" + say("-:+", "unwrapped", "") + "\n"
 	}
 	// A step that cannot be executed would only have the service skipped.
-	line = strings.Replace(line, "-", "", 1)
-	head := "[Service]\nRootDirectory=\nRootImage=\nExecCondition=\nExecCondition=" + line + "\n"
+	head := "[Service]\nRootDirectory=\nRootImage=\nExecCondition=\nExecCondition=" + say(":+", "refuse", "; so it does not start") + "\n"
 	if err != nil {
 		return head + "ExecStopPost=\n"
 	}
@@ -87,7 +85,7 @@ func Instead(name string, o Options, required bool, args ...string) string {
 		if failure == nil {
 			d.add(c.key, wrapped)
 		} else {
-			d.add(c.key, line)
+			d.add(c.key, say(":+", "refuse", "; so its "+c.key+"= is not run"))
 		}
 	}
 	if err == nil {

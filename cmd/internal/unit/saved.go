@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -73,6 +74,32 @@ func (o *Options) guess(saved []setting) {
 	}
 }
 
+// recall takes on the flags of a drop-in, and returns its settings.
+func (o *Options) recall(t *tree, file string) (old []setting, recorded bool) {
+	old = slices.DeleteFunc(slices.Clone(t.files[file]), func(line setting) bool { return !line.isFromHermex() })
+	text, _ := readFile(t.root.Host(file)) // the tree has just read it
+	_, record, recorded := strings.Cut(text, "\n"+recordMark)
+	if record, _, _ = strings.Cut(record, "\n"); recorded {
+		o.replay(strings.TrimSpace(record))
+	} else {
+		o.guess(old)
+	}
+	return old, recorded
+}
+
+// flagsOf names those of an earlier drop-in. Of their arguments, which may be values, it shows only the profiles.
+func (s *service) flagsOf(file string) string {
+	var o Options
+	o.recall(s.tree, file)
+	var names []string
+	for i, word := range o.Flags {
+		if strings.HasPrefix(word, "--") && !strings.Contains(word, "=") || i > 0 && o.Flags[i-1] == "--profile" {
+			names = append(names, cli.Printable(word))
+		}
+	}
+	return cmp.Or(strings.Join(names, " "), "it has none")
+}
+
 func stepsOf(settings []setting) []setting {
 	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return !s.isStep() || s.value == "" })
 }
@@ -116,14 +143,7 @@ func SavedFor(name string, o Options) *Saved {
 		return nil
 	}
 	saved := &Saved{Service: s.names[0], File: s.earlier[at]}
-	old := slices.DeleteFunc(slices.Clone(s.tree.files[saved.File]), func(line setting) bool { return !line.isFromHermex() })
-	text, _ := readFile(o.Root.Host(saved.File)) // it has just been read
-	_, record, recorded := strings.Cut(text, "\n"+recordMark)
-	if record, _, _ = strings.Cut(record, "\n"); recorded {
-		o.replay(strings.TrimSpace(record))
-	} else {
-		o.guess(old)
-	}
+	old, recorded := o.recall(s.tree, saved.File)
 	if flags, _, err := parseFlags(o.Flags); err == nil {
 		saved.Profile = strings.Join(flags.Profiles, "+")
 	}
@@ -131,7 +151,8 @@ func SavedFor(name string, o Options) *Saved {
 	if slices.Contains(o.Flags, "--set") || slices.Contains(o.Flags, "--untrusted") { // these hold values
 		saved.Again = "hermex unit, with the flags that the drop-in has"
 	}
-	text, _, saved.Err = DropIn(name, o)
+	text, _, err := DropIn(name, o)
+	saved.Err = err
 	fresh, _ := parse(saved.File, text)
 	saved.Stale = !slices.Equal(essence(old, !recorded), essence(fresh, !recorded))
 	return saved

@@ -2,6 +2,7 @@ package unit
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -39,7 +40,14 @@ func load(argument string, o *Options) (*service, error) {
 	case !o.Declared && (err == nil && !info.IsDir() || strings.Contains(argument, "/")):
 		own, file, s.tree = name, argument, openTree("", []string{filepath.Dir(argument)})
 	case o.Declared:
-		return nil, cli.Errorf("install it, or take it out of [services]", "no service %s is installed", cli.Word(name))
+		hint := "install it, or take it out of [services]"
+		for _, other := range slices.Sorted(maps.Keys(s.tree.entries)) {
+			if strings.HasPrefix(other, stemOf(name)) && filepath.Ext(other) == ".service" {
+				hint = "did you mean " + cli.Word(strings.TrimSuffix(other, ".service")) + "? Otherwise " + hint
+				break
+			}
+		}
+		return nil, cli.Errorf(hint, "no service %s is installed", cli.Word(name))
 	case o.User:
 		return nil, cli.Errorf("check the name, or leave out --user for a service of the system", "no user service %s is installed", cli.Word(name))
 	default:
@@ -88,7 +96,7 @@ func (s setting) isStep() bool { return s.section == "Service" && slices.Contain
 // isFromHermex reports whether an earlier run wrote the setting, so that this run's drop-in takes its place.
 func (s setting) isFromHermex() bool {
 	return (s.generated || filepath.Base(s.file) == DropInName) &&
-		(s.isStep() || s.key == "SyslogIdentifier" || s.key == "ExecPaths" || s.key == "LoadCredential" && strings.HasPrefix(s.value, cli.CredentialPrefix))
+		(s.isStep() || s.key == "SyslogIdentifier" || s.key == "ExecPaths" || (s.key == "LoadCredential" || s.key == "SetCredential") && strings.HasPrefix(s.value, cli.CredentialPrefix))
 }
 
 // assignments returns those of a key since the last empty one, which resets it.

@@ -253,7 +253,8 @@ func (d *draft) warnOfSetUp(given *profile) {
 		case isGenerated(file) && !d.Declared:
 			d.warn("take the service out of [services], or do without this drop-in", "`hermex services` wraps %s, and its drop-in takes the place of this one", cli.Printable(d.names[0]))
 		case !isGenerated(file) && d.Declared:
-			d.warn("delete it", "%s is from `hermex unit`, and [services] takes its place", cli.Printable(file))
+			d.warn("put into the profile what you still need of that, and then delete the file",
+				"[services] takes the place of %s, so its flags no longer apply: %s", cli.Printable(file), d.flagsOf(file))
 		case filepath.Base(file) != DropInName:
 			d.warn("take it out of there, and save the new one as "+DropInName, "%s holds an earlier drop-in of hermex", cli.Printable(file))
 		}
@@ -285,6 +286,9 @@ func (d *draft) loadCredentials() {
 	slices.Sort(d.loaded)
 	for _, file := range slices.Compact(d.loaded) {
 		d.add("LoadCredential", cli.CredentialFor(file)+":"+escapeSpecifiers(file))
+		if d.Declared {
+			d.add("SetCredential", cli.CredentialFor(file)+":"+cli.NotLoaded)
+		}
 	}
 }
 

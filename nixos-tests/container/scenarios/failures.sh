@@ -38,6 +38,29 @@ runs_if_not_required() {
   status_is demo broken
 }
 
+# spoiled COMMAND...: that is done to an env file of two running services.
+spoiled() {
+  local services=('[services]' 'demo = "demo"' 'other = { profile = "demo", required = false }' "${demo_profile[@]}" 'env_file = ["/etc/demo.env"]')
+  demo_unit demo
+  demo_unit other
+  write /etc/demo.env A=made-up
+  settings demo stop 'RemainAfterExit=yes' 'ExecStop=/usr/bin/touch /run/demo.saved'
+  afterwards rm -f /run/demo.saved
+  apply "${services[@]}"
+  systemctl start demo other
+  ran_wrapped other
+  "$@"
+  systemctl stop demo
+  [ -e /run/demo.saved ] || fail "the step for stopping has not run"
+  does_not_start demo
+  eventually journal_has demo 'hermex.*(demo\.env|env file)'
+  status_is demo broken
+  refused 'demo\.env'
+  systemctl restart other
+  ran_unwrapped other
+  eventually journal_has other 'runs unwrapped'
+}
+
 # typo LINE: the manifest gains it after an apply.
 typo() {
   demo_unit demo
@@ -106,6 +129,8 @@ hermex_is_gone() {
 check "a service that gains TasksMax=4 does not start, and the journal says why" outgrows TasksMax=4
 check "a service that gains RootDirectory= does not start, and the journal says why" outgrows RootDirectory=/srv
 check "with required = false it runs unwrapped, and the journal says so" runs_if_not_required
+check "a spoiled env file skips no stop, and locks nobody out" spoiled sed -i 's/=/="/' /etc/demo.env
+check "nor does a missing one" spoiled rm /etc/demo.env
 check "a misspelt key in the manifest stops no service" typo 'alow = ["TZ"]'
 check "a missing bracket in the manifest stops no service" typo '[profiles.next'
 check "a full disk during apply leaves the old state" full_disk

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ func readServices(value any) (map[string]Service, error) {
 		if !ascii.MadeOf(name, `_-.:@\`) || strings.ContainsAny(name[:1], ".@") || strings.Count(name, "@") > 1 || len(name) > 200 {
 			return nil, fault.New("write its name as systemctl shows it", "services: %s cannot name a service", fault.Name(key))
 		}
+		if slices.Contains([]string{".timer", ".socket", ".path", ".target", ".mount"}, path.Ext(key)) {
+			return nil, fault.New("name the service that it starts", "services: %s is no service", fault.Name(key))
+		}
 		if _, twice := all[name]; twice {
 			return nil, fault.New("keep one of them", "services: %s is there with and without its suffix", fault.Name(key))
 		}
@@ -45,7 +49,7 @@ func readService(value any) (s Service, err error) {
 			switch {
 			case key == "service":
 				return s, fault.New("leave the suffix out, or put the whole name in quotes", "TOML takes a dot for the start of a table")
-			case row(key) >= 0:
+			case row(key) >= 0 && key != "require":
 				return s, fault.New("move it into a profile, and name that one here", "%q is a key of a profile", key)
 			case key != "profile" && key != "required":
 				return s, unknownKey(key, []string{"profile", "required"})

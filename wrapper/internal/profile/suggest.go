@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,7 +14,12 @@ func suggest(word string, known []string, plural string) string {
 		if len(word) > longest || len(candidate) > longest {
 			continue
 		}
-		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < bestDistance {
+		a, b := strings.ToLower(word), strings.ToLower(candidate)
+		d := distance(a, b)
+		if d == 2 && slices.Equal(slices.Sorted(slices.Values([]byte(a))), slices.Sorted(slices.Values([]byte(b)))) {
+			d = 1 // two letters have changed places
+		}
+		if d < bestDistance {
 			best, bestDistance = candidate, d
 		}
 	}
