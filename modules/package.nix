@@ -59,7 +59,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-sgfXDkdEgtVq4d9gPHh3ZcgwUhjB0Vswn9Ct9sLsQ5s=";
+  vendorHash = "sha256-kFVUz9JpaZ1US6rxNAM4aqaO0HRLkKY0KQGm6GHmExE=";
 
   # Every program, since hermex looks for its helpers beside itself.
   subPackages = map (name: "cmd/${name}") (

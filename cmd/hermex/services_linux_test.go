@@ -275,7 +275,7 @@ func TestStatusNamesAStaleDropIn(t *testing.T) {
 
 func TestMovingOverNamesWhatIsLeftBehind(t *testing.T) {
 	m := newImage(t)
-	m.put("/etc/systemd/system/app.service.d/zz-hermex.conf", m.must("unit", "-p", "tz", "--hide", "/srv", "--set", "A=canary", "app"))
+	m.put("/etc/systemd/system/app.service.d/zz-hermex.conf", m.must("unit", "-p", "tz", "--hide", "/srv", "--set", "A=b", "app"))
 	if o := m.run("services", "apply"); !strings.Contains(o.stderr, "no longer apply: --profile tz --hide --set\n") {
 		t.Errorf("%+v", o)
 	}

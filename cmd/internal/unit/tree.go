@@ -214,7 +214,7 @@ func (t *tree) startedBy(kind string) map[string]bool {
 	for entry := range t.entries {
 		name := strings.TrimSuffix(entry, ".d")
 		suffix := filepath.Ext(name)
-		if suffix != kind && (kind != "OnFailure" || !strings.Contains(otherTypes+" .service ", suffix+" ")) {
+		if suffix != kind && (kind != "OnFailure" || suffix != ".service" && !slices.Contains(strings.Fields(otherTypes), suffix)) {
 			continue
 		}
 		_, file := t.resolve(name)

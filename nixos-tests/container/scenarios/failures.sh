@@ -52,7 +52,8 @@ spoiled() {
   "$@"
   systemctl stop demo
   [ -e /run/demo.saved ] || fail "the step for stopping has not run"
-  does_not_start demo
+  systemctl start demo # a simple service counts as started once hermex is
+  eventually systemctl --quiet is-failed demo
   eventually journal_has demo 'hermex.*(demo\.env|env file)'
   status_is demo broken
   refused 'demo\.env'
