@@ -31,16 +31,22 @@ secret-looking settings move to private files there, which no server can read.
 Its other settings, the client's placeholders, and the file's comments and layout
 stay. It keeps the folders that its arguments name. No value is ever shown.
 
+With --private, each server also gets a lasting home of its own. Of yours it then
+sees only its code, your toolchains and the folders that its entry names.
+
 Run it again after you have added a server or a setting.`,
 		Example: `  hermex-mcp adopt ~/.cursor/mcp.json
   hermex-mcp adopt --write ~/.cursor/mcp.json
+  hermex-mcp adopt --write --private ~/.cursor/mcp.json
   hermex-mcp adopt --undo ~/.cursor/mcp.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case len(args) != 1:
 				return cli.Errorf("`hermex-mcp adopt --help` has examples", "adopt takes one configuration file")
-			case a.undo && (a.write || a.Unsealed || len(a.Skip) > 0):
-				return cli.Errorf("give --undo alone, or with --keep-edits", "--undo does not go with --write, --skip or --unsealed")
+			case a.undo && (a.write || a.Unsealed || a.Private || len(a.Skip) > 0):
+				return cli.Errorf("give --undo alone, or with --keep-edits", "--undo does not go with --write, --skip, --private or --unsealed")
+			case a.Private && a.Unsealed:
+				return cli.Errorf("give one of them", "--private does not go with --unsealed")
 			case a.keepEdits && !a.undo:
 				return cli.Errorf("add --undo", "--keep-edits is a way to undo")
 			}
@@ -54,6 +60,7 @@ Run it again after you have added a server or a setting.`,
 	flags.BoolVar(&a.undo, "undo", false, "restore the configuration as it was before the last --write, byte for byte")
 	flags.BoolVar(&a.keepEdits, "keep-edits", false, "with --undo, take hermex out of a configuration that has changed since")
 	flags.StringArrayVar(&a.Skip, "skip", nil, "leave the server `NAME` as it is; repeat it for several")
+	flags.BoolVar(&a.Private, "private", false, "give each sealed server a home of its own in place of yours, also those that were adopted before")
 	flags.BoolVar(&a.Unsealed, "unsealed", false, "hide no files, for a host that cannot; servers can then read one another's key files")
 	return cmd
 }

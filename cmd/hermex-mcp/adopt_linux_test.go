@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io/fs"
 	"maps"
@@ -22,6 +23,7 @@ type desk struct {
 	t            *testing.T
 	user         user
 	home, config string
+	dir          string // where the client starts programs, if not in the project
 }
 
 func newDesk(t *testing.T, config, text string, files map[string]string) *desk {
@@ -38,7 +40,7 @@ func newDesk(t *testing.T, config, text string, files map[string]string) *desk {
 func (d *desk) run(env []string, words ...string) (out string, status int) {
 	d.t.Helper()
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Dir, cmd.SysProcAttr = d.home+"/project", d.user.owning(d.t, d.home)
+	cmd.Dir, cmd.SysProcAttr = cmp.Or(d.dir, d.home+"/project"), d.user.owning(d.t, d.home)
 	cmd.Env = append([]string{"PATH=" + testkit.Path, "HOME=" + d.home, "CLIENT_API_KEY=canary-of-the-client"}, env...)
 	text, err := cmd.CombinedOutput()
 	return strings.ReplaceAll(string(text), d.home+"/", "@/"), testkit.Status(err)

@@ -31,7 +31,7 @@ func (p *Plan) Check(ctx context.Context) error {
 		return err
 	}
 	switch info, err := os.Stat(p.store.config); {
-	case err != nil || !p.Changes():
+	case err != nil || len(p.changes) == 0:
 	case info.Mode()&0o200 == 0:
 		return cli.Errorf("make it writable, or change what it is generated from", "%s is read-only", cli.Printable(p.store.config))
 	case !isOwn(info):
@@ -43,7 +43,7 @@ func (p *Plan) Check(ctx context.Context) error {
 	}
 	defer os.RemoveAll(trial)
 	for _, a := range p.adoptees {
-		m, err := p.profiles.writeTrial(filepath.Join(trial, manifestName), a.profileName)
+		m, err := p.profiles.writeTrial(filepath.Join(trial, manifestName), a.profileName, p.folders)
 		if err != nil {
 			return err
 		}
@@ -55,12 +55,15 @@ func (p *Plan) Check(ctx context.Context) error {
 }
 
 // writeTrial writes a manifest with one profile and those that it may use, so that a trial does not grow with
-// the number of servers. It has no secrets, whose files are not there yet.
-func (p *profiles) writeTrial(path, profile string) (*manifest.Manifest, error) {
+// the number of servers. It has no secrets, whose files are not there yet, and no dir that is still to be made.
+func (p *profiles) writeTrial(path, profile string, unmade []string) (*manifest.Manifest, error) {
 	top, kept := maps.Clone(p.top), map[string]any{}
 	for names := append(manifest.BuiltIn(), profile); len(names) > 0; names = names[1:] {
 		if keys := maps.Clone(p.find(names[0])); keys != nil && kept[names[0]] == nil {
 			delete(keys, "secrets")
+			if dir, _ := keys["dir"].(string); slices.Contains(unmade, dir) {
+				delete(keys, "dir")
+			}
 			kept[names[0]], names = keys, append(names, keys.list("use")...)
 		}
 	}
@@ -90,7 +93,8 @@ func (a *adoptee) try(ctx context.Context, m *manifest.Manifest) error {
 
 	hermex, _ := a.text("command")
 	trial := filepath.Dir(m.File)
-	keys := map[string]any{"allow": []string{"HOME", "USERPROFILE"}, "set": map[string]string{cacheVariable: trial}}
+	// The trial leaves neither a cache nor a private home behind.
+	keys := map[string]any{"allow": []string{"HOME", "USERPROFILE"}, "set": map[string]string{cacheVariable: trial, stateVariable: trial}}
 	w, err := wrapper.Open(wrapper.Options{Keys: keys})
 	if err != nil {
 		return err
@@ -101,7 +105,10 @@ func (a *adoptee) try(ctx context.Context, m *manifest.Manifest) error {
 	}
 	refusal := cli.ReadReport(result.Stderr)
 	hint := cmp.Or(refusal.Hint, "see what `hermex doctor -p sealed` says")
-	if a.sealed && a.fresh {
+	switch {
+	case a.private:
+		hint += "; or do without --private"
+	case a.sealed && a.fresh:
 		hint += "; or use --unsealed, under which servers can read one another's key files"
 	}
 	return cli.Errorf(hint, "%s", cmp.Or(refusal.Message, result.Err().Error()))

@@ -58,7 +58,7 @@ func (p *Plan) keepFolders(a *adoptee) {
 	}
 	a.commandCode, a.added.Named = slices.Clone(a.code), map[string]string{}
 	for _, s := range a.env {
-		if !slices.Contains(a.arriving, s.name) || policy.LoadsCode(s.name) || slices.Contains([]string{"PATH", "HOME", "SHELL", "PWD"}, s.name) {
+		if !slices.Contains(a.arriving, s.name) || !mayNameData(s.name) {
 			continue
 		}
 		for _, part := range splitPaths(s.value) {
@@ -72,6 +72,11 @@ func (p *Plan) keepFolders(a *adoptee) {
 		}
 	}
 	a.writes = slices.Compact(kept)
+}
+
+// mayNameData reports whether a path in that variable is one that the server may write to.
+func mayNameData(variable string) bool {
+	return !policy.LoadsCode(variable) && !slices.Contains([]string{"PATH", "HOME", "SHELL", "PWD"}, variable)
 }
 
 // isFilledPath reports whether a word with placeholders is a path. That goes into hermex's own
@@ -145,8 +150,12 @@ func (p *Plan) holdsKeys(name, path string) bool {
 func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 	folder, home := filepath.Dir(path), resolve(p.store.home)
 	switch resolved := resolve(path); {
-	case cli.Within(resolve(p.store.root()), resolved) || cli.Within(resolve(p.store.caches()), resolved) || resolved == p.store.config:
+	case cli.Within(resolve(p.store.root()), resolved) || cli.Within(resolve(p.store.caches()), resolved) || resolved == p.store.config,
+		cli.Within(resolve(p.store.state()), resolved):
 		a.note("%s names a place that holds every server's keys or code, which stays hidden", about)
+		return ""
+	case a.private && cli.Within(resolved, home):
+		a.note("%s names the whole home, in whose place it has a private one; name the folders that it needs, and adopt again", about)
 		return ""
 	case isFolder(path):
 		if cli.Within(resolved, home) {
@@ -172,6 +181,10 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 		return "" // it is some other kind of name, such as the path of a URL
 	case filepath.Ext(path) != "" && exists(folder) && !p.isShared(folder):
 		return folder
+	}
+	if a.private && p.inHome(path) {
+		a.note("what %s names does not exist, so the server will make it in its private home; to have it in yours, make it first", about)
+		return path
 	}
 	a.note("it may be unable to make what %s names; make a new folder, name that or a file in it, and adopt again", about)
 	return path

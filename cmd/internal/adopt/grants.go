@@ -16,6 +16,9 @@ func (p *Plan) grantPaths(a *adoptee) {
 	ownFlags := without(a.flagValues("--writable"), a.added.Flags)
 	named := a.added.Named
 	p.keepFolders(a)
+	if a.private {
+		p.showOwnFiles(a)
+	}
 
 	var dropped []string
 	a.added.Paths = map[string][]string{}

@@ -23,7 +23,12 @@ type change struct {
 // Write carries the plan out. It records the changes first and replaces the configuration last, so
 // that after a crash at any point the client still works and no key is lost.
 func (p *Plan) Write() error {
-	if !p.Changes() {
+	for _, folder := range p.folders {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return cli.Errorf("check that you may write there", "cannot make %s: %v", cli.Printable(folder), cause(err))
+		}
+	}
+	if len(p.changes) == 0 {
 		return nil
 	}
 	unlock, err := p.store.lock()

@@ -38,7 +38,13 @@ func (p *Plan) noteLeftovers(d *document) {
 		if folder := p.store.keys(name); holdsFiles(folder) {
 			left = append(left, "its keys in "+folder)
 		}
-		if !used[name] && left != nil {
+		if used[name] {
+			continue
+		}
+		if folders := slices.DeleteFunc(p.store.foldersOf(name, p.profiles.find(name)), isEmpty); len(folders) > 0 {
+			left = append(left, "its logins and data in "+strings.Join(folders, " and "))
+		}
+		if left != nil {
 			p.note("the server %s has gone from the configuration; unless you want it back, delete %s", name, strings.Join(left, ", and "))
 		}
 	}
@@ -59,6 +65,29 @@ func (s *store) leftInCaches() []string {
 	}
 	return []string{"The servers no longer look in " + cli.Printable(strings.Join(left, ", ")) + ". Data that one has saved beside its package is still there, so copy it out before you delete that."}
 }
+
+// privateFolders lists the private homes and working directories that the stored manifest names.
+func (s *store) privateFolders() (folders []string) {
+	p, err := readProfiles(s.manifest())
+	if err != nil {
+		return nil // a broken manifest must not keep an undo from happening
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.top.peek("profiles"))) {
+		folders = append(folders, s.foldersOf(name, p.find(name))...)
+	}
+	return folders
+}
+
+// leftInHomes names those of the folders that the manifest no longer does.
+func (s *store) leftInHomes(before []string) []string {
+	left := slices.DeleteFunc(without(before, s.privateFolders()), isEmpty)
+	if len(left) == 0 {
+		return nil
+	}
+	return []string{"What the servers have saved in their private homes and working directories, logins included, stays in " + cli.Printable(strings.Join(left, ", ")) + ". Copy out what you need before you delete that."}
+}
+
+func isEmpty(folder string) bool { return !holdsFiles(folder) }
 
 func holdsFiles(folder string) bool {
 	entries, _ := os.ReadDir(folder)

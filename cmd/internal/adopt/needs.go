@@ -30,6 +30,9 @@ func (p *Plan) noteNeeds(a *adoptee) {
 	words := slices.Concat(a.command, a.arriving)
 	for _, need := range needs {
 		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, need.sign) }) && !slices.Contains(a.arriving, need.unless) {
+			if a.private && need.sign == "mcp-remote" { // it can save a login in its own home
+				need.warning = "it cannot open a browser; to log in, open the address in its log yourself"
+			}
 			a.note("%s", need.warning)
 		}
 	}
@@ -38,7 +41,7 @@ func (p *Plan) noteNeeds(a *adoptee) {
 	if isRegular(file) && !slices.Contains(a.keyFiles, file) && !slices.Contains(a.envFiles, file) && !a.keys.has("read_only", file) {
 		p.note("a server that works in %s cannot read the .env there; if one needs it, add the file to read_only in its profile", filepath.Dir(file))
 	}
-	if a.fresh && cwd == "" && filepath.Base(p.store.named) == "claude_desktop_config.json" {
+	if a.fresh && !a.private && cwd == "" && filepath.Base(p.store.named) == "claude_desktop_config.json" {
 		p.note("if this client starts a server in /, its log says that the workspace lies above the home; the profile holds all the same, and dir = \"FOLDER\" in it gives the server a folder to work and write in")
 	}
 }

@@ -62,7 +62,7 @@ func (n neighbour) canReadAny(files []string) bool {
 	}
 	for name := range d.profilesInUse(n.profiles.path) {
 		keys := n.profiles.find(name)
-		if keys.has("use", "sealed") && len(without(files, slices.Concat(keys.list("hide"), keys.list("read_only"), keys.list("writable"), n.Private))) > 0 {
+		if keys.isSealed() && len(without(files, slices.Concat(keys.list("hide"), keys.list("read_only"), keys.list("writable"), n.Private))) > 0 {
 			return true
 		}
 	}

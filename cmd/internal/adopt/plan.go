@@ -19,6 +19,7 @@ type Options struct {
 	Config   string
 	Skip     []string // servers to leave alone
 	Unsealed bool     // hide no files, for a host that cannot
+	Private  bool     // give each sealed server a private home
 }
 
 // A Plan is what adopting a configuration would do. Making it changes nothing.
@@ -35,6 +36,7 @@ type Plan struct {
 	hidden   []string // what profile sealed hides on this machine
 	adoptees []*adoptee
 	changes  []change // the configuration's comes last
+	folders  []string // working directories that have to be made
 }
 
 // An adoptee is a server that is, or is about to be, behind hermex.
@@ -135,7 +137,7 @@ func (p *Plan) hasFresh() bool {
 }
 
 // Changes reports whether there is anything to write.
-func (p *Plan) Changes() bool { return len(p.changes) > 0 }
+func (p *Plan) Changes() bool { return len(p.changes)+len(p.folders) > 0 }
 
 func (p *Plan) change(path string, before, after []byte) bool {
 	if bytes.Equal(before, after) {
@@ -163,10 +165,10 @@ func (p *Plan) take(e entry) error {
 	case s == nil:
 		return leave("it is not a stdio server")
 	case s.prefix == nil && (s.program() == "hermex" || s.program() == "hermex-mcp"):
-		if slices.Contains(s.command, "sealed") {
+		if slices.Contains(s.command, "sealed") || slices.Contains(s.command, "private") {
 			return leave("it is behind hermex already")
 		}
-		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed")
+		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed or private")
 	}
 	a := &adoptee{server: s, report: r, asRead: e.value.String()}
 	if fillsInBareNames(p.store.named) {
@@ -180,7 +182,10 @@ func (p *Plan) take(e entry) error {
 	if err != nil {
 		return err
 	}
-	a.profileName, a.sealed = s.profile(), a.keys.has("use", "sealed")
+	a.profileName, a.sealed = s.profile(), a.keys.isSealed()
+	if err := p.chooseHome(a); err != nil {
+		return err
+	}
 	if err := p.sortVariables(a); err != nil {
 		return err
 	}
@@ -225,10 +230,6 @@ func (p *Plan) begin(a *adoptee) error {
 		a.keys.extend("use", "agent")
 	default:
 		a.keys.extend("use", "sealed")
-		// Otherwise all would share one cache, and one could change the code that npx or uvx runs for another.
-		if !a.hasVariable(cacheVariable) {
-			a.setVariable(cacheVariable, p.store.cache(name))
-		}
 	}
 	if toolchain := toolchains[a.program()]; toolchain != "" {
 		a.keys.extend("use", toolchain)

@@ -100,6 +100,9 @@ func (t table) has(key, word string) bool {
 	return slices.Contains(list, any(word))
 }
 
+// isSealed also holds for private, which builds on sealed.
+func (t table) isSealed() bool { return t.has("use", "sealed") || t.has("use", "private") }
+
 func (t table) list(key string) (words []string) {
 	list, _ := t[key].([]any)
 	for _, item := range list {

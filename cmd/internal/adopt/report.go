@@ -15,6 +15,7 @@ type report struct {
 	whyLeft     string // empty unless it is left alone
 	profileName string
 	sealed      bool
+	private     bool     // it is sealed, and has a private home too
 	fresh       bool     // it was not adopted before
 	same        bool     // this run changes nothing for it
 	lines       []string // what it gets
@@ -52,8 +53,12 @@ func (p *Plan) Print(out io.Writer) {
 	if p.hasFresh() {
 		fmt.Fprintln(out, "A server no longer inherits the client's other variables, such as a key that your shell exports.")
 	}
-	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.sealed && !a.same }) {
+	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.sealed && !a.private && !a.same }) {
 		fmt.Fprintln(out, "A sealed server cannot read the usual key files. In your home it writes only where it is told above, in its working directory and in its cache.")
+	}
+	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.private && !a.same }) {
+		fmt.Fprintln(out, "A private server sees of your home only its working directory, your toolchains and what is listed above. It no longer sees logins and data that it kept there.")
+		fmt.Fprintln(out, "Log in again, or add their paths to writable or read_only in its profile.")
 	}
 }
 

@@ -64,6 +64,12 @@ func (s *store) ledger() string   { return filepath.Join(s.dir(), ledgerName) }
 func (s *store) journal() string  { return filepath.Join(s.dir(), "undo") }
 func (s *store) caches() string   { return filepath.Join(s.home, ".cache", "hermex", "mcp") }
 
+// state is hermex's usual folder for private homes, which sealed hides.
+func (s *store) state() string { return filepath.Join(s.home, ".local", "state", "hermex") }
+
+// work is the working directory of a private server that has no other.
+func (s *store) work(profile string) string { return filepath.Join(s.state(), "mcp", s.id, profile) }
+
 func (s *store) cache(profile string) string { return filepath.Join(s.caches(), s.id, profile) }
 func (s *store) keys(profile string) string  { return filepath.Join(s.dir(), "keys", profile) }
 

@@ -33,6 +33,7 @@ func Undo(config string, keepEdits bool) (said []string, err error) {
 	if keepEdits {
 		undo = s.release
 	}
+	private := s.privateFolders()
 	changes, said, err := undo()
 	if err != nil {
 		return nil, err
@@ -43,7 +44,7 @@ func Undo(config string, keepEdits bool) (said []string, err error) {
 	for _, other := range s.othersInUse() {
 		said = append(said, "Some servers were adopted under another path, and are still behind hermex. Their keys are in "+cli.Printable(other.keys(""))+".")
 	}
-	return append(said, s.leftInCaches()...), nil
+	return slices.Concat(said, s.leftInCaches(), s.leftInHomes(private)), nil
 }
 
 // revert reverses the last record. The configuration gets its keys back before their files go.
