@@ -44,12 +44,20 @@ func snapshot(site Site) (prints map[string]fingerprint, workspace string, err e
 	site.Rules, site.State = nil, ""
 	s := newSurvey(site)
 	s.locate()
+	tops := []string{s.Workspace}
+	if r := s.repositoryOf(s.Workspace); r != nil && r.top != s.Workspace && !s.holdsHome(r.top) {
+		tops = append(tops, r.top)
+	}
 	var rules []*rule
+	mayHave := lister(tops)
 	for _, w := range site.Watched {
 		w.State = ReadOnly
-		rules = append(rules, &rule{Rule: w})
-		if r := s.repositoryOf(s.Workspace); w.BuiltIn && w.Pattern[0] != '/' && r != nil && r.top != s.Workspace && !s.holdsHome(r.top) {
-			w.Pattern = join(r.top, w.Pattern)
+		listed := w.BuiltIn && w.Pattern[0] != '/'
+		if listed && !mayHave(w.Pattern) {
+			continue
+		}
+		if rules = append(rules, &rule{Rule: w}); listed && len(tops) > 1 {
+			w.Pattern = join(tops[1], w.Pattern)
 			rules = append(rules, &rule{Rule: w})
 		}
 	}

@@ -8,9 +8,13 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // This file turns the rules round, for a private home and the profile private: all is hidden but what is shown.
@@ -23,7 +27,13 @@ func (s *survey) adaptRules() {
 	if !s.Private {
 		return
 	}
+	// Most of the lists name nothing that the child could meet, and finding that out path by path would take longer than all the rest.
+	inHome := lister(s.homes)
+	seesTemp := s.Workspace == "/tmp" || slices.ContainsFunc(s.rules, func(r *rule) bool { return !r.BuiltIn && r.State != Hidden })
 	s.rules = slices.DeleteFunc(s.rules, func(r *rule) bool {
+		if rest, found := strings.CutPrefix(r.Pattern, "~/"); r.BuiltIn && (found && s.Home != "" && !inHome(rest) || !seesTemp && strings.HasPrefix(r.Pattern, "/tmp/")) {
+			return true
+		}
 		inWorkspace := r.Pattern[0] == '.' && r.State == ReadOnly
 		return r.BuiltIn && !r.Private && (inWorkspace || r.Pattern == "$TMPDIR")
 	})
@@ -31,6 +41,24 @@ func (s *survey) adaptRules() {
 		if r.veils && (r.Pattern == "/tmp" || r.Pattern == "/var/tmp") {
 			r.own, r.source, r.about = true, s.Temporary[r.Pattern], "it starts empty (profile private)"
 		}
+	}
+}
+
+// lister reads some folders once, and tells whether a pattern's first name may be in one of them.
+func lister(folders []string) (mayHave func(pattern string) bool) {
+	var names []string
+	for _, folder := range folders {
+		entries, err := os.ReadDir(folder)
+		if err != nil && !os.IsNotExist(err) && unix.Access(folder, unix.X_OK) == nil {
+			return func(string) bool { return true }
+		}
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+	}
+	return func(pattern string) bool {
+		first, _, _ := strings.Cut(pattern, "/")
+		return slices.ContainsFunc(names, func(name string) bool { return wildcard.Match(first, name) })
 	}
 }
 

@@ -129,8 +129,8 @@ func (w *walker) read(folder string, cursors []cursor, buffer []byte, descend fu
 				next = entering(deep, folder, name)
 			}
 			for _, c := range here {
-				switch {
-				case !wildcard.Match(c.rest[0], name):
+				switch end := c.rest[0][len(c.rest[0])-1]; {
+				case end != '*' && end != name[len(name)-1], !wildcard.Match(c.rest[0], name):
 				case len(c.rest) == 1:
 					w.found(hit{rule: c.rule, path: join(folder, string(name))})
 				case kind == unix.DT_DIR || kind == unix.DT_LNK:
