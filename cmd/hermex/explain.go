@@ -45,7 +45,7 @@ The exit status is 1 if run would refuse.`,
 					Error    *problem  `json:"error,omitempty"`
 				}{e, problems(e.Warnings), newProblem(refusal)})
 			} else {
-				printExplanation(cmd, e)
+				printExplanation(cmd, e, w.Options)
 				cli.Warn(cmd.ErrOrStderr(), e.Warnings...)
 				cli.Report(cmd.ErrOrStderr(), refusal)
 			}
@@ -58,10 +58,15 @@ The exit status is 1 if run would refuse.`,
 	return cmd
 }
 
-func printExplanation(cmd *cobra.Command, e *wrapper.Explanation) {
+func printExplanation(cmd *cobra.Command, e *wrapper.Explanation, options wrapper.Options) {
 	head := newTable(cmd)
 	head.add(plain, "manifest", cmp.Or(e.Manifest, "none"))
 	head.add(plain, "profile", e.Profile)
+	for _, name := range options.Profiles {
+		if file, _ := filepath.Abs(options.Manifest.FileOf(name)); options.Manifest.FileOf(name) != "" && file != e.Manifest {
+			head.add(plain, "", name+" is from "+file)
+		}
+	}
 	head.add(plain, "PATH", cmp.Or(strings.Join(e.Path, string(filepath.ListSeparator)), "none"))
 	head.add(plain, "LC_ALL", cmp.Or(e.Locale, "none"))
 	head.add(plain, "shield", e.Shield)

@@ -185,6 +185,25 @@ func TestAKeyFileIsHiddenUnlessGitTracksIt(t *testing.T) {
 	})
 }
 
+func TestAHiddenWorktreeIsNotPruned(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`git init -q; git commit -q --allow-empty -m first; git worktree add -q ../second; cd ../second; echo staged >f; git add f`)
+		s.want("-p private", `git worktree list | grep -c prunable; git worktree prune; git commit -q --allow-empty -m main`, "1")
+		s.has(`git -C ../second show :f`, "staged")
+		s.work = s.home + "/second"
+		s.quiet(`git commit -qm second; git checkout -q --detach main; git log -1 --format=%s`, "main")
+	})
+}
+
+func TestAMaskComesBackInAPrivateHome(t *testing.T) {
+	eachSite(t, func(s *site) {
+		s.sh(`echo A=old >prod.env; mkfifo started saved`)
+		s.has(`hermex run -p private --timeout 1m sh -c 'echo >started; read _ <saved; while grep -qs canary prod.env; do sleep 0.01; done; echo hidden' &
+			read _ <started; sed -i s/old/canary/ prod.env; echo >saved; wait $!`, "hidden")
+	})
+}
+
 func TestDoctorAndLearnKnowAPrivateHome(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {

@@ -180,7 +180,9 @@ func (f *hookFinder) folder(git, top string) {
 			f.folder(common, parent(common))
 		}
 		for _, other := range foldersIn(common + "/worktrees") {
-			f.folder(other, parent(from(other, pointee(other+"/gitdir", ""))))
+			top := parent(from(other, pointee(other+"/gitdir", "")))
+			f.folder(other, top)
+			f.s.worktrees = append(f.s.worktrees, [2]string{other, top})
 		}
 	}
 }
@@ -255,4 +257,15 @@ func (s *survey) warnOfOpenHooks() {
 	if missing != nil {
 		s.warn("make it, empty, and it is then read-only", "%s does not exist, so the child can make it and leave git a hook", enumerate(missing))
 	}
+}
+
+// keepWorktrees protects git's record of each one that the child cannot see. git would take it for deleted, and prune its index and HEAD.
+func (s *survey) keepWorktrees() (added bool) {
+	for _, w := range s.worktrees {
+		if folder, top := w[0], s.resolve(w[1]); top.kind != 0 && s.stateAt(top.real) == Hidden && s.stateAt(s.resolve(folder).real) == Writable {
+			s.add(&rule{Rule: Rule{Pattern: folder, State: ReadOnly, BuiltIn: true}, about: "git's record of a hidden worktree", narrows: true, derived: true}, folder)
+			added = true
+		}
+	}
+	return added
 }

@@ -39,9 +39,10 @@ type survey struct {
 	trees        []*workTree
 	told         map[string]bool // the info folders that have a copy
 
-	configs  []string // the files of git's configuration, by their real paths
-	watched  []Rule
-	prepared Preparations
+	worktrees [][2]string // the git folder and the top of each linked one
+	configs   []string    // the files of git's configuration, by their real paths
+	watched   []Rule
+	prepared  Preparations
 
 	// These are for a look while the child runs.
 	earlier   *survey
@@ -108,7 +109,7 @@ func (s *survey) run() error {
 	s.hideKeys()
 	s.protectGit()
 	s.decide()
-	if closed := s.closeGitFolder(); s.followDotfiles() || closed {
+	if closed, kept := s.closeGitFolder(), s.keepWorktrees(); s.followDotfiles() || closed || kept {
 		s.decide()
 	}
 	if n := s.nodes["/"]; n != nil && n.State == Hidden {
