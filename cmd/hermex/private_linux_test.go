@@ -92,8 +92,8 @@ func TestNothingInAPrivateHomeOpensTheRealOne(t *testing.T) {
 		s.env = append(s.env, "PATH="+s.home+"/.local/bin:"+bin+":"+testkit.Path)
 		places := strings.Fields("src src/a src/b shown shown/in .local .local/bin .local/state .config .config/git .config/git/config .gitconfig secret x")
 		targets := append([]string{s.home, s.home + "/secret", s.home + "/secret/new", "..", "../../../../..", "../../../../../secret", s.dir}, places...)
-		const real = `cd; find . -path ./.local/state -prune -o -printf '%p %m %s %l\n' | grep -v '^./.local \|^. ' | sort`
-		before := s.sh(real)
+		const realHome = `cd; find . -path ./.local/state -prune -o -printf '%p %m %s %l\n' | grep -v '^./.local \|^. ' | sort`
+		before := s.sh(realHome)
 		rapid.Check(s.T, func(t *rapid.T) {
 			place, script := rapid.SampledFrom(places), "cd"
 			for range rapid.IntRange(1, 5).Draw(t, "changes") {
@@ -109,8 +109,8 @@ func TestNothingInAPrivateHomeOpensTheRealOne(t *testing.T) {
 			}
 			workspace := s.home + rapid.SampledFrom([]string{"/src/a", "/src/b"}).Draw(t, "workspace")
 			o := s.under("-p private --read-only ~/shown/in --dir "+workspace, `pwd -P; cat ~/shown/in/f; grep -rs canary ~ .; cat ~/*/k ~/*/*/k ~/.*/k; echo >~/shown/in/f; :`)
-			if o.stdout != workspace+"\nshown\n" || s.sh(real) != before {
-				t.Fatalf("after %s: %+v\n%s", script, o, s.sh(real))
+			if o.stdout != workspace+"\nshown\n" || s.sh(realHome) != before {
+				t.Fatalf("after %s: %+v\n%s", script, o, s.sh(realHome))
 			}
 		})
 		s.sh(`chmod -R u+rwX ~/.local/state`)

@@ -129,7 +129,7 @@ func cutValue(text string) (value, rest string, ok bool) {
 // String writes the entries so that git reads them back as they are.
 func (f File) String() string {
 	var text strings.Builder
-	last := "."
+	last := "\n" // no section is called so
 	for _, e := range f {
 		cut := strings.LastIndexByte(e.Key, '.')
 		if head := e.Key[:max(cut, 0)]; head != last && cut >= 0 {

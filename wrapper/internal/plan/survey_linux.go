@@ -44,7 +44,7 @@ func survey(c Checked, values source.Values) (f files, err error) {
 		if err := f.layOut(c, site); err != nil {
 			return files{}, err
 		}
-		site.Watched = append(watched, f.view.Watched()...)
+		site.Watched = slices.Concat(watched, f.view.Watched())
 	}
 	if watched != nil && !c.in.Explain {
 		f.changes, err = paths.Remember(site)
