@@ -51,13 +51,24 @@ func (p Private) makeHome() error {
 		return err
 	}
 	_ = os.CopyFS(p.Home, os.DirFS("/etc/skel")) // a system need not have one
-	// With this file there, `git config --global` does not turn to the read-only copy of the user's settings.
 	root, err := os.OpenRoot(p.Home)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	return root.WriteFile(".gitconfig", nil, 0o600)
+	for name, text := range firstSettings {
+		err = cmp.Or(err, root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(text), 0o600))
+	}
+	return err
+}
+
+var firstSettings = map[string]string{
+	// With this file there, `git config --global` does not turn to the read-only copy of the user's settings.
+	".gitconfig": "",
+	// No hard link crosses from the home to the workspace, so pnpm would make a store in the project, and refuse
+	// a node_modules from outside hermex. It reads the first file up to version 10, and the second from 11 on.
+	".config/pnpm/rc":          "store-dir=${HOME}/.local/share/pnpm/store\n", // with ~, version 9 still moves it
+	".config/pnpm/config.yaml": "storeDir: ~/.local/share/pnpm/store\n",
 }
 
 // furnish makes the mount points and links in a folder that children own. A list beside the folder has those

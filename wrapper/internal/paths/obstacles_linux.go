@@ -70,6 +70,9 @@ func (s *survey) Obstacles(env []string, failed bool) (warnings fault.Warnings) 
 			s.obstaclesOfGit(t, &warnings)
 		}
 	}
+	if failed && s.Private && s.Home != "" {
+		s.obstaclesOfInstalls(env, &warnings)
+	}
 	if !Mentions(s.Args, "npm", "pnpm", "yarn") || !Mentions(s.Args, "install", "i", "ci", "add", "update", "remove") {
 		return warnings
 	}
@@ -90,6 +93,46 @@ func (s *survey) Obstacles(env []string, failed bool) (warnings fault.Warnings) 
 		}
 	}
 	return warnings
+}
+
+// obstaclesOfInstalls knows the tools that install beside the user's own programs, and a pnpm whose store is in an unusual place.
+func (s *survey) obstaclesOfInstalls(env []string, warnings *fault.Warnings) {
+	says := func(words ...string) bool {
+		return !slices.ContainsFunc(words, func(word string) bool { return !Mentions(s.Args, word) })
+	}
+	global := Mentions(s.Args, "install", "i", "add") && Mentions(s.Args, "-g", "--global")
+	for _, tool := range []struct {
+		named            bool
+		folder, variable string
+	}{
+		{says("cargo", "install"), ".cargo/bin", "CARGO_INSTALL_ROOT"},
+		{says("go", "install"), "go/bin", "GOBIN"},
+		{says("uv", "tool", "install"), ".local/bin", "UV_TOOL_BIN_DIR"},
+		{says("pnpm") && global, ".local/share/pnpm/global", ""},
+		{says("npm") && global, "", "npm_config_prefix"},
+	} {
+		switch {
+		case !tool.named || tool.folder != "" && s.stateAt(join(s.homes[0], tool.folder)) != ReadOnly:
+		case tool.variable == "":
+			warnings.Add("install it outside hermex, or run it with `pnpm dlx`", "pnpm's global packages are read-only")
+		case environ.Get(env, tool.variable) == "" && !Mentions(s.Args, tool.variable, "--prefix", "--root"):
+			warnings.Add("install it outside hermex, or into the private home with --set "+tool.variable+"="+join(s.homes[0], "tools"),
+				"a child cannot install a program beside yours, since those folders are read-only")
+		}
+	}
+	if !says("pnpm") || Mentions(s.Args, "--store-dir") {
+		return
+	}
+	usual := join(s.homes[0], ".local/share/pnpm/store")
+	if s.stateAt(usual) == ReadOnly {
+		warnings.Add("give pnpm another with --store-dir, or show less of the folders above it", "pnpm's store %s is read-only", usual)
+	}
+	_, rest, _ := strings.Cut(s.readSettings(join(s.Workspace, "node_modules/.modules.yaml")), "storeDir")
+	line, _, _ := strings.Cut(rest, "\n")
+	if store := strings.Trim(line, `":, `); path.IsAbs(store) && !Within(store, usual) {
+		warnings.Add("give pnpm that folder with --store-dir, or remove node_modules each time that you change sides",
+			"pnpm cannot change node_modules, which comes from another store, %s", fault.Name(parent(store)))
+	}
 }
 
 func (s *survey) obstaclesOfGit(t *workTree, warnings *fault.Warnings) {

@@ -1,6 +1,7 @@
 package paths
 
 import (
+	"io/fs"
 	"os"
 	"path"
 	"slices"
@@ -21,6 +22,10 @@ func (s *survey) showPrograms() {
 		seen[folder] = true
 		t := s.resolve(folder)
 		if !t.isFolder() || s.holdsHome(t.real) || !s.isVeiled(t.real) && !slices.ContainsFunc(t.links, s.isVeiled) || !s.isHonestLink(folder, t) {
+			continue
+		}
+		if top := strings.TrimSuffix(t.real, "/bin"); !slices.ContainsFunc(t.links, s.isVeiled) && s.isPnpmHome(top) {
+			s.showPnpm(top, seen)
 			continue
 		}
 		s.show(folder, ReadOnly, "it is on the child's PATH")
@@ -89,4 +94,45 @@ func (s *survey) showLinked(folder string, seen map[string]bool) {
 			s.showInstallation(parent(t.real), seen)
 		}
 	}
+}
+
+func (s *survey) isPnpmHome(folder string) bool {
+	return path.Base(folder) == "pnpm" && s.isVeiled(folder) && !s.holdsHome(folder) &&
+		(folder == s.Getenv("PNPM_HOME") || slices.Contains(s.homes, strings.TrimSuffix(folder, "/.local/share/pnpm")))
+}
+
+// showPnpm shows PNPM_HOME without its store. The child needs a store of its own at that very path, since node_modules records it.
+func (s *survey) showPnpm(top string, seen map[string]bool) {
+	const about = "pnpm or one of its global packages needs it"
+	if seen[top+"/"] {
+		return
+	}
+	seen[top+"/"] = true
+	// Versions show one at a time, so that pnpm can fetch another for a project.
+	for _, file := range slices.Concat(globIn(top, "*"), globIn(top, ".tools/*/*")) {
+		if name := path.Base(file); name != "store" && name != ".tools" && s.resolve(file).links == nil {
+			s.show(file, ReadOnly, about)
+		}
+	}
+	s.showLinked(top, seen)
+	s.showLinked(join(top, "bin"), seen)
+	// From version 11 on, a global package is a link into the store, and so is each package that it needs.
+	for folders := globIn(top, "global/v*/*/node_modules"); len(folders) > 0; folders = folders[1:] {
+		for _, link := range slices.Concat(globIn(folders[0], "*"), globIn(folders[0], "@*/*")) {
+			if own, _, found := strings.Cut(s.resolve(link).real, "/node_modules/"); found && Within(own, join(top, "store")) && !seen[own] {
+				seen[own] = true
+				s.show(own, ReadOnly, about)
+				folders = append(folders, join(own, "node_modules"))
+			}
+		}
+	}
+}
+
+// globIn returns what a pattern matches in a folder, whose own name is no pattern.
+func globIn(folder, pattern string) []string {
+	names, _ := fs.Glob(os.DirFS(folder), pattern) // only a malformed pattern is an error
+	for i, name := range names {
+		names[i] = join(folder, name)
+	}
+	return names
 }
