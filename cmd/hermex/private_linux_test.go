@@ -185,6 +185,56 @@ func TestAKeyFileIsHiddenUnlessGitTracksIt(t *testing.T) {
 	})
 }
 
+func TestGitNeverGoesWithoutAHookOrASettingInSilence(t *testing.T) {
+	testkit.Need(t, "git")
+	eachSite(t, func(s *site) {
+		s.sh(`git init -q; mkdir ~/hooks ~/dotfiles; cd ~/dotfiles; echo canary >key; printf '[user]\nname = client\n' >client
+			printf '#!/bin/sh\ntr a-z A-Z' >up; printf '#!/bin/sh\necho hook >&2; exit 1' >hook; chmod +x up hook; ln -s ../dotfiles/hook ~/hooks/pre-commit`)
+		warned := func(script, text string) {
+			s.Helper()
+			if o := s.under("-p private", script); !strings.Contains(o.stderr, text) || strings.Contains(o.stdout, "canary") {
+				s.Errorf("%s: %+v", script, o)
+			}
+		}
+		const commit = `git commit -q --allow-empty -m one; cat ~/dotfiles/key`
+		for setUp, hidden := range map[string]string{
+			`ln -s ~/dotfiles/hook .git/hooks/pre-commit`: "dotfiles/hook", `git config core.hooksPath ~/hooks`: "hooks", `git config include.path '~/dotfiles/client'`: "dotfiles/client",
+		} {
+			s.sh(`rm -rf .git; git init -q; ` + setUp)
+			warned(commit, "--read-only "+s.home+"/"+hidden+"\n")
+		}
+		s.sh(`rm -rf .git; git init -q; echo '* filter=up' >.git/info/attributes; git config --global core.hooksPath '~/hooks'
+			git config --global filter.up.clean '~/dotfiles/up ~/dotfiles/key'; git config --global include.path '~/dotfiles/client'`)
+		s.quiet(`echo low >f; git add f; git show :f; git commit -qm one 2>&1; test ! -e ~/dotfiles/key`, "LOW\nhook")
+		if o := outcomeOf(s.command("hermex", "doctor", "-p", "private")); o.status > 1 {
+			s.Errorf("%+v", o)
+		}
+		s.sh(`git config --global --unset core.hooksPath`)
+		s.quiet(`echo a >.npmrc; git commit -qm one`, "")
+		warned(`git add -A`, ".npmrc may hold a key, so it is hidden, and no commit here has it")
+		s.quiet(`git add -A`, "")
+		warned(`git worktree add -q ../fix`, "the worktree "+s.home+"/fix is in a folder of the child's own")
+	})
+}
+
+func TestNothingSeemsToBeWrittenBesideTheProject(t *testing.T) {
+	eachSite(t, func(s *site) {
+		s.sh(`mkdir -p ~/src/app ~/src/lib; echo work >~/src/app/f`)
+		s.work = s.home + "/src/app"
+		s.want("-p private --read-only ../lib", `mv f ../f || ls . ..`, ".:\nf\n\n..:\napp\nlib")
+		if o := s.under("-p private --writable ~/out", `:`); !strings.Contains(o.stderr, "/out does not exist, so what the child writes there stays") {
+			s.Errorf("%+v", o)
+		}
+	})
+}
+
+func TestAWrapperHidesTheSecretsOfTheOtherProfiles(t *testing.T) {
+	eachSite(t, func(s *site) {
+		s.sh(`echo canary | tee a >b; printf 'profiles.other.secrets = { A.file = "%s/a", B.file = "%s/b" }' $PWD $PWD >../m.toml`)
+		s.has(`hermex wrap -m ../m.toml -p private --read-only b -o ../w -- sh; ../w -c 'grep -ls canary a b; :'`, "b")
+	})
+}
+
 func TestAHiddenWorktreeIsNotPruned(t *testing.T) {
 	testkit.Need(t, "git")
 	eachSite(t, func(s *site) {

@@ -82,7 +82,7 @@ func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []strin
 	for i := range ways {
 		ways[i].Fix, ways[i].Unclaimed = cmp.Or(ways[i].Fix, fix), len(rules) == 0
 	}
-	if hooks != nil {
+	if len(hooks) > 0 {
 		ways[3].Open, ways[3].Fix = true, "make "+hooks[0]+" if it is missing, and add --read-only for it"
 		if _, err := os.Stat(hooks[0]); err == nil && watches && !strings.Contains(hooks[0], "/.git/") {
 			ways[3].Unclaimed, ways[3].Fix = true, "git tracks "+hooks[0]+", so it is only watched; add --read-only for it"

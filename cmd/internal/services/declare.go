@@ -1,7 +1,6 @@
 package services
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"maps"
@@ -9,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/cmd/internal/unit"
@@ -38,7 +36,7 @@ func isManifestName(name string) bool {
 // declare gives each service a manifest that stands alone.
 func declare(m *manifest.Manifest, launcher string, o unit.Options) (*declaration, error) {
 	d := &declaration{state: state{Version: stateVersion, Launcher: launcher, Source: m.File}, texts: map[string][]byte{}, manifests: map[string]*manifest.Manifest{}}
-	keyFiles, written := sync.OnceValue(func() []string { return keyFilesOf(m) }), map[string]string{}
+	written := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(m.Services)) {
 		e := entry{Name: unit.OwnName(name, o), Profile: strings.Join(m.Services[name].Profiles, "+"), Optional: m.Services[name].Optional}
 		if other := written[e.Name]; other != "" {
@@ -46,11 +44,6 @@ func declare(m *manifest.Manifest, launcher string, o unit.Options) (*declaratio
 		}
 		written[e.Name] = name
 		p, err := m.Resolve(m.Services[name].Profiles, nil)
-		if err == nil && p.Uses("sealed") { // it hides those of the manifest's other profiles, which the service's own will lack
-			shown, _ := p.Keys()["read_only"].([]string)
-			hidden := slices.DeleteFunc(slices.Clone(keyFiles()), func(file string) bool { return slices.Contains(shown, file) })
-			p, err = m.Resolve(m.Services[name].Profiles, map[string]any{"hide": hidden})
-		}
 		var text []byte
 		if err == nil {
 			text, err = p.Encode(nil) //nolint:staticcheck // only callers outside hermex are to do without it
@@ -76,17 +69,4 @@ func declare(m *manifest.Manifest, launcher string, o unit.Options) (*declaratio
 
 func (d *declaration) warn(hint, format string, args ...any) {
 	d.warnings = append(d.warnings, cli.Errorf(hint, format, args...))
-}
-
-func keyFilesOf(m *manifest.Manifest) (files []string) {
-	for _, name := range m.Names() {
-		if p, err := m.Resolve([]string{name}, nil); err == nil { // a manifest that loads has no other kind
-			for _, source := range p.Secrets {
-				files = append(files, cmp.Or(source.File, source.EnvFile))
-			}
-			files = append(files, p.StdinFile)
-		}
-	}
-	slices.Sort(files)
-	return slices.DeleteFunc(slices.Compact(files), func(file string) bool { return !strings.HasPrefix(file, "/") || strings.HasPrefix(file, "/dev/") })
 }

@@ -83,8 +83,8 @@ func TestEntriesAreWhatGitLists(t *testing.T) {
 		if (err == nil) != (refusal == nil) || err == nil && level.Replace(got) != level.Replace(want) {
 			t.Fatalf("got %q, %v\ngit %q, %v", got, err, want, refusal)
 		}
-		// git reads back what String writes, of entries that have a section.
-		if err == nil && !slices.ContainsFunc(file, func(e Entry) bool { return !strings.Contains(e.Key, ".") }) {
+		// git reads back what String writes, of entries that have a section and that no NUL cuts short.
+		if err == nil && !strings.Contains(text, "\x00") && !slices.ContainsFunc(file, func(e Entry) bool { return !strings.Contains(e.Key, ".") }) {
 			if again, err := list(file.String()); err != nil || level.Replace(again) != level.Replace(want) {
 				t.Fatalf("%q is read as %q, %v", file.String(), again, err)
 			}

@@ -15,7 +15,7 @@ type node struct {
 }
 
 // changes reports whether the node needs a mount.
-func (n *node) changes() bool { return n.State != n.around || n.text != "" || n.own }
+func (n *node) changes() bool { return n.State != n.around || n.text != "" || n.own || n.walls }
 
 // comparePaths puts a folder directly before all that is in it.
 func comparePaths(a, b string) int {

@@ -39,9 +39,10 @@ refuse() {
   top=$(pwd -P)
   for name in $2; do
     is_protected "${top%/}/${name#\"}/"
-    case "$flags " in *" ${by:=} "*) ;; *) flags="$flags --writable $by" ;; esac
+    [ -n "${by:=}" ] || { flags= && break; }
+    case "$flags " in *" $by "*) ;; *) flags="$flags --writable $by" ;; esac
   done
-  say "$1 is refused, since ${3:-git would stop halfway at} what is read-only here" "run it outside hermex, or add$flags" "$2"
+  say "$1 is refused, since ${3:-git would stop halfway at} what is read-only here" "run it outside hermex${flags:+, or add}$flags" "$2"
 }
 
 # argument prints what follows an option of the git that has called, and fails if that has no such option.

@@ -47,7 +47,9 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 		if n.changes() && !Within(n.real, common) && slices.ContainsFunc(trees, func(t *workTree) bool { return Within(n.real, t.top) || Within(t.top, n.real) }) {
 			answer := "false"
 			if obstacle := s.obstacleAt(n.real); obstacle != nil {
-				answer = "by=" + word(trees[0].freeing(obstacle))
+				if answer = "by=" + word(trees[0].freeing(obstacle)); obstacle.fixed {
+					answer = "by=" // no flag frees it
+				}
 			}
 			script = append(script, word(join(n.real, ""))+"*) "+answer+" ;;")
 		}

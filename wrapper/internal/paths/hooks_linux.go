@@ -22,7 +22,10 @@ type hookFinder struct {
 	rank   int
 	global gitconfig.File
 	seen   map[string]bool
-	files  map[string]gitconfig.File
+
+	showing bool // it is at the global configuration, under private
+	needed  bool // it is at the workspace's own hooks or configuration
+	files   map[string]gitconfig.File
 }
 
 // protectGit goes through the workspace's repository, and the matches of gitFolders.
@@ -51,7 +54,13 @@ func (s *survey) protectGit() {
 
 func (f *hookFinder) protect(file, why string) {
 	t := f.s.resolve(file)
+	if f.showing && (t.isFolder() || unix.Access(t.real, unix.X_OK) == nil) {
+		f.s.show(file, ReadOnly, why)
+	} else if f.needed && t.kind != 0 {
+		f.s.gitNeeds = append(f.s.gitNeeds, t.real)
+	}
 	switch {
+	case f.showing && t.kind == 0:
 	case t.isFolder() && Within(f.s.Workspace, t.real):
 		f.s.openHooks = append(f.s.openHooks, t)
 	case f.s.Private && t.kind != 0 && f.s.isTracked(t.real):
@@ -64,7 +73,7 @@ func (f *hookFinder) protect(file, why string) {
 
 // expect is protect for a path that git looks for, so that its absence is a way in.
 func (f *hookFinder) expect(file, why string) {
-	if t := f.s.resolve(file); t.kind == 0 && t.shut == "" {
+	if t := f.s.resolve(file); t.kind == 0 && t.shut == "" && !f.showing {
 		f.s.openHooks = append(f.s.openHooks, t)
 	}
 	f.protect(file, why)
@@ -86,11 +95,18 @@ func (f *hookFinder) readGlobal() {
 		}
 		f.global = append(f.global, f.read(file)...)
 	}
-	// A commit would otherwise pass the user's own checks by.
-	if hooks := f.s.place("", f.global.Get("core.hookspath")); f.s.Private && f.global.Get("core.hookspath") != "" && path.IsAbs(hooks) {
-		f.s.show(hooks, ReadOnly, "git's hooks for all repositories")
+	// No child can have written these, so what they name can be shown. A commit would otherwise pass the user's own checks and filters by.
+	f.showing = f.s.Private
+	for _, e := range f.global {
+		if f.showing && isHarmless(e.Key) && strings.Contains(e.Value, "/") {
+			f.entry(e, nowhere)
+		}
 	}
+	f.showing = false
 }
+
+// nowhere is a folder from which no relative path leads to anything.
+const nowhere = "/dev/null"
 
 // read returns the entries of a file and of all that it includes, whatever the condition: a child can change the branch.
 func (f *hookFinder) read(file string) gitconfig.File {
@@ -154,6 +170,9 @@ func (f *hookFinder) folder(git, top string) {
 		}
 		return // only its name is git's
 	}
+	own := f.s.repositoryOf(f.s.Workspace)
+	needed := own != nil && own.folder == t.real
+	f.needed = needed
 	f.expect(common+"/config", "git's configuration")
 	f.hooks(common + "/hooks")
 	entries := slices.Concat(f.global, f.read(common+"/config"))
@@ -163,8 +182,8 @@ func (f *hookFinder) folder(git, top string) {
 	} else {
 		f.protect(git+"/config.worktree", "git's configuration")
 	}
-	for _, e := range entries {
-		switch {
+	for i, e := range entries {
+		switch f.needed = needed && i >= len(f.global); {
 		case e.Key != attributesKey:
 			f.entry(e, top)
 		case e.Value == "":
@@ -173,6 +192,7 @@ func (f *hookFinder) folder(git, top string) {
 			f.s.attributes[t.real] = f.s.place(top, e.Value)
 		}
 	}
+	f.needed = false
 	f.submodules(git + "/modules")
 	if common = f.s.resolve(common).real; !f.seen[common] {
 		f.seen[common] = true
@@ -207,7 +227,7 @@ func (f *hookFinder) hooks(folder string) {
 	if f.seen[folder+"/"] {
 		return
 	}
-	f.seen[folder+"/"] = true
+	f.seen[folder+"/"] = !f.showing
 	f.expect(folder, "git's hooks")
 	entries, _ := os.ReadDir(folder) // what git cannot list, it may still run, and that is read-only now
 	for _, entry := range entries {
@@ -257,6 +277,22 @@ func (s *survey) warnOfOpenHooks() {
 	if missing != nil {
 		s.warn("make it, empty, and it is then read-only", "%s does not exist, so the child can make it and leave git a hook", enumerate(missing))
 	}
+}
+
+// warnOfWhatGitMisses is for a private home. A child may have made the repository, so what that names in the real one is not shown unasked.
+func (s *survey) warnOfWhatGitMisses() {
+	before := len(s.warnings)
+	for _, file := range slices.Compact(s.gitNeeds) {
+		if s.isVeiled(file) && !slices.ContainsFunc(s.gitNeeds, func(above string) bool { return above != file && Within(file, above) && s.isVeiled(above) }) {
+			s.warn("if you have put it there, add --read-only "+file, "git takes a hook, a program or settings from %s, which is hidden, so it commits without that", file)
+		}
+	}
+	for _, w := range s.worktrees {
+		if top := s.resolve(w[1]); top.kind == 0 && s.isVeiled(top.real) && (s.InOwnFolder(top.real) || s.covered != nil && Within(top.real, "/tmp")) {
+			s.warn("commit its work, and make worktrees inside the workspace", "the worktree %s is in a folder of the child's own, so git outside takes it for deleted", top.real)
+		}
+	}
+	s.ofGitOnly = append(s.ofGitOnly, s.warnings[before:]...)
 }
 
 // keepWorktrees protects git's record of each one that the child cannot see. git would take it for deleted, and prune its index and HEAD.

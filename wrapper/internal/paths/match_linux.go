@@ -26,6 +26,7 @@ type rule struct {
 
 	veils  bool   // it hides a whole region, in which shows and the workspace still count
 	shows  bool   // it only ever takes back what such a rule has hidden
+	walls  bool   // the folder is read-only and empty even inside one of the child's own
 	lifts  bool   // it only ever takes back a built-in read-only
 	own    bool   // the child gets another folder in the place of this one
 	source string // that folder, or "" for a new one in memory

@@ -81,6 +81,7 @@ func (s *survey) turnRound(workspace string) error {
 	} else if s.Sealed && r != nil && r.top != s.Workspace {
 		s.show(r.top, ReadOnly, "the repository that the workspace is in, which git has to see whole")
 	}
+	s.wallOff()
 	if s.Home == "" {
 		return nil
 	}
@@ -101,6 +102,17 @@ func (s *survey) turnRound(workspace string) error {
 		s.add(r, folder)
 	}
 	return nil
+}
+
+// wallOff makes a write to ../NAME fail, which would otherwise seem to leave a file beside the project. A folder that tools use stays the child's own.
+func (s *survey) wallOff() {
+	top := s.Workspace
+	if r := s.repositoryOf(top); r != nil && s.Sealed && !s.holdsHome(r.top) {
+		top = r.top
+	}
+	if folder := parent(top); !s.holdsHome(folder) && !strings.Contains(folder, "/.") && !slices.Contains([]string{"go", "tmp"}, path.Base(folder)) {
+		s.add(&rule{Rule: Rule{Pattern: folder, State: Hidden, BuiltIn: true}, about: "it holds the workspace", rank: showing, shows: true, veils: true, walls: true}, folder)
+	}
 }
 
 func (s *survey) Preparations() Preparations { return s.prepared }
@@ -136,11 +148,28 @@ func (s *survey) isPlainlyTracked(file string, e gitindex.Entry) bool {
 	return true
 }
 
+// markHidden also names, once, a key file that is newer than the private homes and that a commit is about to leave out. A child may have made it.
 func (s *survey) markHidden() {
+	if !s.Private {
+		return
+	}
+	var fresh []string
+	homes, _ := os.Lstat(path.Join(s.State, "homes")) // before the first launch no child has made anything
+	commits := homes != nil && s.covered == nil && Mentions(s.Args, "git") && Mentions(s.Args, "add", "commit")
 	for _, n := range s.nodes {
-		if n.Private && !n.veils && n.State == Hidden && n.changes() {
-			s.prepared.Marks[s.markOf(n.real)] = true
+		if !n.Private || n.veils || n.State != Hidden || !n.changes() {
+			continue
 		}
+		mark := s.markOf(n.real)
+		if s.prepared.Marks[mark] = true; !commits || s.resolve(mark+".told").kind != 0 {
+			continue
+		}
+		if info, err := os.Lstat(n.real); err == nil && !info.ModTime().Before(homes.ModTime()) {
+			fresh, s.prepared.Marks[mark+".told"] = append(fresh, n.real), true
+		}
+	}
+	if slices.Sort(fresh); fresh != nil {
+		s.warn("if it holds no key, run `git add` on it outside hermex, or add --writable for it", "%s may hold a key, so it is hidden, and no commit here has it", enumerate(fresh))
 	}
 }
 

@@ -74,7 +74,7 @@ func (s *survey) supply(name, text string) {
 			return
 		}
 	}
-	r := &rule{Rule: Rule{Pattern: file, State: Hidden, BuiltIn: true}, about: "the child has a copy without keys"}
+	r := &rule{Rule: Rule{Pattern: file, State: Hidden, BuiltIn: true}, about: "the child has a copy without keys", fixed: true}
 	s.set(match{rule: r, named: file, target: target{real: file, kind: unix.S_IFREG}}).text = text
 }
 

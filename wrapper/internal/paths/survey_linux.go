@@ -40,6 +40,7 @@ type survey struct {
 	told         map[string]bool // the info folders that have a copy
 
 	worktrees [][2]string // the git folder and the top of each linked one
+	gitNeeds  []string    // the real paths that the workspace's own repository names
 	configs   []string    // the files of git's configuration, by their real paths
 	watched   []Rule
 	prepared  Preparations
@@ -153,11 +154,19 @@ func (s *survey) warnOfSurprises() {
 		if n := s.nodes[m.real]; m.unlisted && n != nil && n.rule == m.rule && n.changes() && isOwn(m.real) {
 			s.warn("give yourself the permission to read it", "all of %s is %s, since it cannot be searched", m.real, m.State)
 		}
+		switch n := s.nodeAt(m.real); {
+		case m.BuiltIn || m.fixed || m.lifts || m.State != Writable || n == nil:
+		case m.kind == 0 && n.own:
+			s.warn("make it first", "%s does not exist, so what the child writes there stays in a folder of its own", m.real)
+		case n.fixed && n.real == m.real && n.State == ReadOnly:
+			s.warn("change it outside hermex", "%s stays read-only, since it is %s", m.real, n.describe())
+		}
 	}
 	if !s.Sealed {
 		return
 	}
 	s.warnOfOpenHooks()
+	s.warnOfWhatGitMisses()
 	const hint = "work in a project's folder, or name one with --dir"
 	switch {
 	case s.aboveHome:

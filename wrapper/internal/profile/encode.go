@@ -70,6 +70,7 @@ func (p *Profile) standAlone() (map[string]any, error) {
 		s.Profile = "secrets-" + helper.Name // neither a built-in profile's name nor default
 		own.Secrets[name], profiles[s.Profile] = s, helper.storedKeys(s.Profile, profiles)
 	}
+	own.paths = p.withOthersSecrets()
 	profiles["default"] = own.storedKeys("default", profiles)
 	return profiles, nil
 }

@@ -1,8 +1,10 @@
 package profile
 
 import (
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -71,6 +73,29 @@ func (l *layer) joinPaths() error {
 		l.values[allPaths] = all
 	}
 	return nil
+}
+
+// withOthersSecrets adds rules for what sealed hides of the manifest's other profiles, which one that stands alone lacks.
+func (p *Profile) withOthersSecrets() []paths.Rule {
+	if !p.Uses("sealed") || p.manifest == nil {
+		return p.paths
+	}
+	var hidden []paths.Rule
+	for file := range SecretFiles(p.manifest) {
+		rule := paths.Rule{Pattern: file, State: paths.Hidden, Source: "other secrets"}
+		if !slices.Contains(hidden, rule) && paths.Check(file) == nil && !strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/proc/") && !p.reads(file) {
+			hidden = append(hidden, rule)
+		}
+	}
+	after := len(p.paths)
+	for after > 0 && !p.paths[after-1].BuiltIn {
+		after--
+	}
+	return slices.Concat(p.paths[:after], hidden, p.paths[after:])
+}
+
+func (p *Profile) reads(file string) bool {
+	return file == p.StdinFile || slices.ContainsFunc(slices.Collect(maps.Values(p.Secrets)), func(s Source) bool { return s.File == file || s.EnvFile == file })
 }
 
 // storePaths keeps the order of the profiles in a manifest that stands alone. The last profile's

@@ -51,7 +51,7 @@ func (m *Manifest) build(name string, base *layer, names []string, last *layer, 
 		}
 	}
 	p := merged.profile(name)
-	if len(p.Secrets) > 0 {
+	if len(p.Secrets) > 0 || p.Uses("sealed") {
 		p.manifest = m
 	}
 	return p, nil
@@ -124,7 +124,9 @@ func (m *Manifest) order(names []string, builtin func(name string) *layer) ([]*l
 
 func (m *Manifest) unknownProfile(name string, trail []string) error {
 	hint := suggest(name, append(m.Names(), BuiltIn()...), "profiles")
-	if strings.Contains(name, ",") {
+	if strings.HasPrefix(name, "private:") {
+		hint = "for a home of that name, write -p private --home private:NAME"
+	} else if strings.Contains(name, ",") {
 		hint = "name each profile on its own: -p first -p second"
 	}
 	err := fault.New(hint, "unknown profile %s", fault.Name(name))
