@@ -78,6 +78,10 @@ func TestPrivateWithTheOtherFeatures(t *testing.T) {
 	eachSite(t, func(s *site) {
 		s.sh(`echo made-up-token-1234 >~/token; ln -s project ~/current; hermex wrap -p private --watch notes -o ../../wrapped -- sh -c 'echo >notes; cat ~/token'`)
 		s.want("-p private --secret A=file:~/token", `echo $A`, "[redacted:A]")
+		s.env = append(s.env, "NODE_EXTRA_CA_CERTS="+s.home+"/company.pem")
+		s.sh(`echo public >~/company.pem`)
+		s.quiet(`cat $NODE_EXTRA_CA_CERTS`, "public")
+		s.env = s.env[:len(s.env)-1]
 		s.want("-p private --home scratch", `touch ~/a $TMPDIR/a && ls `+s.home, "project")
 		s.want("-p private --dir "+s.home+"/current", `pwd -P`, s.work)
 		if o := outcomeOf(s.command(s.dir + "/wrapped")); o.stdout != "" || !strings.Contains(o.stderr, "watched paths have changed: notes (new)") {
