@@ -20,6 +20,9 @@ func benchSite(b *testing.B) (home string, keys []string, attr *os.ProcAttr) {
 	needNamespaces(b)
 	home = b.TempDir()
 	attr = &os.ProcAttr{Dir: home + "/project", Env: []string{"PATH=" + testkit.Path, "HOME=" + home}, Files: []*os.File{os.Stdin, nil, os.Stderr}}
+	if *sandboxRuntime == "" { // private would show the toolchains of whoever runs this
+		attr.Env[0] = "PATH=" + filepath.Dir(testkit.Need(b, "true")) + ":" + filepath.Dir(testkit.Need(b, "git"))
+	}
 	script := `mkdir project; cd project; git init -q; echo KEY=canary >.env; cd`
 	for _, name := range []string{".ssh", ".aws", ".gnupg", ".kube", ".docker"} {
 		keys, script = append(keys, filepath.Join(home, name)), script+"; mkdir "+name
