@@ -11,6 +11,8 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
 )
 
 const largest = 16 << 20 // of a commit or a tree
@@ -41,6 +43,12 @@ func (s Store) Lacks(path string) bool {
 		}
 	}
 	return false
+}
+
+// Has reports whether it is certain that git has a file with this content, in any commit or in none.
+func (s Store) Has(content []byte) bool {
+	hash := gitindex.BlobHash(bytes.NewReader(content), int64(len(content)), s.HashSize)
+	return len(content) > 0 && bytes.Equal(s.object(hash, 0), content)
 }
 
 func (s Store) read(file string) []byte {

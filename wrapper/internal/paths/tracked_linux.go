@@ -159,7 +159,11 @@ func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 		shown.State, shown.about = state, "git holds this content, so "+n.describe()+" would hide nothing"
 		s.set(match{rule: &shown, named: file, target: target{real: file, kind: kind}})
 	}
-	switch same := s.covered[file] != Hidden && holds(file, e.Hash); {
+	// A reset leaves the content of another commit, which private must not hide either.
+	held := func() bool {
+		return holds(file, e.Hash) || s.Private && t.store(e).Has(readRegular(file, largestSettings))
+	}
+	switch same := s.covered[file] != Hidden && held(); {
 	case kind == unix.S_IFDIR:
 		if file != n.real && e.Mode&gitindex.Kind == gitindex.Submodule {
 			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Folder, Path: file})
@@ -198,8 +202,12 @@ func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 }
 
 func (s *survey) isUncommitted(t *workTree, e gitindex.Entry) bool {
+	return t.store(e).Lacks(string(e.Path))
+}
+
+func (t *workTree) store(e gitindex.Entry) gitobject.Store {
 	open := func(file string) *os.File { f, _ := openRegular(file, 1<<62); return f }
-	return gitobject.Store{Folder: t.folder, Common: t.common, HashSize: len(e.Hash), Open: open}.Lacks(string(e.Path))
+	return gitobject.Store{Folder: t.folder, Common: t.common, HashSize: len(e.Hash), Open: open}
 }
 
 // differs reports whether git calls a tracked file changed. Like git, it first goes by the size and the time.
