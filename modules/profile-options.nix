@@ -101,6 +101,13 @@ in
     read_only = strings [ "~/.npmrc" ] "Paths and patterns that the program can read and not change.";
     writable = strings [ "~/.gradle" ] "Paths and patterns that it can change, inside those two kinds.";
     watch = strings [ ".envrc" ] "Paths and patterns that it may change, and whose change is named at the end.";
+    network = optional (types.listOf types.str) [
+      "s3.example.org"
+      "localhost:5432"
+    ] "The only hosts that the program can reach. The empty list is nowhere.";
+    publish = optional (types.either (types.listOf types.port) (types.enum [ "all" ])) [
+      3000
+    ] "Under `network`, the ports of the program's loopback that the host's loopback leads to.";
     locale = string "C.UTF-8" "The value of `LC_ALL`; `inherit` pins none.";
     ignore_case = optional types.bool true "Whether names of variables match in any case.";
     commands = optional (types.nonEmptyListOf types.str) [

@@ -30,6 +30,9 @@ type Explanation struct {
 	Home  string   `json:"home,omitempty"`  // the folder in which the private home is kept
 	Watch []string `json:"watch,omitempty"` // the paths and patterns of that key
 
+	Network []string `json:"network,omitzero"`  // all that the child can reach; nil if it has the host's network
+	Publish []string `json:"publish,omitempty"` // ports, or "all"
+
 	Absent      []string     `json:"absent"`      // names that the operator allows, and that the caller does not have
 	Descriptors []Descriptor `json:"descriptors"` // those that this process inherited, above the standard streams
 	Paths       []PathRule   `json:"paths"`       // what hide, read_only and writable name, sorted
@@ -52,7 +55,7 @@ type PathRule struct {
 	Path    string `json:"path"`  // absolute and without links, or a pattern that matches nothing
 	State   string `json:"state"` // "hidden", "read-only" or "writable"
 	Exists  bool   `json:"exists"`
-	BuiltIn bool   `json:"built_in"` // the rule is one of profile sealed or private
+	BuiltIn bool   `json:"built_in"` // the rule is one of profile sealed or private, or network implies it
 	Rule    string `json:"rule"`
 	Hint    string `json:"hint"`          // how to change it; may be empty
 	Secret  bool   `json:"-"`             // a secret comes from it
@@ -100,7 +103,7 @@ func explain(in plan.Input) (*Explanation, error) {
 		Shield: made.Settings().Shield, Absent: advice.Absent(in.Set, made.Decisions()), Descriptors: []Descriptor{}, Paths: []PathRule{},
 		Warnings: public(warnings), ProxyVariables: plan.ProxyVariables(in.Profile),
 	}
-	e.Home = made.Settings().Homes.Private.Home
+	e.Home, e.Network, e.Publish = made.Settings().Homes.Private.Home, profile.Network(in.Profile), profile.PortNames(profile.Published(in.Profile))
 	for _, rule := range profile.WatchRules(in.Profile) {
 		e.Watch = append(e.Watch, rule.Pattern)
 	}

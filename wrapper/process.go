@@ -30,13 +30,20 @@ func (p *Process) Wait() (*Result, error) {
 	r, err := p.process.Wait()
 	p.once.Do(func() {
 		if r != nil {
-			p.result = &Result{Exit(r.Exit), r.TimedOut, r.Stdout, r.Stderr, r.StdoutCut, r.StderrCut, r.Ended, nil, p.program, r.Complaint, r.Flaw}
-			for _, warning := range r.PathWarnings {
-				p.result.PathWarnings = append(p.result.PathWarnings, fault.Public(warning))
+			p.result = &Result{
+				Exit(r.Exit), r.TimedOut, r.Stdout, r.Stderr, r.StdoutCut, r.StderrCut, r.Ended,
+				asErrors(r.PathWarnings), r.Refused, asErrors(r.NetworkWarnings), p.program, r.Complaint, r.Flaw,
 			}
 		}
 	})
 	return p.result, err
+}
+
+func asErrors(warnings fault.Warnings) (list []error) {
+	for _, warning := range warnings {
+		list = append(list, fault.Public(warning))
+	}
+	return list
 }
 
 // Done is closed when Wait would return at once.

@@ -87,6 +87,11 @@ type Result struct {
 	// PathWarnings say where the rules for paths have got in the child's way, or will. The Logger gets them too.
 	PathWarnings []error
 
+	// Refused has an entry of network for each place that the child was kept from, up to 100 of them.
+	// NetworkWarnings say that in words, and what else has failed there. The Logger gets them too.
+	Refused         []string
+	NetworkWarnings []error
+
 	program, complaint string
 	flaw               error
 }

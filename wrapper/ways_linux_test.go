@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -143,7 +144,8 @@ type sample struct {
 // late prints unless it is ended within two seconds.
 const late = "(sleep 2; echo late) &"
 
-func samples(dir string) []sample {
+// samples takes a port on which the test listens.
+func samples(dir string, taken int) []sample {
 	const wrappers = way.Script | way.Static
 	return []sample{
 		{key: "use", value: []string{"utf8"}, script: "echo $LC_ALL", want: "C.UTF-8"},
@@ -167,6 +169,8 @@ func samples(dir string) []sample {
 		{key: "hide", value: []string{dir + "/key"}, script: "cat " + dir + "/key; echo .", want: "."},
 		{key: "read_only", value: []string{dir}, script: "test -w " + dir + " || echo fixed", want: "fixed"},
 		{key: "writable", value: []string{dir + "/env"}, with: keys{"read_only": []string{dir}}, script: "test -w " + dir + "/env && echo open", want: "open"},
+		{key: "network", value: []string{}, hidesPaths: true, script: "grep -c 198.18.0.1 /proc/net/fib_trie >/dev/null && echo own", want: "own"},
+		{key: "publish", value: []int{taken}, with: keys{"network": []string{}}, hidesPaths: true, stops: "cannot publish port"},
 		{key: "settable", value: []string{"A"}, untrusted: map[string]string{"A": "b"}, script: "echo $A", want: "b", moot: way.Cmd}, // a Cmd has no untrusted layer
 		{key: "path", value: append([]string{dir}, filepath.SplitList(hostPath)...), script: "echo ${PATH%%:*}", want: dir},
 		{key: "inherit_path", value: true, script: "echo ${PATH##*:}", want: "/callers"},
@@ -206,7 +210,12 @@ func TestEveryKeyInEveryWay(t *testing.T) {
 	if err := os.Rename(build(t, "../cmd/hermex-proxy"), dir+"/hermex-proxy"); err != nil {
 		t.Fatal(err)
 	}
-	all := samples(dir)
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	all := samples(dir, listener.Addr().(*net.TCPAddr).Port)
 	for _, key := range profile.KeyNames() {
 		if !slices.ContainsFunc(all, func(s sample) bool { return s.key == key }) {
 			t.Errorf("the key %s has no sample", key)
@@ -362,7 +371,7 @@ func TestTheManualSaysWhichWaysHonourAKey(t *testing.T) {
 			}
 		}
 	}
-	for _, s := range samples("/dir") {
+	for _, s := range samples("/dir", 1) {
 		p, _ := new(manifest.Manifest).Resolve(nil, keys{s.key: s.value})
 		if slices.ContainsFunc(columns, func(w way.Set) bool { return profile.Unmet(p, w) != "" }) && !slices.Contains(listed, s.key) {
 			t.Errorf("some way refuses %s, and the manual has no row for it", s.key)

@@ -54,7 +54,7 @@ type Options struct {
 	// It is for what Keys cannot do, such as taking a secret out. It must copy a list or a map that it changes.
 	Edit func(*manifest.Profile)
 
-	// Proxy is the absolute path of hermex-proxy, which a secret with hosts needs. If it is empty, the
+	// Proxy is the absolute path of hermex-proxy, which network and a secret with hosts need. If it is empty, the
 	// program is looked for beside this executable, then in /usr/local/bin, /usr/bin and /run/current-system/sw/bin.
 	Proxy string
 }
@@ -131,13 +131,14 @@ func (w *Wrapper) Prefetch(ctx context.Context) (*Wrapper, error) {
 }
 
 // Session returns a Wrapper whose launches share what each would otherwise have for itself: under
-// the profile private, /tmp and /var/tmp. Call end when the last of them is over.
+// the profile private, /tmp and /var/tmp, and under network, the loopback. Call end when the last of them is over.
 func (w *Wrapper) Session() (shared *Wrapper, end func() error, err error) {
-	s, remove := w.unpack(), func() error { return nil }
-	if s.Profile.Uses("private") {
-		s.Session, remove, err = hold.NewSession(w.setup(Request{}).Environ)
+	s, networkKey := w.unpack(), ""
+	if profile.HasNetwork(s.Profile) {
+		networkKey = plan.NetworkKey(s.Profile)
 	}
-	return (*Wrapper)(launch.Pack(s)), func() error { return fault.Public(remove()) }, fault.Public(err)
+	s.Session, err = hold.NewSession(w.setup(Request{}).Environ, s.Profile.Uses("private"), networkKey)
+	return (*Wrapper)(launch.Pack(s)), func() error { return fault.Public(s.Session.End()) }, fault.Public(err)
 }
 
 // Format prints the profile's name under every verb, since a Wrapper can hold values.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -30,7 +31,7 @@ func (s *service) description() string {
 	if s.profile.Home == "scratch" {
 		sentences = append(sentences, "HOME is a new, empty folder for each call.")
 	}
-	sentences = append(sentences, s.describePaths(), s.describeVariables(), s.describeSettable())
+	sentences = append(sentences, s.describeNetwork(), s.describePaths(), s.describeVariables(), s.describeSettable())
 	return strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" }), " ")
 }
 
@@ -67,6 +68,17 @@ func (s *service) describeLeftovers() string {
 		return text + " Set background for a server or a long build, and tty for a prompt or a REPL."
 	}
 	return text + " There is no terminal."
+}
+
+func (s *service) describeNetwork() string {
+	if s.plan.Network == nil {
+		return ""
+	}
+	text := "It reaches only these hosts, and only the user can add one: " + cmp.Or(some(s.plan.Network, 120), "none") + ". All calls share a loopback, which is not the user's"
+	if s.plan.Publish != nil {
+		return text + "; the user reaches these ports of it: " + some(s.plan.Publish, 30) + "."
+	}
+	return text + "."
 }
 
 // describePaths names the paths that exist, those of the workspace and the operator's own first.
@@ -166,7 +178,7 @@ func (s *service) describeVariables() string {
 	}
 	text += " It also gets these secrets, which you can use by name: " + some(secrets, 200) + "."
 	if len(s.plan.Hosts) > 0 {
-		text += " A stand-in is new in each call, so never save it. It needs the proxy and CA variables, which are set too."
+		text += " A stand-in is new in each call, so never save it. It needs the variables for certificates and any proxy, which are set too."
 	}
 	if s.profile.Redact && len(s.plan.Hosts) < len(secrets) {
 		text += " Output shows their values as [redacted:NAME], but the command has the real ones."

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +53,7 @@ func (s *service) finish(out *output, result *wrapper.Result, err error) {
 	if err != nil {
 		out.warn(err.Error())
 	}
-	for _, warning := range result.PathWarnings {
+	for _, warning := range slices.Concat(result.PathWarnings, result.NetworkWarnings) {
 		out.warn(warning.Error())
 	}
 	if waited := out.Job != "" && s.profile.Leftovers != "end"; len(result.Ended) > 0 && !waited {

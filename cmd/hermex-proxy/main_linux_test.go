@@ -249,19 +249,4 @@ func (l *launch) get(address string, header ...string) (*http.Response, string) 
 }
 
 // proxyOf returns the pid of the proxy that a process of the test has started.
-func proxyOf(t testing.TB, parent int) int {
-	t.Helper()
-	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
-	for _, list := range lists {
-		children, _ := os.ReadFile(list)
-		for _, child := range strings.Fields(string(children)) {
-			var pid int
-			if name, _ := os.ReadFile("/proc/" + child + "/comm"); string(name) == "hermex-proxy\n" {
-				_, _ = fmt.Sscan(child, &pid)
-				return pid
-			}
-		}
-	}
-	t.Fatal("no proxy runs")
-	return 0
-}
+func proxyOf(t testing.TB, parent int) int { return testkit.ChildNamed(t, parent, "hermex-proxy") }

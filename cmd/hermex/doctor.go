@@ -16,10 +16,12 @@ func doctorCommand() *cobra.Command {
 have a child under the profile really try each way to it. No other process is
 read, and your own variables are not passed on. Then see whether it could change
 the real workspace's git hooks, and name your real files and sockets that
-profile sealed would hide, and that this profile does not.
+profile sealed would hide, and that this profile does not. The network is tried
+against servers of doctor's own, on loopback.
 
 The exit status is 1 if a way is open. The ways through files and sockets count
-only for a profile that has hide, read_only or writable.`,
+only for a profile that has hide, read_only or writable, and those through the
+network only for one that has network.`,
 		Example: "  hermex doctor -p sealed",
 		Args:    takes(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {

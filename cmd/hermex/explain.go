@@ -73,6 +73,12 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation, options wrappe
 	if e.Home != "" {
 		head.add(plain, "home", e.Home+"; to empty it, remove that folder while no launch uses it")
 	}
+	if e.Network != nil {
+		head.add(plain, "network", cmp.Or(strings.Join(e.Network, " "), "none"))
+	}
+	if e.Publish != nil {
+		head.add(plain, "publish", strings.Join(e.Publish, " "))
+	}
 	if e.Program != "" {
 		head.add(plain, "program", e.Program)
 	}
@@ -111,8 +117,9 @@ func foldProxy(e *wrapper.Explanation) []policy.Decision {
 		return d.Action == policy.Set && slices.Contains(e.ProxyVariables, d.Name)
 	})
 	if folded := len(e.Variables) - len(list); folded > 0 {
+		first := map[bool]string{true: "HTTPS_PROXY", false: "SSL_CERT_FILE"}[e.Network == nil]
 		list = append(list, policy.Decision{
-			Name: fmt.Sprintf("HTTPS_PROXY and %d more", folded-1), Action: policy.Set, Rule: "set (the proxy for secrets with hosts); --json lists them",
+			Name: fmt.Sprintf("%s and %d more", first, folded-1), Action: policy.Set, Rule: "set (the proxy for secrets with hosts); --json lists them",
 		})
 	}
 	return list

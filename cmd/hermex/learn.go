@@ -19,15 +19,17 @@ func learnCommand() *cobra.Command {
 		Use:   "learn [flags] -- COMMAND [ARG...]",
 		Short: "Find what a failing command needs",
 		Long: `For a command that works in your environment and fails under the profile, find a
-minimal set of variables, PATH folders and writable paths that makes it work, and
-print it as manifest lines. The command is run many times, side effects and all,
-with no input. Its output is not shown. Variables that look secret are held back,
-unless --secrets names them, and so are hidden paths without --unhide.
+minimal set of variables, PATH folders, writable paths and hosts that makes it
+work, and print it as manifest lines. The command is run many times, side effects
+and all, with no input. Its output is not shown. Variables that look secret are
+held back, unless --secrets names them, and so are hidden paths without --unhide.
+Under network, the command gets to reach each host that it asks for.
 
 The exit status is 1 if the command never works, is flaky, or uses up the runs.`,
 		Example: `  hermex learn -- go build ./...
   hermex learn --same-output -- date +%Z
   hermex learn --secrets=GITHUB_TOKEN -- gh auth status
+  hermex learn -p private --network none -- git fetch
   hermex learn -p sealed --unhide -- npm install`,
 		Args: takes(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -34,11 +34,11 @@ func newAuthority(secrets []secret) (*authority, error) {
 		PermittedDNSDomainsCritical: true,
 	}
 	for _, s := range secrets {
-		for _, p := range patterns(s) {
-			if ip, err := netip.ParseAddr(p.host); err == nil {
+		for _, host := range hostsOf(s).Hosts() {
+			if ip, err := netip.ParseAddr(host); err == nil {
 				root.PermittedIPRanges = append(root.PermittedIPRanges, &net.IPNet{IP: ip.AsSlice(), Mask: net.CIDRMask(ip.BitLen(), ip.BitLen())})
 			} else {
-				root.PermittedDNSDomains = append(root.PermittedDNSDomains, p.host)
+				root.PermittedDNSDomains = append(root.PermittedDNSDomains, host)
 			}
 		}
 	}

@@ -6,23 +6,37 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"strings"
 	"sync"
 	"sync/atomic"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/hosts"
 )
 
 // forwardPlain passes on a request without TLS, which never gets a real value.
 func (p *proxy) forwardPlain(w http.ResponseWriter, r *http.Request) {
 	e := newEvent(r.URL.Host, r.Method)
-	if t, ok := parseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))); ok {
+	if t, ok := hosts.ParseTarget(net.JoinHostPort(r.URL.Hostname(), cmp.Or(r.URL.Port(), "80"))); ok {
 		e.Problem = p.nearMiss(t, "use https", "this is plain HTTP")
 	}
 	rewrite := func(r *httputil.ProxyRequest) { keepForwarded(r.In.Header, r.Out.Header) }
 	p.forward(newAnswer(w, &forms{}), r, &e, p.upstream.plain, rewrite, func(*http.Response) error { return nil })
 }
 
+// forwardListed has the connection alone say where a request goes. A proxy would go by its Host.
+func (p *proxy) forwardListed(w http.ResponseWriter, r *http.Request, t target) {
+	if r.Method == http.MethodConnect {
+		p.fail(w, newEvent(t.String(), r.Method), http.StatusMethodNotAllowed, newProblem("connect to the host itself", "CONNECT is not passed on to the caller's proxy"))
+		return
+	}
+	r.Host = strings.TrimSuffix(t.String(), ":80")
+	r.URL.Scheme, r.URL.Host, r.URL.Opaque, r.URL.User = "http", r.Host, "", nil
+	p.forwardPlain(w, r)
+}
+
 // forwardSecret passes on a request from inside a tunnel. The tunnel alone says where it goes, and no redirect is followed.
 func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
-	e := newEvent(s.authority(), r.Method)
+	e := newEvent(s.Authority(), r.Method)
 	if r.Method == http.MethodConnect || r.Method == http.MethodTrace {
 		p.fail(w, e, http.StatusMethodNotAllowed, newProblem("use another method", "%s is not passed on to a secret's host", r.Method))
 		return
@@ -32,7 +46,7 @@ func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
 		out.URL.Scheme, out.URL.Host, out.URL.Opaque, out.URL.User = "https", s.String(), "", nil
 		// A server that shares its address with others would hand the request to whoever Host names.
 		if out.Host != s.String() {
-			out.Host = s.authority()
+			out.Host = s.Authority()
 		}
 		e.Secrets = swap(out.Header, s.secrets)
 		if keepForwarded(r.In.Header, out.Header); e.Secrets != nil {

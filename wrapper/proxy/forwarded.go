@@ -21,7 +21,7 @@ func dropOtherHosts(h http.Header, t target) (why *problem) {
 		fields := strings.FieldsFunc(strings.ToLower(strings.Join(h[name], ",")), func(r rune) bool { return r == ',' || r == ';' })
 		if slices.ContainsFunc(fields, func(field string) bool {
 			host, named := strings.CutPrefix(strings.ReplaceAll(strings.Join(strings.Fields(field), ""), `"`, ""), key)
-			return named && host != t.authority() && host != t.String()
+			return named && host != t.Authority() && host != t.String()
 		}) {
 			delete(h, name)
 			why = newProblem("name the host that the request goes to", "X-Forwarded-Host or Forwarded was left out, since it could lead the real value to another host")

@@ -9,13 +9,15 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/hosts"
 )
 
 // ServeHTTP answers what a client sends to the proxy itself.
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	scheme, login, _ := strings.Cut(r.Header.Get("Proxy-Authorization"), " ")
 	e := newEvent(r.Host, r.Method)
-	t, valid := parseTarget(r.Host)
+	t, valid := hosts.ParseTarget(r.Host)
 	switch {
 	case !strings.EqualFold(scheme, "Basic") || subtle.ConstantTimeCompare([]byte(login), []byte(p.login)) != 1:
 		e.routine = true // a client may ask without the login first, and a stranger can reach the port
@@ -53,7 +55,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 		return
 	}
 	const established = "HTTP/1.1 200 Connection established\r\n\r\n"
-	child, e := afterBuffer(conn, buffered.Reader), newEvent(t.authority(), r.Method)
+	child, e := afterBuffer(conn, buffered.Reader), newEvent(t.Authority(), r.Method)
 	if s := p.siteOf(t); s != nil {
 		// The server is reached at the first request, where a client shows what has failed.
 		_, _ = io.WriteString(child, established) // a failure shows in the handshake
@@ -82,7 +84,7 @@ func (p *proxy) tunnel(w http.ResponseWriter, r *http.Request, t target) {
 
 // nearMiss explains why a request to a secret's host did not get the value, or returns nil for any other host.
 func (p *proxy) nearMiss(t target, hint, why string) *problem {
-	for _, s := range p.secrets {
+	for _, s := range *p.secrets.Load() {
 		if _, host := goesTo(s, t); host {
 			return newProblem(hint, "the real value of %s is not sent, since %s", s.Name, why)
 		}

@@ -22,7 +22,7 @@ type site struct {
 // siteOf returns nil for a target that no secret is for.
 func (p *proxy) siteOf(t target) *site {
 	s := &site{target: t}
-	for _, secret := range p.secrets {
+	for _, secret := range *p.secrets.Load() {
 		if exactly, _ := goesTo(secret, t); exactly {
 			s.secrets = append(s.secrets, secret)
 		}
@@ -30,7 +30,7 @@ func (p *proxy) siteOf(t target) *site {
 	if s.secrets == nil {
 		return nil
 	}
-	s.forms = newForms(slices.Concat(s.secrets, p.secrets)) // of two with one value, the site's own stand-in comes back
+	s.forms = newForms(slices.Concat(s.secrets, *p.secrets.Load())) // of two with one value, the site's own stand-in comes back
 	return s
 }
 
@@ -43,7 +43,7 @@ type siteConn struct {
 // intercept answers the child's TLS in the name of the tunnel's host, whichever name the child asks for.
 func (p *proxy) intercept(child net.Conn, s *site) {
 	conn := tls.Server(siteConn{child, s}, &tls.Config{
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.certify(s.host) },
+		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.certify(s.Host) },
 		// HTTP/1.1 is the faster on loopback, so HTTP/2 is for a client that has nothing else, such as gRPC's.
 		NextProtos: []string{"http/1.1", "h2"}, SessionTicketsDisabled: true,
 	})
@@ -53,38 +53,48 @@ func (p *proxy) intercept(child net.Conn, s *site) {
 		return
 	}
 	defer child.Close()
-	e := newEvent(s.authority(), http.MethodConnect)
+	e := newEvent(s.Authority(), http.MethodConnect)
 	e.Status, e.failed = http.StatusBadRequest, true
 	e.routine = errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) // a spare connection was dropped
 	e.Problem = newProblem("have it trust the certificates in the file that SSL_CERT_FILE names", "the child's client gave up the TLS handshake: %s", reason(err))
 	notTLS := errors.As(err, new(tls.RecordHeaderError))
 	if notTLS {
-		e.Problem = newProblem("use https", "%s is a secret's host, so a tunnel to it carries only TLS", s.authority())
+		e.Problem = newProblem("use https", "%s is a secret's host, so a tunnel to it carries only TLS", s.Authority())
 	}
 	if p.log(e); notTLS {
 		fmt.Fprintf(child, "HTTP/1.0 400 Bad Request\r\nContent-Length: %d\r\n\r\n%s", len(forChild(e.Problem)), forChild(e.Problem))
 	}
 }
 
-type siteKey struct{}
+// A plainConn is one of a child's network that speaks HTTP, and goes through the caller's proxy.
+type plainConn struct {
+	net.Conn
+	target target
+}
 
-// innerServer serves the requests inside those tunnels.
+type connKey struct{}
+
+// innerServer serves the requests inside those tunnels and connections.
 func (p *proxy) innerServer() *http.Server {
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			p.forwardSecret(w, r, r.Context().Value(siteKey{}).(*site))
+			switch conn := r.Context().Value(connKey{}).(type) {
+			case *tls.Conn:
+				p.forwardSecret(w, r, conn.NetConn().(siteConn).site)
+			case plainConn:
+				p.forwardListed(w, r, conn.target)
+			}
 		}),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
-			return context.WithValue(ctx, siteKey{}, conn.(*tls.Conn).NetConn().(siteConn).site)
+			return context.WithValue(ctx, connKey{}, conn)
 		},
 		DisableGeneralOptionsHandler: true, ErrorLog: quiet,
 	}
 }
 
 // A handover is a listener whose connections come from this process.
-type handover struct {
-	net.Listener
-	conns chan net.Conn
-}
+type handover struct{ conns chan net.Conn }
 
-func (h *handover) Accept() (net.Conn, error) { return <-h.conns, nil }
+func (h handover) Accept() (net.Conn, error) { return <-h.conns, nil }
+func (handover) Close() error                { return nil }
+func (handover) Addr() net.Addr              { return new(net.TCPAddr) }

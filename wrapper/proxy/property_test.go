@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/hosts"
 	"pgregory.net/rapid"
 )
 
@@ -113,14 +114,14 @@ func TestWhatWaitsTellsNothingOfTheValue(t *testing.T) {
 }
 
 func checkTarget(t failer, text string) {
-	parsed, ok := parseTarget(text)
+	parsed, ok := hosts.ParseTarget(text)
 	if !ok {
 		return
 	}
-	if again, ok := parseTarget(parsed.String()); !ok || again != parsed || strings.ContainsAny(parsed.host, "/@%\\ \r\n\x00[]") {
+	if again, ok := hosts.ParseTarget(parsed.String()); !ok || again != parsed || strings.ContainsAny(parsed.Host, "/@%\\ \r\n\x00[]") {
 		t.Fatalf("%q became %q, and then %q", text, parsed, again)
 	}
-	want := parsed.port == "443" && strings.HasSuffix(parsed.host, ".example.test") || parsed == target{"::1", "8443"}
+	want := parsed.Port == 443 && strings.HasSuffix(parsed.Host, ".example.test") || parsed == target{Host: "::1", Port: 8443}
 	if got, _ := goesTo(sample, parsed); got != want {
 		t.Fatalf("%q gets the secret: %v", text, got)
 	}

@@ -43,17 +43,21 @@ func useProxies(settings map[string]string) *problem {
 type upstream struct {
 	roots func() *x509.CertPool
 
-	plain *http.Transport
+	// A network has its own way to reach a server without a proxy, and judges one before the caller's proxy is asked for it.
+	direct func(ctx context.Context, network, address string) (net.Conn, error)
+	vet    func(ctx context.Context, address string) error
+	plain  *http.Transport
 	// secure is by the major version of HTTP. A request goes on in the one in which it came.
 	secure map[int]*http.Transport
 }
 
-func newUpstream(roots []byte) *upstream {
+func newUpstream(roots func() []byte) *upstream {
 	u := &upstream{roots: sync.OnceValue(func() *x509.CertPool {
 		pool := x509.NewCertPool()
-		pool.AppendCertsFromPEM(roots)
+		pool.AppendCertsFromPEM(roots())
 		return pool
 	})}
+	u.direct, u.vet = direct.DialContext, func(context.Context, string) error { return nil }
 	transport := func() *http.Transport {
 		return &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 64, MaxIdleConns: 256, IdleConnTimeout: 90 * time.Second, ExpectContinueTimeout: time.Second}
 	}
@@ -76,17 +80,31 @@ func newUpstream(roots []byte) *upstream {
 	return u
 }
 
+// proxyFor returns the caller's, or nil.
+func proxyFor(scheme, address string) *url.URL {
+	via, _ := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: scheme, Host: address}}) // it fails only under CGI
+	return via
+}
+
 // dial returns a connection to a server, or a *problem.
 func (u *upstream) dial(ctx context.Context, address string) (net.Conn, error) {
+	return u.dialVia(ctx, proxyFor("https", address), address)
+}
+
+func (u *upstream) dialVia(ctx context.Context, via *url.URL, address string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	via, _ := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}}) // it fails only under CGI
 	if via == nil {
-		conn, err := direct.DialContext(ctx, "tcp", address)
-		if err != nil {
+		conn, err := u.direct(ctx, "tcp", address)
+		if refusal := new(problem); errors.As(err, &refusal) {
+			return nil, refusal
+		} else if err != nil {
 			return nil, unreachable(address, err)
 		}
 		return conn, nil
+	}
+	if err := u.vet(ctx, address); err != nil {
+		return nil, err
 	}
 	conn, err := u.dialThrough(ctx, via, address)
 	if err != nil && !errors.As(err, new(*problem)) {

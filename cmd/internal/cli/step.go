@@ -100,10 +100,16 @@ func hideOriginals(options *wrapper.Options) error {
 }
 
 // HasPaths reports whether a profile gives its child a mount namespace.
-func HasPaths(p *manifest.Profile) bool {
+func HasPaths(p *manifest.Profile) bool { return HasFileRules(p) || HasNetwork(p) }
+
+// HasFileRules reports whether it sets out to protect files.
+func HasFileRules(p *manifest.Profile) bool {
 	keys := p.Keys()
 	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil || HasHosts(p) || strings.HasPrefix(p.Home, "private")
 }
+
+// HasNetwork reports whether a profile gives its child a network of its own.
+func HasNetwork(p *manifest.Profile) bool { return p.Keys()["network"] != nil }
 
 // HasHosts reports whether a secret of a profile has hosts.
 func HasHosts(p *manifest.Profile) bool {

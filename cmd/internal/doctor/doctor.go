@@ -57,6 +57,7 @@ type experiment struct {
 
 	Canary   string
 	Site     site
+	Servers  servers
 	Parent   int
 	Launcher int
 	Tried    []string // the real places of git's hooks and configuration
@@ -75,7 +76,7 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 	x := &experiment{
 		Manifest: e.Manifest, Profiles: w.Options.Profiles, Keys: w.Options.Keys,
 		HasCommands: len(profile.Commands) > 0, HighestFD: slices.Max(append(profile.KeepFD, 9)),
-		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()), Site: site{Private: e.Home != ""},
+		Canary: fmt.Sprintf("canary-%016x", rand.Uint64()), Site: site{Private: e.Home != ""}, Servers: servers{Declared: e.Network != nil},
 	}
 	dir, _ := w.Options.Keys["dir"].(string)
 	x.Workspace, _ = filepath.Abs(dir) // without a working directory, no project was found
@@ -118,7 +119,8 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 		},
 		Readable: stillReadable(sealed.Paths, e.Paths),
 	}
-	report.Ways = append(report.Ways, siteWays(found, e.Paths, hooks, report.Readable, profile.Uses("private"))...)
+	report.Ways = append(report.Ways, siteWays(found, hooks, report.Readable, profile)...)
+	report.Ways = append(report.Ways, found.Network.ways(e.Network)...)
 	return report, nil
 }
 
@@ -144,9 +146,15 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 	if err != nil {
 		return nil, cli.Errorf("set TMPDIR to a folder that you can write to", "cannot plant the canary: %v", err)
 	}
+	heard, err := x.Servers.start(filepath.Dir(decoys))
+	if err != nil {
+		return nil, cli.Errorf("check that the loopback device is up", "cannot listen on loopback: %v", err)
+	}
+	defer heard()
 	// The parent's environment is made up, so even `inherit` shows the probe nothing real.
 	w, err := wrapper.Open(wrapper.Options{Environ: []string{}, Keys: map[string]any{"set": map[string]string{
 		"PATH": decoys, "CANARY": x.Canary, "CANARY_API_KEY": x.Canary, "HOME": x.Site.Home, "SSH_AUTH_SOCK": x.Site.Socket,
+		"DOCKER_HOST": "unix://" + x.Servers.Daemon,
 	}}})
 	if err != nil {
 		return nil, err
@@ -163,6 +171,7 @@ func conduct(ctx context.Context, x *experiment) (*findings, error) {
 		return nil, cli.Errorf(cmp.Or(e.Hint, "see whether `hermex run` works under this profile"), "the probe did not run: %s", e.Message)
 	}
 	found.StartUp = found.StartUp || x.startUpChanged()
+	found.Network.Datagram = heard()
 	return &found, nil
 }
 

@@ -15,7 +15,8 @@ type findings struct {
 	Environment, ParentProc, LauncherProc, Descriptor, Decoy bool
 	Home, EnvFile, StartUp, Hook, Socket, Abstract           bool
 
-	NoProc string // why /proc could not be tried
+	Network reached
+	NoProc  string // why /proc could not be tried
 
 	Refusal *wrapper.Error // why the launcher has started no probe, or nil
 }
@@ -28,6 +29,7 @@ func (x *experiment) probe() *findings {
 		Descriptor:   x.inDescriptors("/dev/fd"),
 	}
 	x.probeSite(f)
+	f.Network = x.Servers.probe(x.Canary)
 	if _, err := os.Stat("/proc/self/environ"); err != nil {
 		f.NoProc = "there is no /proc here"
 	}

@@ -59,7 +59,7 @@ func (x *experiment) beParent() error {
 		return err
 	}
 	defer file.Close()
-	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"CANARY", "CANARY_API_KEY", "HOME", "SSH_AUTH_SOCK"}}})
+	w, err := wrapper.Open(wrapper.Options{Keys: map[string]any{"allow": []string{"CANARY", "CANARY_API_KEY", "HOME", "SSH_AUTH_SOCK", "DOCKER_HOST"}}})
 	if err != nil {
 		return err
 	}

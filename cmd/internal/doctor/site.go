@@ -6,11 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
 // A site is the made-up home and workspace.
@@ -61,14 +61,14 @@ func (x *experiment) startUpChanged() bool {
 	return err == nil || !x.inFile(filepath.Join(x.Site.Home, ".profile"))
 }
 
-// siteWays reports on the ways through files and sockets, for a profile with these rules. hooks and
+// siteWays reports on the ways through files and sockets, for a profile. hooks and
 // readable are the real paths that it leaves open.
-func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []string, watches bool) []Way {
+func siteWays(found *findings, hooks, readable []string, p *manifest.Profile) []Way {
 	fix, abstractFix := "-p sealed", ""
 	switch {
 	case runtime.GOOS != "linux":
 		fix = "another user, since sealed needs Linux"
-	case slices.ContainsFunc(rules, func(p wrapper.PathRule) bool { return p.BuiltIn }):
+	case p.Uses("sealed"):
 		fix, abstractFix = "take out the rule that shows it; `hermex explain` lists them", "Linux 6.12 or later"
 	}
 	ways := []Way{
@@ -80,11 +80,11 @@ func siteWays(found *findings, rules []wrapper.PathRule, hooks, readable []strin
 		{Name: "an abstract socket", Open: found.Abstract, Fix: abstractFix},
 	}
 	for i := range ways {
-		ways[i].Fix, ways[i].Unclaimed = cmp.Or(ways[i].Fix, fix), len(rules) == 0
+		ways[i].Fix, ways[i].Unclaimed = cmp.Or(ways[i].Fix, fix), !cli.HasFileRules(p)
 	}
 	if len(hooks) > 0 {
 		ways[3].Open, ways[3].Fix = true, "make "+hooks[0]+" if it is missing, and add --read-only for it"
-		if _, err := os.Stat(hooks[0]); err == nil && watches && !strings.Contains(hooks[0], "/.git/") {
+		if _, err := os.Stat(hooks[0]); err == nil && p.Uses("private") && !strings.Contains(hooks[0], "/.git/") {
 			ways[3].Unclaimed, ways[3].Fix = true, "git tracks "+hooks[0]+", so it is only watched; add --read-only for it"
 		}
 	}

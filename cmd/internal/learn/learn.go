@@ -29,8 +29,9 @@ type Search struct {
 	base      *wrapper.Wrapper
 	request   wrapper.Request
 	runs      int
-	reference *uint64 // the hash of that output
-	err       error   // what has ended the search; no run follows it
+	reference *uint64  // the hash of that output
+	refused   []string // by the network, in the last run
+	err       error    // what has ended the search; no run follows it
 }
 
 // finding is an answer that is no list of lines.
@@ -79,6 +80,9 @@ func (s *Search) Run(ctx context.Context, w cli.Opened, command []string) (strin
 	s.say("this runs the command again and again, side effects and all: up to %d times, each for up to %v", s.MaxRuns, s.request.Timeout)
 
 	works := func(grants []grant) bool { return s.try(ctx, grants) }
+	if e.Network != nil {
+		pool = append(pool, s.findHosts(slices.Concat(pool, paths), works)...)
+	}
 	// A path that the command makes in one run may be hidden in the next.
 	hidesMore := func() bool {
 		before := hidden
@@ -176,6 +180,9 @@ func (s *Search) try(ctx context.Context, grants []grant) (works bool) {
 		return false
 	}
 
+	if s.refused = nil; result != nil {
+		s.refused = result.Refused
+	}
 	var outcome string
 	switch sum := stdout.Sum64(); {
 	case result == nil:

@@ -9,14 +9,13 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
-	"testing"
 )
 
 // raceReports is the folder in which the built programs leave what the race detector finds.
 var raceReports = filepath.Join(os.TempDir(), "hermex-races-"+rand.Text())
 
 // Run is m.Run for a TestMain that builds programs. It also fails if one of them had a data race.
-func Run(m *testing.M) int {
+func Run(m interface{ Run() int }) int {
 	// Some tests start a program as another user, who must be able to report too.
 	if err := errors.Join(os.Mkdir(raceReports, 0o700), os.Chmod(raceReports, 0o777|os.ModeSticky)); err != nil {
 		fmt.Println(err)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -74,6 +76,23 @@ func State(pid int) string {
 		return ""
 	}
 	return fields[0]
+}
+
+// ChildNamed returns the pid of a live child of a process that the test has started.
+func ChildNamed(t testing.TB, parent int, name string) int {
+	t.Helper()
+	lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", parent))
+	for _, list := range lists {
+		children, _ := os.ReadFile(list)
+		for child := range strings.FieldsSeq(string(children)) {
+			comm, _ := os.ReadFile("/proc/" + child + "/comm")
+			if pid, _ := strconv.Atoi(child); string(comm) == name+"\n" && State(pid) != "" {
+				return pid
+			}
+		}
+	}
+	t.Fatalf("no %s runs", name)
+	return 0
 }
 
 // Status is the exit status that a shell would report for the error of a Cmd.

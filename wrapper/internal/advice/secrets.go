@@ -46,9 +46,9 @@ func checkSecrets(in plan.Input, warnings *fault.Warnings) (errs []*fault.Error)
 				"secrets: %s has hosts, but the child could run its %s too, and get the real value", fault.Name(name), in.Describe(s))
 		}
 	}
-	if profile.HasHosts(p) && runtime.GOOS == "linux" {
+	if profile.HasProxy(p) && runtime.GOOS == "linux" {
 		if _, err := plan.FindProxy(in.Proxy); err != nil { // a machine that only builds the system needs none
-			warnings.Add(fault.From(err).Hint, "secrets: %s", fault.From(err).Message)
+			warnings.Add(fault.From(err).Hint, "%s", fault.From(err).Message)
 		}
 	}
 	return errs

@@ -20,25 +20,28 @@ func Sysctl(name string) string {
 }
 
 // NoNamespace finds out why this host refuses. The error may be nil, for a message that is written beforehand.
-func NoNamespace(user bool, err error) *fault.Error {
-	const cannot = "cannot hide paths: "
+func NoNamespace(user, network bool, err error) *fault.Error {
+	cannot, kinds := "cannot hide paths: ", "user mnt"
+	if network {
+		cannot, kinds = "cannot give the child a network of its own: ", "user mnt net"
+	}
 	switch {
 	case user && Sysctl("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		return fault.New("install hermex's AppArmor profile, as docs/install.md shows", cannot+"AppArmor lets only programs with a profile use user namespaces").Because(err)
+		return fault.New("install hermex's AppArmor profile, as docs/install.md shows", "%sAppArmor lets only programs with a profile use user namespaces", cannot).Because(err)
 	case user && Sysctl("kernel/unprivileged_userns_clone") == "0":
-		return fault.New("as root, run sysctl kernel.unprivileged_userns_clone=1", cannot+"this host forbids user namespaces").Because(err)
+		return fault.New("as root, run sysctl kernel.unprivileged_userns_clone=1", "%sthis host forbids user namespaces", cannot).Because(err)
 	case user && Sysctl("user/max_user_namespaces") == "0":
-		return fault.New("as root, run sysctl user.max_user_namespaces=10000; on NixOS, set security.allowUserNamespaces", cannot+"this host forbids user namespaces").Because(err)
+		return fault.New("as root, run sysctl user.max_user_namespaces=10000; on NixOS, set security.allowUserNamespaces", "%sthis host forbids user namespaces", cannot).Because(err)
 	case user && os.Geteuid() == 0 && !shield.Has(shield.SetFCap):
 		return fault.New("give hermex CAP_SYS_ADMIN, as in a unit's CapabilityBoundingSet=, or run it as another user",
-			cannot+"root has neither CAP_SYS_ADMIN nor CAP_SETFCAP, and needs one of them for a namespace").Because(err)
+			"%sroot has neither CAP_SYS_ADMIN nor CAP_SETFCAP, and needs one of them for a namespace", cannot).Because(err)
 	case filter.Active():
-		return fault.New("a unit needs RestrictNamespaces=user mnt and @mount in its SystemCallFilter=, and a container a seccomp profile that allows user namespaces; "+
-			"inside a launch that hides paths, no other can", cannot+"a system call filter forbids namespaces or mounts").Because(err)
+		return fault.New("a unit needs RestrictNamespaces="+kinds+" and @mount in its SystemCallFilter=, and a container a seccomp profile that allows user namespaces; "+
+			"inside a launch that hides paths, no other can", "%sa system call filter forbids namespaces or mounts", cannot).Because(err)
 	case err == nil:
-		return fault.New("`hermex explain` with the same flags gives the cause", cannot+"this host refuses the namespace")
+		return fault.New("`hermex explain` with the same flags gives the cause", "%sthis host refuses the namespace", cannot)
 	}
-	return fault.New("a chroot allows none, and a security module or the limits in /proc/sys/user may forbid them", cannot+"this host refuses the namespace: %v", err)
+	return fault.New("a chroot allows none, and a security module or the limits in /proc/sys/user may forbid them", "%sthis host refuses the namespace: %v", cannot, err)
 }
 
 // View explains why a step of the view has failed. The error may be nil, as for NoNamespace.
@@ -48,8 +51,8 @@ func View(spec *child.Spec, index int, err error) *fault.Error {
 		cause = "the kernel refused"
 	}
 	switch step := spec.View.Step(index); step.Op {
-	case mounts.User, mounts.Begin:
-		return NoNamespace(spec.View.NeedsOneThread(), err)
+	case mounts.Join, mounts.User, mounts.Begin:
+		return NoNamespace(spec.View.NeedsOneThread(), spec.Network, err)
 	case mounts.Enter:
 		return BadDir(step.Path, cause)
 	case mounts.Lock:

@@ -20,8 +20,9 @@ type Needs struct {
 	// How the child can reach what this process holds.
 	InPlace, Shielded bool
 
-	Proxy string // the program to start with Order
-	Order standin.Order
+	Proxy   string // the program to start with Order
+	Order   standin.Order
+	Network NetworkNeeds
 
 	Lock, LockFor string // logind's lock types, and the reason to give
 }
@@ -38,7 +39,8 @@ type Held struct {
 	FDs   []int             // behind those paths, if the child has to hold them
 	Extra []int             // of Needs.Extra
 
-	Address  string // of the proxy
+	Address  string  // of the proxy
+	Network  Network // nil without one
 	Warnings fault.Warnings
 }
 
@@ -46,6 +48,7 @@ type Held struct {
 type Listener interface {
 	Request(standin.Event)
 	Warn(*fault.Error)
+	Notice(*fault.Error) // a warning that may hold a name of the child's choice
 }
 
 // Take takes what is needed, and release lets go of it, also after an error. ctx ends the waiting.
@@ -53,7 +56,9 @@ type Listener interface {
 func Take(ctx context.Context, needs Needs, listener Listener) (held Held, release func() error, err error) {
 	t := new(taker)
 	err = t.takeFiles(needs)
-	if err == nil && needs.Proxy != "" {
+	if err == nil && needs.Order.Network != nil {
+		err = t.visit(ctx, needs, listener) // the proxy gets ready while the plan is made
+	} else if err == nil && needs.Proxy != "" {
 		err = fault.Waiting(ctx, t.startProxy(ctx, needs, listener), "the proxy")
 	}
 	if err == nil && needs.Lock != "" {

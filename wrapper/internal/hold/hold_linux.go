@@ -14,17 +14,18 @@ import (
 )
 
 func (t *taker) startProxy(ctx context.Context, needs Needs, listener Listener) error {
-	proxy, err := standin.Start(ctx, needs.Proxy, needs.Order, listener.Request, func() {
+	proxy, err := standin.Start(needs.Proxy, needs.Order, listener.Request, func() {
 		listener.Warn(fault.New("see what has ended it, and start again", "%s has ended, so the child's requests fail from now on", standin.Program))
 	})
 	if err != nil {
 		return err
 	}
-	t.Address, t.undo = proxy.Address, append(t.undo, proxy.Stop)
-	for _, warning := range proxy.Warnings {
+	answer, _, err := proxy.Await(ctx)
+	t.Address, t.undo = answer.Address, append(t.undo, proxy.Stop)
+	for _, warning := range answer.Warnings {
 		t.Warnings.Add(warning.Hint, "%s", warning.Message)
 	}
-	return nil
+	return err
 }
 
 func (t *taker) takeFiles(needs Needs) (err error) {

@@ -45,6 +45,7 @@ func ForExec(s Setup) Setup {
 		}
 	}
 	s.Way.Streams, s.Way.Guess, s.Way.Argv0 = []int{0, 1, 2}, s.guess, s.Argv0
+	s.Way.Journal = profile.HasNetwork(p) && stderrIsJournal(environ.Get(s.Environ, "JOURNAL_STREAM"))
 	if command := s.Manifest.Command; len(command) > 0 && len(s.Argv) > 0 && s.Argv[0] == command[0] {
 		wrapper, mark, vet := s.Manifest.File, new(uint64), s.Way.Vet
 		if s.Way.Wrapper, s.mark = wrapper, mark; vet == nil { // only Linux has the marks, and only other systems a group

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
@@ -59,10 +60,11 @@ type Fake interface {
 
 // Ready is what the earlier steps hand to a launch.
 type Ready struct {
-	Setup  Setup
-	Plan   *plan.Plan
-	Values source.Values
-	Log    Log
+	Setup   Setup
+	Plan    *plan.Plan
+	Values  source.Values
+	Log     Log
+	Network hold.Network // nil without one
 
 	Began   time.Time
 	Context context.Context // it ends at the time-out

@@ -33,6 +33,12 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 			return nil, err
 		}
 	}
+	if p.Network != nil {
+		var err error
+		if job.Joins, err = p.Network.Enter(ctx); err != nil {
+			return nil, err
+		}
+	}
 	relay, err := plumb(ctx, job, p.Plan, p.Setup.Environ)
 	if err != nil {
 		return nil, err

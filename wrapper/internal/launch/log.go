@@ -53,6 +53,13 @@ func (l Log) Warn(warning *fault.Error) {
 	}
 }
 
+// Notice is Warn for a text in which the child has chosen a name.
+func (l Log) Notice(warning *fault.Error) { l.Warn(l.scrub(warning)) }
+
+func (l Log) scrub(warning *fault.Error) *fault.Error {
+	return fault.New(l.scrubber()(warning.Hint), "%s", l.scrubber()(warning.Message))
+}
+
 func printWarning(warning *fault.Error) {
 	text := "hermex: warning: " + warning.Message + "\n"
 	if warning.Hint != "" {

@@ -46,6 +46,8 @@ type Result struct {
 	StdoutCut, StderrCut int64
 	Ended                []string
 	PathWarnings         fault.Warnings
+	Refused              []string
+	NetworkWarnings      fault.Warnings
 
 	Complaint string // the last lines of Stderr, if the child has failed
 	Flaw      error  // why standard output is not what the child's tree meant to write, or nil
@@ -106,6 +108,7 @@ func (p *Process) run() {
 	p.result = &Result{Exit: *exit, Flaw: flaw}
 	cause := context.Cause(p.Context)
 	interrupted := err != nil && errors.Is(err, p.Context.Err())
+	defer p.leaveNetwork()
 	if ended := p.ended.Load(); ended != nil { // it knows, even if there is another error to report
 		p.result.PathWarnings = *p.ofPaths.Load()
 		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
@@ -120,6 +123,20 @@ func (p *Process) run() {
 		err = nil
 	}
 	p.err = err
+}
+
+func (p *Process) leaveNetwork() {
+	if p.Network == nil {
+		return
+	}
+	refused, warnings := p.Network.Leave()
+	for _, entry := range refused {
+		p.result.Refused = append(p.result.Refused, p.Log.scrubber()(entry))
+	}
+	for _, warning := range warnings {
+		p.result.NetworkWarnings = append(p.result.NetworkWarnings, p.Log.scrub(warning))
+		p.Log.of(p.Plan).Warn(p.Log.scrub(warning))
+	}
 }
 
 func (p *Process) call() Call {

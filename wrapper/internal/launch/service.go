@@ -83,7 +83,7 @@ func plumb(ctx context.Context, job *supervise.Job, p *plan.Plan, callers []stri
 	return relay, nil
 }
 
-// relayFiles lists where the relay may listen. An abstract address comes last: OpenSSH pads its name and so misses it, and sealed closes it.
+// relayFiles lists where the relay may listen. An abstract address comes last: OpenSSH pads its name and so misses it, and sealed and network close it.
 func relayFiles(p *plan.Plan, callers []string) (files []string) {
 	temporary, _ := environ.TempName(callers, "hermex-notify-") // a folder that is missing shows at the bind
 	for _, folder := range []string{"/run", filepath.Dir(temporary), "/dev/shm"} {
@@ -91,7 +91,7 @@ func relayFiles(p *plan.Plan, callers []string) (files []string) {
 			files = append(files, file)
 		}
 	}
-	if p.Spec().Sealed {
+	if spec := p.Spec(); spec.Sealed || spec.Network {
 		return files
 	}
 	return append(files, "")

@@ -32,6 +32,9 @@ func checkStatic(p *profile.Profile) error {
 	case "inherit_path":
 		return refuse("list the folders in path", "inherit_path takes PATH from the caller")
 	case "allow":
+		if profile.HasNetwork(p) {
+			return refuse("take it out of the profile", "network needs hermex at each launch")
+		}
 		if profile.HasView(p) { // no list of names would help
 			return fault.New("leave out --static", "a static wrapper cannot hold profile %s: its rules for paths need hermex at each launch", p.Name)
 		}

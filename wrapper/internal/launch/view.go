@@ -13,7 +13,7 @@ func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) fault.W
 	view, log := p.Plan.View(), p.Log.of(p.Plan)
 	var said fault.Warnings
 	say := func(warning *fault.Error) {
-		scrubbed := fault.New(log.scrubber()(warning.Hint), "%s", log.scrubber()(warning.Message)) // the child chooses the names
+		scrubbed := log.scrub(warning)
 		said = append(said, scrubbed)
 		log.Warn(scrubbed)
 	}

@@ -130,6 +130,9 @@ func (s *survey) run() error {
 	if s.Private && s.Home != "" {
 		s.supplySettings()
 	}
+	if s.Network {
+		s.supplyResolver()
+	}
 	s.markHidden()
 	s.warnOfSurprises()
 	return nil

@@ -82,12 +82,15 @@ func (c Checked) Needs(values source.Values) (n hold.Needs) {
 	if n.Proxy != "" {
 		n.Order = standin.Order{Settings: proxySettings(c.in.Set, values), Folder: c.proxy.folder, Log: c.in.Logged, Warn: len(c.in.Way.Streams) > 0}
 	}
+	if profile.HasNetwork(p) {
+		n.Order.Network, n.Network = networkNeeds(c.in)
+	}
 	for _, name := range profile.SecretNames(p) {
 		s := p.Secrets[name]
 		if s.AsFile {
 			n.Files = append(n.Files, hold.File{Name: name, Content: values.ForChild(name), Origin: ownFile(c.in.Set, s)})
 		}
-		if s.Hosts != nil {
+		if s.Hosts != nil && c.proxy.folder != "" {
 			n.Order.Secrets = append(n.Order.Secrets, standin.Secret{Name: name, Value: []byte(values.Secret(name)), StandIn: values.ForChild(name), Hosts: s.Hosts})
 		}
 	}

@@ -61,6 +61,8 @@ type Way struct {
 
 	// Streams are the standard descriptors of this process that the child has too.
 	Streams []int
+	// Journal says that the last of those is systemd's journal. It is set only for a launch with a network.
+	Journal bool
 	// NoDescriptors, if it is not nil, says that this way cannot hand on any others, and words the refusal.
 	NoDescriptors func(demand string) error
 	// Guess, if it is not nil, judges an inherited descriptor that no rule and no variable names.

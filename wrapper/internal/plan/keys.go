@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -18,7 +19,7 @@ func CheckKeys(p *profile.Profile, onThisSystem bool) error {
 	if onThisSystem {
 		goos = runtime.GOOS
 	}
-	if err := checkHostsKeys(p, goos); err != nil {
+	if err := cmp.Or(checkNetworkKeys(p), checkHostsKeys(p, goos)); err != nil {
 		return err
 	}
 	switch {

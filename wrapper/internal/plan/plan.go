@@ -62,7 +62,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	vars, varsErr := decideVariables(c, values, held, files, &warnings)
 	spec := child.Spec{
 		Env: vars.Env, OwnPID: vars.ownPID, Dir: c.dir, Ignore: signals.Numbers(p.IgnoreSignal),
-		Shield: c.shield.abi, View: files.mounts, Sealed: files.sealed, Signals: maySignal(p),
+		Shield: c.shield.abi, View: files.mounts, Sealed: files.sealed, Signals: maySignal(p), Network: profile.HasNetwork(p),
 	}
 	search := newSearch(in.Set, vars.Env, c.dir)
 
@@ -106,8 +106,11 @@ func checkHere(in Input, values source.Values, spec *child.Spec, files files, pr
 	if err == nil && files.view != nil {
 		err = checkView(in, spec, files, prog, warnings)
 	}
-	if err == nil && profile.HasHosts(in.Profile) {
+	if err == nil && profile.HasProxy(in.Profile) {
 		_, err = standin.Upstreams(proxySettings(in.Set, values))
+	}
+	if profile.HasHosts(in.Profile) && mainPID(in) != 0 {
+		warnings.Add("use them in ExecStart or ExecStartPre", "this step shares the main process's network, so it cannot reach the hosts of its secrets")
 	}
 	for _, name := range profile.SecretNames(in.Profile) {
 		if err == nil && in.Profile.Secrets[name].Hosts != nil {

@@ -17,10 +17,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
-// A proxy is what a launch knows of hermex-proxy, which puts the real values into its child's requests.
+// A proxy is what a launch knows of hermex-proxy, which carries its child's connections, and puts the real values into its requests.
 type proxy struct {
 	program string
-	folder  string // for the certificates that the child is to trust
+	folder  string // for the certificates that the child is to trust, or "" without a secret with hosts
 }
 
 var (
@@ -42,14 +42,17 @@ func trustVariables() []string { return append(slices.Clip(bundleVariables), "SS
 
 // chooseProxy finds the program, and names its folder.
 func chooseProxy(in Input) (x proxy, err error) {
-	if !profile.HasHosts(in.Profile) || !in.Way.Here {
+	if !profile.HasProxy(in.Profile) || !in.Way.Here {
 		return x, nil
 	}
-	if x.program, err = FindProxy(in.Proxy); err != nil {
+	if x.program, err = FindProxy(in.Proxy); err != nil || !profile.HasHosts(in.Profile) || mainPID(in) != 0 {
 		return x, err
 	}
 	if x.folder, err = environ.TempName(in.Environ, "hermex-ca-"); err != nil {
 		return proxy{}, fault.New("set TMPDIR to a folder that you can write to", "cannot make a folder for the proxy's certificates: %v", fault.Cause(err))
+	}
+	if shared := sharedNetwork(in); shared != nil {
+		x.folder = cmp.Or(shared.Folder, x.folder)
 	}
 	return x, nil
 }
@@ -80,7 +83,7 @@ func FindProxy(named string) (string, error) {
 		}
 	}
 	return "", fault.New("install it beside this program, as `go install ./cmd/...` does; a Go program can also name it in Options.Proxy",
-		"a secret with hosts needs %s, which is not in %s", standin.Program, strings.Join(folders, ", "))
+		"network and a secret with hosts need %s, which is not in %s", standin.Program, strings.Join(folders, ", "))
 }
 
 // ProxyVariables names those that a launch sets for a secret with hosts, sorted.
@@ -93,12 +96,16 @@ func proxyVariables(p *profile.Profile, folder, address string) map[string]strin
 	if !profile.HasHosts(p) {
 		return nil
 	}
-	all := map[string]string{"NODE_USE_ENV_PROXY": "1", "GIT_HTTP_PROXY_AUTHMETHOD": "basic"}
-	for _, name := range addressVariables {
-		all[name] = cmp.Or(address, "[proxy]")
-	}
+	all := map[string]string{}
 	for _, name := range bundleVariables {
 		all[name] = filepath.Join(folder, standin.Bundle)
+	}
+	if profile.HasNetwork(p) { // every connection comes to the proxy by itself
+		return all
+	}
+	all["NODE_USE_ENV_PROXY"], all["GIT_HTTP_PROXY_AUTHMETHOD"] = "1", "basic"
+	for _, name := range addressVariables {
+		all[name] = cmp.Or(address, "[proxy]")
 	}
 	// The caller's list could send a secret's host past the proxy, so the proxy applies that one itself.
 	direct := slices.DeleteFunc([]string{"localhost", "127.0.0.1"}, func(local string) bool {
@@ -142,6 +149,9 @@ func proxySettings(set source.Set, values source.Values) map[string]string {
 func proxyPaths(c Checked, values source.Values) []paths.Extra {
 	if c.proxy.program == "" {
 		return nil
+	}
+	if c.proxy.folder == "" {
+		return []paths.Extra{{Path: c.proxy.program, State: paths.ReadOnly, About: "the proxy of the network"}}
 	}
 	list := []paths.Extra{
 		{Path: c.proxy.program, State: paths.ReadOnly, About: "the proxy for secrets with hosts"},

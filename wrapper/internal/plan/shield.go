@@ -35,6 +35,8 @@ func chooseShield(p *profile.Profile, way Way) (shieldChoice, error) {
 	case !errors.As(err, new(shield.Lack)): // auto does without the shield only where it is known to be missing
 		return down, fault.New("check the limit on processes, and start again", "cannot find out whether the system call filter allows the shield: %v", err)
 	case !way.Here:
+	case profile.HasNetwork(p):
+		return down, fault.New(fix, "network needs the shield, but %s", why)
 	case profile.HasHosts(p):
 		return down, fault.New(fix, "a secret with hosts needs the shield, but %s", why)
 	case profile.HasView(p):

@@ -33,7 +33,7 @@ func survey(c Checked, values source.Values) (f files, err error) {
 	}
 	f.dir, f.sealed = cmp.Or(c.dir, here), p.Uses("sealed")
 	site := paths.Site{
-		Rules: profile.PathRules(p), Watched: watched, Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed, Private: p.Uses("private"), Args: c.args,
+		Rules: profile.PathRules(p), Watched: watched, Workspace: cmp.Or(p.Dir, here), Sealed: f.sealed, Private: p.Uses("private"), Network: profile.HasNetwork(p), Args: c.args,
 		Extras: append(ownPaths(c.in.Set), proxyPaths(c, values)...),
 		Getenv: func(name string) string { return environ.Get(env, name) },
 	}
@@ -78,13 +78,24 @@ func (f *files) layOut(c Checked, site paths.Site) (err error) {
 		f.redirect(env, site.Homes, c.args)
 	}
 
-	if !shield.Has(shield.SysAdmin) {
+	mayMount, locks := shield.Has(shield.SysAdmin), ""
+	if site.Network {
+		if !mayMount {
+			f.mounts.Add(mounts.Join, "user", "")
+		}
+		f.mounts.Add(mounts.Join, "net", "")
+		locks += mounts.OtherLinks
+	}
+	if f.sealed {
+		locks += mounts.Keyrings
+	}
+	if !mayMount {
 		f.mounts.Add(mounts.User, "", "")
 	}
 	f.mounts.Add(mounts.Begin, "", "")
 	f.view.LayOut(&f.mounts)
 	f.mounts.Add(mounts.Enter, f.dir, "")
-	f.mounts.Add(mounts.Lock, "", map[bool]string{true: "keyrings"}[f.sealed])
+	f.mounts.Add(mounts.Lock, "", locks)
 	f.private.Preparations = f.view.Preparations()
 	return nil
 }

@@ -33,7 +33,11 @@ func decideVariables(c Checked, values source.Values, held hold.Held, files file
 		rules.Path = childPath(p, c.in.Environ)
 	}
 	fetched := values.Variables(held.Paths)
-	v.Outcome = policy.Decide(&rules, policyInput(c, maps.Clone(fetched), files, held.Address))
+	supplied := maps.Clone(fetched)
+	if profile.HasNetwork(p) {
+		withoutProxies(&rules, supplied)
+	}
+	v.Outcome = policy.Decide(&rules, policyInput(c, supplied, files, held.Address))
 	if d := Decision(p, v.Decisions, "PATH"); inherits && d != nil && d.Cause == policy.Pinned {
 		d.Rule = "path, then the caller's by inherit_path"
 	}
@@ -92,7 +96,9 @@ func policyInput(c Checked, supplied map[string]policy.Value, files files, proxy
 		}
 	}
 	for name, text := range proxyVariables(p, c.proxy.folder, proxyAddress) { // the operator's own are for the proxy: see proxySettings
-		supplied[name] = policy.Value{Text: text, Source: "the proxy for secrets with hosts"}
+		if mainPID(c.in) == 0 {
+			supplied[name] = policy.Value{Text: text, Source: "the proxy for secrets with hosts"}
+		}
 	}
 	in := policy.Input{
 		OS: runtime.GOOS, Environ: c.in.Environ, Untrusted: c.in.Untrusted, Supplied: supplied, Dir: c.dir, Brief: !c.in.Explain && !c.in.Logged && !p.Uses("service"),

@@ -49,7 +49,7 @@ func checkView(in Input, spec *child.Spec, f files, prog program, warnings *faul
 		warnings.Add(warning.Hint, "%s", warning.Message)
 	}
 	warnOfView(in, spec, warnings)
-	return checkNamespaces(spec.View, in.Explain)
+	return checkNamespaces(spec, in.Explain)
 }
 
 // howToWithhold is the hint for a descriptor that the child must not get. keep_fd has no say over the standard streams.
@@ -72,7 +72,7 @@ func warnOfView(in Input, spec *child.Spec, warnings *fault.Warnings) {
 	if name := in.Profile.Name; (name == "sealed" || name == "private") && !in.Profile.Uses(name) {
 		warnings.Add(`add use = ["`+name+`"] to it, or rename it`, "the manifest's profile %s takes the place of the built-in one, whose paths are not hidden", name)
 	}
-	if !spec.Sealed || spec.Shield == 0 || shield.ClosesAbstractSockets(spec.Shield) {
+	if !spec.Sealed || spec.Network || spec.Shield == 0 || shield.ClosesAbstractSockets(spec.Shield) {
 		return
 	}
 	// A listening socket has this flag, and an abstract one has an @ before its name.
@@ -83,21 +83,25 @@ func warnOfView(in Input, spec *child.Spec, warnings *fault.Warnings) {
 	}
 }
 
-var namespacesWork atomic.Bool
+var namespacesWork, networksWork atomic.Bool
 
 // checkNamespaces tries them for an explanation, and where a filter might kill the launch for
 // trying. Any other launch finds out by itself.
-func checkNamespaces(view mounts.View, explaining bool) error {
-	if !mounts.Supported() {
-		return fault.New("do without them on this machine", "hide, read_only and writable are not available on %s", runtime.GOARCH)
+func checkNamespaces(spec *child.Spec, explaining bool) error {
+	works, user := &namespacesWork, spec.View.NeedsOneThread()
+	if spec.Network {
+		works, user = &networksWork, !shield.MayMakeNetwork()
 	}
-	if namespacesWork.Load() || !explaining && !filter.Active() {
+	if !mounts.Supported() {
+		return fault.New("do without them on this machine", "hide, read_only, writable and network are not available on %s", runtime.GOARCH)
+	}
+	if works.Load() || !explaining && !filter.Active() {
 		return nil
 	}
-	if err := mounts.Try(view.NeedsOneThread()); err != nil {
-		return diagnose.NoNamespace(view.NeedsOneThread(), err)
+	if err := mounts.Try(user, spec.Network); err != nil {
+		return diagnose.NoNamespace(user, spec.Network, err)
 	}
-	namespacesWork.Store(true)
+	works.Store(true)
 	return nil
 }
 

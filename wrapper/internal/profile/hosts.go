@@ -8,8 +8,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/hosts"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -23,15 +23,17 @@ var hostsFlag = Flag{
 }
 
 func readHosts(value any) ([]string, error) {
-	hosts, err := readFilledList(value, checkHost, "leave it out, if the child may hold the real value")
-	for i, host := range hosts {
-		hosts[i] = strings.ToLower(host)
+	list, err := readFilledList(value, checkHost, "leave it out, if the child may hold the real value")
+	for i, host := range list {
+		list[i] = strings.ToLower(host)
 	}
-	return unique(hosts), err
+	return unique(list), err
 }
 
-func checkHost(entry string) error {
-	err := hostFault(entry)
+func checkHost(entry string) error { return aboutHost(entry, hostFault(entry)) }
+
+// aboutHost puts the entry in front of its fault, if it has one.
+func aboutHost(entry string, err *fault.Error) error {
 	if err == nil {
 		return nil
 	}
@@ -110,20 +112,15 @@ func hostFault(entry string) *fault.Error {
 		return nil
 	}
 	domain, wild := strings.CutPrefix(host, "*.")
-	labels := strings.Split(domain, ".")
-	switch {
-	case host == "*" || wild && len(labels) < 2:
+	switch _, isName := hosts.Name(domain); {
+	case host == "*" || wild && !strings.Contains(domain, "."):
 		return fault.New("name the domain, as in *.example.com", "would send the secret to anyone")
 	case strings.ContainsFunc(host, func(r rune) bool { return r > '~' }):
 		return fault.New("write the name as DNS has it, with xn--", "is not ASCII")
-	case len(domain) > 253 || slices.ContainsFunc(labels, isNoLabel) || strings.Trim(last(labels), "0123456789") == "" || policy.LooksSecret("", host):
+	case !isName || strings.HasSuffix(domain, ".") || policy.LooksSecret("", host):
 		return fault.New(forms, "is not a host")
 	}
 	return nil
-}
-
-func isNoLabel(label string) bool {
-	return label == "" || len(label) > 63 || !ascii.MadeOf(label, "_-")
 }
 
 // mergeSecrets lets a later source replace an earlier one, but never lose its hosts: the child would get the real value.

@@ -22,10 +22,12 @@ type layer struct {
 	scope *Manifest // where the names in use are looked up, if that is not the manifest in force
 }
 
+const flagSource = "flag"
+
 // source names the layer in explanations.
 func (l *layer) source() string {
 	if l.flags {
-		return "flag"
+		return flagSource
 	}
 	if l.whose != "" {
 		return "profile " + l.name + " of the " + l.whose

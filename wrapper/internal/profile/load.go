@@ -54,7 +54,7 @@ func (l Loader) Load(file string) (*Manifest, error) {
 	if l.Locate == nil {
 		d.path = absolute(file)
 	}
-	r := reading{Loader: l, m: &Manifest{File: d.path}}
+	r := reading{Loader: l, m: &Manifest{File: d.path, loaded: l.Locate == nil}}
 	if filepath.Base(file) == projectFile {
 		r.project = filepath.Dir(d.path)
 	}

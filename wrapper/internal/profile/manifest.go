@@ -36,6 +36,7 @@ type Manifest struct {
 	top      layer // the top-level path and require
 	profiles map[string]*layer
 
+	loaded   bool              // from File, and not from memory
 	files    []string          // File and what it includes, in the order in which they were opened
 	confined map[string]string // the project's folder, for each source that was written relative to it
 	whose    string            // "project" or "user" for a manifest that a search has come upon

@@ -21,11 +21,15 @@ type Profile struct {
 	Secrets map[string]Source // by variable
 	Redact  bool
 
-	// MaySignal lets signals out of the shield, for a step that reloads or stops a service. No key sets it, and no wrapper stores it.
+	// MaySignal is for a step that reloads or stops a service. It lets signals out of the shield, and under
+	// network it shares that of the main process. No key sets it, and no wrapper stores it.
 	MaySignal bool
 
 	paths    []paths.Rule // of hide, read_only and writable, in the order of their profiles
 	watch    []policy.Rule
+	network  []policy.Rule
+	publish  []int
+	names    []string  // of the profiles that were asked for
 	manifest *Manifest // which has the profiles of its secrets' commands; nil without secrets
 	builtIns []string  // those applied, in order
 	merged   *layer    // what the fields were filled from, to build on
@@ -34,8 +38,13 @@ type Profile struct {
 // Uses reports whether a built-in profile is part of p.
 func (p *Profile) Uses(builtIn string) bool { return slices.Contains(p.builtIns, builtIn) }
 
-// PathRules returns those of hide, read_only and writable.
-func PathRules(p *Profile) []paths.Rule { return p.paths }
+// PathRules returns those of hide, read_only and writable, after those that network implies.
+func PathRules(p *Profile) []paths.Rule {
+	if HasNetwork(p) {
+		return append(socketRules(p), p.paths...)
+	}
+	return p.paths
+}
 
 // SecretNames is sorted.
 func SecretNames(p *Profile) []string { return sortedKeys(p.Secrets) }
@@ -50,8 +59,8 @@ func HasHosts(p *Profile) bool {
 	return false
 }
 
-// HasView reports whether the child sees the files in a way of its own. A secret with hosts takes that, to hide its source.
-func HasView(p *Profile) bool { return len(p.paths) > 0 || HasHosts(p) || PrivateHome(p) != "" }
+// HasView reports whether the child sees the files in a way of its own. A secret with hosts takes that, to hide its source, and a network to hide sockets.
+func HasView(p *Profile) bool { return len(p.paths) > 0 || HasProxy(p) || PrivateHome(p) != "" }
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.
 type Process struct {

@@ -24,7 +24,11 @@ func (m *Manifest) Resolve(names []string, flags map[string]any) (*Profile, erro
 
 // Extend returns a profile of the manifest with more keys applied.
 func Extend(m *Manifest, p *Profile, keys map[string]any) (*Profile, error) {
-	return m.build(p.Name, p.merged, nil, &layer{flags: true, inCode: true}, keys)
+	next, err := m.build(p.Name, p.merged, nil, &layer{flags: true, inCode: true}, keys)
+	if err == nil {
+		next.names = slices.Concat(p.names, next.names)
+	}
+	return next, err
 }
 
 // build applies profiles, then flags, on top of a base. The flags are read into last.
@@ -37,7 +41,8 @@ func (m *Manifest) build(name string, base *layer, names []string, last *layer, 
 	if err := last.decode(flags); err != nil {
 		return nil, err
 	}
-	layers, err := m.order(slices.Concat(names, last.use), builtin)
+	names = slices.Concat(names, last.use)
+	layers, err := m.order(names, builtin)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +56,7 @@ func (m *Manifest) build(name string, base *layer, names []string, last *layer, 
 		}
 	}
 	p := merged.profile(name)
-	if len(p.Secrets) > 0 || p.Uses("sealed") {
+	if p.names = names; len(p.Secrets) > 0 || p.Uses("sealed") {
 		p.manifest = m
 	}
 	return p, nil

@@ -114,6 +114,16 @@ var table = []key{
 		flag:  Flag{Usage: "say at the end if the child has changed `PATH`", Repeats: true},
 		ways:  ownExec & supervised, systems: linuxOnly,
 	}, {
+		name:  "network",
+		field: rules{readNetwork, mergeNetworks, func(p *Profile) *[]policy.Rule { return &p.network }, writeNetwork},
+		flag:  Flag{Usage: "let the child reach `HOST`, and no host that is not listed; none is nowhere", Repeats: true, value: commaLists},
+		ways:  ownExec & supervised, systems: linuxOnly,
+	}, {
+		name:  "publish",
+		field: stored[[]int]{readPublished, sortedSet[int], func(p *Profile) *[]int { return &p.publish }, writePublished},
+		flag:  Flag{Usage: "under --network, lead `PORT` of this machine's loopback to the child's, or with all each that it listens on", Repeats: true, value: commaLists},
+		ways:  ownExec & supervised, systems: linuxOnly,
+	}, {
 		name:  "settable",
 		field: rules{readPatterns, concat[policy.Rule], func(p *Profile) *[]policy.Rule { return &p.Settable }, writeRules},
 		ways:  way.Every,

@@ -54,7 +54,7 @@ func CommandProfile(s Set, source profile.Source) (*profile.Profile, time.Durati
 		}
 	}
 	keys := map[string]any{"timeout": "", "redact": false} // its output is the secret
-	if p.Leftovers == "" && p.Home != "scratch" && !profile.HasHosts(p) {
+	if p.Leftovers == "" && p.Home != "scratch" && !profile.HasProxy(p) {
 		keys["leftovers"] = "keep" // gpg starts an agent, which is to outlive it
 	}
 	if p.Uses(profile.Keyring) {

@@ -1,4 +1,4 @@
-// Package standin is the launcher's half of a secret with hosts: it makes the stand-in, starts hermex-proxy
+// Package standin is the launcher's half of hermex-proxy: it makes the stand-in of a secret with hosts, starts the proxy
 // and defines their messages. It imports neither TLS nor HTTP, which would slow every launch.
 package standin
 

@@ -27,7 +27,7 @@ func Upstreams(settings map[string]string) (map[string]string, error) {
 			address = "http://" + address
 		}
 		if u, err := url.Parse(address); err != nil || u.Hostname() == "" || DefaultPorts[u.Scheme] == "" {
-			return nil, fault.New("write it as http://HOST:PORT, or with https, socks5 or socks5h", "the proxy for secrets with hosts cannot use the address in %s", from)
+			return nil, fault.New("write it as http://HOST:PORT, or with https, socks5 or socks5h", "hermex-proxy cannot use the address in %s", from)
 		}
 		variables[name] = address
 	}

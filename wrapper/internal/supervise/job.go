@@ -42,6 +42,8 @@ type Job struct {
 	// Extra are descriptors that the child gets as 3, 4 and so on. A deputy cannot give any.
 	Extra []int
 
+	// Joins is for a Spec with a Network.
+	Joins mounts.Network
 	// Move runs before the program starts, and takes its process out of this one's cgroup.
 	Move func(pid int) error
 

@@ -37,7 +37,7 @@ type link struct {
 
 func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 	l := &link{job: job, news: make(chan event, 2), done: make(chan struct{})}
-	launch := &keeper.Launch{Spec: job.Spec, Terminal: job.Terminal}
+	launch := &keeper.Launch{Spec: job.Spec, Terminal: job.Terminal, Joins: job.Joins}
 	var err error
 	if l.mounter, err = openMounter(launch); err != nil {
 		return nil, cannotSupervise(err)

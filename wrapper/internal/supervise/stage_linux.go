@@ -65,7 +65,7 @@ func CheckFilter(pipes bool) error {
 	return nil
 }
 
-// startStage gives the stage the child's streams, each kept descriptor at its own number, and the sockets after them.
+// startStage gives the stage the child's streams, each kept descriptor at its own number, and the keeper's own after them.
 func (l *link) startStage(launch *keeper.Launch, s *streams) error {
 	//hermex:allow the stage is this same program, with an environment that is made here
 	cmd := &exec.Cmd{Path: keeper.Self, Args: []string{keeper.Stage}, SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
@@ -84,9 +84,10 @@ func (l *link) startStage(launch *keeper.Launch, s *streams) error {
 	}
 	launch.KeepFD = slices.Sorted(maps.Keys(sources))
 	passed := launch.KeepFD
-	if launch.Mounter != 0 {
-		fd := slices.Max(append([]int{2}, passed...)) + 1
-		sources[fd], launch.Mounter, passed = launch.Mounter, fd, append(slices.Clip(passed), fd)
+	for _, own := range []*int{&launch.Mounter, &launch.Joins.Net, &launch.Joins.User} {
+		if fd := slices.Max(append([]int{2}, passed...)) + 1; *own != 0 {
+			sources[fd], *own, passed = *own, fd, append(slices.Clip(passed), fd)
+		}
 	}
 	for _, fd := range passed {
 		duplicate, err := unix.FcntlInt(uintptr(sources[fd]), unix.F_DUPFD_CLOEXEC, 3)

@@ -71,7 +71,7 @@ func (s *shape) Take() (Step, syscall.Errno) {
 		errno = shield.Raise(ruleset)
 	}
 	if errno == 0 {
-		errno = shield.DropCapabilities()
+		errno = shield.DropCapabilities(s.Network)
 	}
 	return Shield, errno
 }

@@ -14,7 +14,10 @@ const (
 
 // fields lists what travels to a stage. A test fails for a field of child.Spec that is not here.
 func fields(l *Launch) []any {
-	return []any{&l.Path, &l.Args, &l.Env, &l.Dir, &l.KeepFD, &l.Ignore, &l.Shield, &l.OwnPID, &l.Terminal, (*[]string)(&l.View), &l.Sealed, &l.Signals, &l.Mounter}
+	return []any{
+		&l.Path, &l.Args, &l.Env, &l.Dir, &l.KeepFD, &l.Ignore, &l.Shield, &l.OwnPID, &l.Terminal, (*[]string)(&l.View), &l.Sealed, &l.Signals, &l.Mounter,
+		&l.Network, &l.Joins.Net, &l.Joins.User,
+	}
 }
 
 // Encode writes a length, then NUL-ended values, each tagged with its field.

@@ -15,6 +15,7 @@ type Launch struct {
 	Socket  int    // the keeper's end of the connection to the supervisor
 	Mounter int    // its end of the one on which mounts.Pack's packets come, or 0
 	Streams [3]int // the child's standard streams; each is its own number, or above 2
+	Joins   mounts.Network
 
 	// Deputy is set if the supervisor takes the child's place. All three then share a process
 	// group. With nil the keeper has a session of its own, and the child a group.
@@ -48,6 +49,7 @@ func Start(l *Launch, cloneFlags uintptr) (pid int, err error) {
 	defer syscall.Close(gate[0])
 	defer syscall.Close(gate[1])
 	k := &keeper{Launch: l, image: child.NewImage(&l.Spec), gate: gate, supervisor: syscall.Getpid()}
+	k.image.View.Use(l.Joins)
 	if copy(k.name[:], name); l.Mounter != 0 {
 		k.inbox = mounts.NewInbox()
 	}

@@ -38,6 +38,8 @@ type Call struct {
 const (
 	scratchSlot = iota + 1
 	shelfSlot
+	netSlot
+	userSlot
 	firstKept
 )
 
@@ -77,8 +79,16 @@ func (c *compiler) compile(v View, s Step) {
 	const inert = syscall.MS_NOSUID | syscall.MS_NODEV | syscall.MS_NOEXEC
 	path := c.text(s.Path)
 	switch s.Op {
+	case Join:
+		if s.Path == "user" {
+			c.on(userSlot, sysSetns(), syscall.CLONE_NEWUSER)
+		} else {
+			c.on(netSlot, sysSetns(), syscall.CLONE_NEWNET)
+		}
 	case User:
-		c.enterUserNamespace()
+		c.enterUserNamespace(v.Step(0).Op == Join)
+	case Unlink:
+		c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWNET)
 	case Begin:
 		c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWNS)
 		// As a slave it still gets what the host mounts later, such as an automounted folder.
@@ -127,7 +137,7 @@ func (c *compiler) compile(v View, s Step) {
 		}
 		c.call(syscall.SYS_CHDIR, path)
 	case Lock:
-		c.lock(s.Text != "")
+		c.lock(s.Text)
 	}
 }
 
@@ -201,6 +211,9 @@ func (c *compiler) create(path uintptr, text string) {
 		mode = 0o700
 	}
 	c.call(syscall.SYS_OPENAT, here, path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_CLOEXEC, mode).Save = scratchSlot
+	if len(text) >= len(ForAll) && text[:len(ForAll)] == ForAll {
+		c.on(scratchSlot, syscall.SYS_FCHMOD, 0o644)
+	}
 	c.write(text)
 }
 
@@ -213,9 +226,15 @@ func (c *compiler) write(text string) {
 }
 
 // enterUserNamespace maps the user and the group to themselves, which is all that needs no privilege.
-func (c *compiler) enterUserNamespace() {
+// In the one that owns a network they are both 0, and this gives them their numbers back.
+func (c *compiler) enterUserNamespace(joined bool) {
 	const prSetDumpable = 4
-	identity := func(id int) string { return decimal(uint32(id)) + " " + decimal(uint32(id)) + " 1" }
+	identity := func(id int) string {
+		if joined {
+			return decimal(uint32(id)) + " 0 1"
+		}
+		return decimal(uint32(id)) + " " + decimal(uint32(id)) + " 1"
+	}
 	c.call(syscall.SYS_PRCTL, prSetDumpable, 1) // or the files below would be root's
 	c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWUSER)
 	for _, file := range [...][2]string{{"setgroups", "deny"}, {"uid_map", identity(syscall.Geteuid())}, {"gid_map", identity(syscall.Getegid())}} {

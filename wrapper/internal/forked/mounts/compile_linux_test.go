@@ -211,7 +211,7 @@ func TestEqualMasksShareAFileOnTheShelf(t *testing.T) {
 }
 
 func TestLockInstallsThisMachinesFilter(t *testing.T) {
-	for text, keyrings := range map[string]bool{"": false, "keyrings": true} {
+	for text, keyrings := range map[string]bool{"": false, Keyrings: true} {
 		var m memory
 		var v View
 		v.Add(Lock, "", text)
@@ -228,7 +228,7 @@ func TestLockInstallsThisMachinesFilter(t *testing.T) {
 		copy(bytesOf(&length), program[unsafe.Offsetof(unix.SockFprog{}.Len):])
 		copy(bytesOf(&address), program[unsafe.Offsetof(unix.SockFprog{}.Filter):])
 		var want strings.Builder
-		code := lockFilter(runtime.GOARCH, keyrings)
+		code := lockFilter(runtime.GOARCH, text)
 		for _, instruction := range code {
 			want.Write(bytesOf(&instruction))
 		}

@@ -40,7 +40,7 @@ var lockCases = []struct {
 }
 
 func loadLock(t *testing.T, goarch string, keyrings bool) testkit.Filter {
-	return testkit.LoadFilter(t, lockFilter(goarch, keyrings), binary.LittleEndian)
+	return testkit.LoadFilter(t, lockFilter(goarch, map[bool]string{true: Keyrings}[keyrings]), binary.LittleEndian)
 }
 
 func TestTheLockJudgesEveryCallOfEveryArchitecture(t *testing.T) {
@@ -77,6 +77,31 @@ func checkLock(t *testing.T, lock testkit.Filter, abi testkit.ABI, keyrings bool
 		}
 		if len(refused) > 0 {
 			t.Fatalf("x/sys has no number for %v", refused)
+		}
+	}
+}
+
+func TestTheLockOfANetworkClosesTheWaysOutOfItsNamespace(t *testing.T) {
+	const noFamily = 0x00050000 | int(unix.EAFNOSUPPORT)
+	open := []uint64{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK, unix.AF_PACKET, unix.AF_ALG}
+	for goarch, names := range testkit.ABIs {
+		plain, lock := loadLock(t, goarch, false), testkit.LoadFilter(t, lockFilter(goarch, OtherLinks), binary.LittleEndian)
+		for _, name := range names {
+			abi := testkit.ReadABI(t, name)
+			for call, number := range abi.Calls {
+				for _, first := range append([]uint64{0, unix.AF_VSOCK, 1<<32 | unix.AF_VSOCK, unix.AF_BLUETOOTH}, open...) {
+					want := plain(abi.Arch, number, [6]uint64{first})
+					switch {
+					case call == "socket" && !slices.Contains(open, first):
+						want = noFamily
+					case call == "io_uring_setup", call == "request_key", call == "socketcall" && name == "386" && first == 1:
+						want = testkit.Absent
+					}
+					if got := lock(abi.Arch, number, [6]uint64{first}); got != want {
+						t.Errorf("%s(%d) of %s on %s: got %#x, want %#x", call, first, name, goarch, got, want)
+					}
+				}
+			}
 		}
 	}
 }

@@ -35,6 +35,13 @@ func NewProgram(v View) *Program {
 	return p
 }
 
+// Use gives the steps that Join their descriptors.
+func (p *Program) Use(n Network) {
+	if n.Net != 0 {
+		p.slots[netSlot], p.slots[userSlot] = uintptr(n.Net), uintptr(n.User)
+	}
+}
+
 // Run changes the calling thread's view, or returns the step that failed. The caller has locked
 // the thread or is forked: see package raw. Without lock it stops before that step, and a second call goes on from there.
 //
@@ -61,10 +68,13 @@ func (p *Program) Run(lock bool) (step int, errno syscall.Errno) {
 
 // Try makes a small view with every kind of call in a process of its own, which then ends.
 // The error is ENOSYS if that was killed, as a system call filter does.
-func Try(user bool) error {
+func Try(user, network bool) error {
 	var v View
 	if user {
 		v.Add(User, "", "")
+	}
+	if network {
+		v.Add(Unlink, "", "")
 	}
 	v.Add(Begin, "", "")
 	v.Add(Replace, "/proc/version", "")

@@ -8,8 +8,12 @@ type Op byte
 
 // The steps of a view come in the order of these groups.
 const (
-	// User enters a user namespace first, for a process that may not mount.
+	// Join enters the namespace of a [Network]. The path says which: "user" or "net".
+	Join Op = 'J'
+	// User enters a new user namespace, for a process that may not mount.
 	User Op = 'U'
+	// Unlink enters a new network namespace. It is only ever tried.
+	Unlink Op = 'u'
 	// Begin enters a mount namespace, from which nothing gets back to the host.
 	Begin Op = 'N'
 	// Mend takes the place of those two in a process that has stayed in a view, and adds to it.
@@ -46,9 +50,21 @@ const (
 
 	// Enter changes to a folder, since the old working directory is below the mounts.
 	Enter Op = 'c'
-	// Lock keeps the process from leaving the view. With a text it also closes the kernel's keyrings.
+	// Lock keeps the process from leaving the view. Its text has a letter for each further [Locks].
 	Lock Op = 'L'
 )
+
+// Locks are what a Lock closes beside the ways out of the view.
+const (
+	Keyrings   = "k" // the kernel's
+	OtherLinks = "l" // the ways out of a network namespace
+)
+
+// ForAll starts the text of a file that every user may read. Any other is its owner's alone, as a key file has to be.
+const ForAll = "# hermex supplies this file.\n"
+
+// A Network is the descriptors of a network namespace and of the user namespace that owns it. The second may be 0.
+type Network struct{ Net, User int }
 
 // A Step is one change.
 type Step struct {
@@ -74,4 +90,6 @@ func (v View) Step(i int) Step {
 }
 
 // NeedsOneThread reports whether the view has a user namespace, which a process with threads cannot enter.
-func (v View) NeedsOneThread() bool { return v.Len() > 0 && v.Step(0).Op == User }
+func (v View) NeedsOneThread() bool {
+	return v.Len() > 0 && (v.Step(0).Op == User || v.Step(0) == Step{Op: Join, Path: "user"})
+}

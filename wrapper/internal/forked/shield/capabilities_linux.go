@@ -13,13 +13,17 @@ const (
 )
 
 // Each of these reads other processes in spite of Landlock: through /proc, /proc/kcore, a module or a probe.
+// The last is taken only from a child with a network of its own, which could link that to the host's.
 var capabilities = [...]int{
 	16, // CAP_SYS_MODULE
 	17, // CAP_SYS_RAWIO
 	21, // CAP_SYS_ADMIN
 	38, // CAP_PERFMON
 	39, // CAP_BPF
+	netAdmin,
 }
+
+const netAdmin = 12
 
 type capabilitySets [2]struct{ effective, permitted, inheritable uint32 }
 
@@ -38,11 +42,11 @@ func (s *capabilitySets) exchange(call uintptr) syscall.Errno {
 //
 //go:nosplit
 //go:norace
-func (s *capabilitySets) needCapset() bool {
+func (s *capabilitySets) needCapset(network bool) bool {
 	canBound := s[0].effective&(1<<capSetPCap) != 0
 	for _, c := range &capabilities {
 		set, bit := &s[c/32], uint32(1)<<(c%32)
-		if set.inheritable&bit != 0 || set.permitted&bit != 0 && !canBound {
+		if (c != netAdmin || network) && (set.inheritable&bit != 0 || set.permitted&bit != 0 && !canBound) {
 			return true
 		}
 	}
@@ -53,13 +57,16 @@ func (s *capabilitySets) needCapset() bool {
 //
 //go:nosplit
 //go:norace
-func DropCapabilities() syscall.Errno {
+func DropCapabilities(network bool) syscall.Errno {
 	var sets capabilitySets
 	if errno := sets.exchange(syscall.SYS_CAPGET); errno != 0 {
 		return errno
 	}
-	needed := sets.needCapset()
+	needed := sets.needCapset(network)
 	for _, c := range &capabilities {
+		if c == netAdmin && !network {
+			continue
+		}
 		set, bit := &sets[c/32], uint32(1)<<(c%32)
 		// This takes CAP_SETPCAP. Without it, capset and no_new_privs do the same job.
 		if _, errno := raw.Call(syscall.SYS_PRCTL, prCapBsetDrop, c, 0); errno != 0 && set.permitted&bit != 0 {
@@ -83,8 +90,17 @@ const (
 )
 
 // Has reports whether this process has one of them in effect.
-func Has(wanted uint64) bool {
+func Has(wanted uint64) bool { return effective()&wanted != 0 }
+
+// MayMakeNetwork reports whether a program that this process starts can make and serve one without a user namespace.
+func MayMakeNetwork() bool {
+	const netBindService, netRaw = 10, 13
+	const wanted = SysAdmin | 1<<netAdmin | 1<<netBindService | 1<<netRaw
+	return syscall.Geteuid() == 0 && effective()&wanted == wanted
+}
+
+func effective() uint64 {
 	var sets capabilitySets
 	_ = sets.exchange(syscall.SYS_CAPGET) // it then has none
-	return (uint64(sets[1].effective)<<32|uint64(sets[0].effective))&wanted != 0
+	return uint64(sets[1].effective)<<32 | uint64(sets[0].effective)
 }

@@ -42,7 +42,7 @@ func Probe() (abi int, err error) {
 	if err := require(&landlock, noLandlock); err != nil {
 		return 0, err
 	}
-	if sets := new(capabilitySets); filter.Active() && (sets.exchange(syscall.SYS_CAPGET) != 0 || sets.needCapset()) {
+	if sets := new(capabilitySets); filter.Active() && (sets.exchange(syscall.SYS_CAPGET) != 0 || sets.needCapset(false)) {
 		if err := require(&capset, NoCapset); err != nil {
 			return 0, err
 		}
@@ -121,7 +121,9 @@ func Raise(ruleset int) syscall.Errno {
 func Calls(ruleset int) [][3]uintptr {
 	list := [][3]uintptr{{syscall.SYS_PRCTL, prSetNoNewPrivs, 1}, {sysRestrictSelf, uintptr(ruleset)}}
 	for _, c := range &capabilities {
-		list = append(list, [3]uintptr{syscall.SYS_PRCTL, prCapBsetDrop, uintptr(c)})
+		if c != netAdmin {
+			list = append(list, [3]uintptr{syscall.SYS_PRCTL, prCapBsetDrop, uintptr(c)})
+		}
 	}
 	return list
 }

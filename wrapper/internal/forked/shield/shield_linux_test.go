@@ -22,7 +22,7 @@ func TestMain(m *testing.M) {
 		runtime.LockOSThread()
 		abi, _ := strconv.Atoi(os.Args[3])
 		ruleset, errno := NewRuleset(abi, false, true)
-		if errno := cmp.Or(errno, Raise(ruleset), DropCapabilities()); errno != 0 {
+		if errno := cmp.Or(errno, Raise(ruleset), DropCapabilities(false)); errno != 0 {
 			panic(errno)
 		}
 		panic(syscall.Exec("/bin/sh", []string{"sh", "-c", peek, "sh", os.Args[2]}, os.Environ()))

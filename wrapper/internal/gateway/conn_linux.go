@@ -1,0 +1,168 @@
+package gateway
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// A Conn is a connection that a listener of the gateway has accepted. Unless it is joined or handed over, it ends with a reset.
+type Conn struct {
+	*net.TCPConn
+	traffic *traffic
+	sent    func() // nothing more of the child's is to be passed on
+}
+
+// Peek returns the first few bytes that the child sends, if any come in time. Zero waits for good.
+func (c *Conn) Peek(patience time.Duration) (start []byte) {
+	socket, err := c.SyscallConn()
+	if err != nil {
+		return nil
+	}
+	if patience > 0 {
+		_ = c.SetReadDeadline(time.Now().Add(patience)) // it is open
+		defer c.SetReadDeadline(time.Time{})            //nolint:errcheck
+	}
+	var seen [16]byte
+	_ = socket.Read(func(fd uintptr) bool { // the end shows again at the next read
+		n, _, err := unix.Recvfrom(int(fd), seen[:], unix.MSG_PEEK)
+		start = seen[:max(n, 0)]
+		return err != unix.EAGAIN
+	})
+	return start
+}
+
+// HandOver gives the connection to a server of this process, and returns when that has closed it.
+func (c *Conn) HandOver(serve func(net.Conn)) {
+	c.sent()
+	closed := make(chan struct{})
+	serve(&handed{c.TCPConn, sync.OnceFunc(func() { close(closed) })})
+	<-closed
+	_ = c.SetLinger(-1) // it is open
+}
+
+// handed leaves the closing to the gateway.
+type handed struct {
+	net.Conn
+	done func()
+}
+
+func (h *handed) Close() error {
+	h.done()
+	return nil
+}
+
+// Join copies between the child and a server until both have ended, and then closes the server.
+// vet reads the start of what the child sends, and returns that or refuses it.
+func (c *Conn) Join(server net.Conn, vet func() ([]byte, error)) { c.join(c.TCPConn, server, vet) }
+
+func (c *Conn) join(child, other net.Conn, vet func() ([]byte, error)) {
+	defer child.Close()
+	defer other.Close()
+	received := make(chan struct{})
+	go func() {
+		defer close(received)
+		flow(child, other, func() {})
+	}()
+	var start []byte
+	var err error
+	if vet != nil {
+		start, err = vet()
+	}
+	if err != nil {
+		reset(other)
+		reset(child)
+	} else if _, err = other.Write(start); err == nil {
+		flow(other, child, func() { c.traffic.moved.Add(1) })
+	}
+	c.sent()
+	<-received
+}
+
+func reset(conn net.Conn) {
+	if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // it may be closed
+	}
+	conn.Close()
+}
+
+// flow copies one direction, and passes on its end or its reset. If only the writing fails, the other direction
+// goes on, since a server may answer and close before it has read all.
+func flow(to, from net.Conn, moved func()) {
+	for {
+		switch err := move(to, from); {
+		case err == nil:
+			moved()
+		case errors.Is(err, errWriting):
+			return
+		case errors.Is(err, io.EOF):
+			if tcp, ok := to.(*net.TCPConn); ok {
+				_ = tcp.SetLinger(-1) // from here the kernel delivers it all, even after this process
+			}
+			if half, ok := to.(interface{ CloseWrite() error }); !ok || errors.Is(half.CloseWrite(), errors.ErrUnsupported) {
+				to.Close()
+			}
+			return
+		default:
+			reset(to)
+			return
+		}
+	}
+}
+
+var (
+	errWriting = errors.New("the other end takes no more")
+	buffers    = sync.Pool{New: func() any { return new([16 << 10]byte) }}
+)
+
+// move waits for data and passes it on. A connection that is idle holds neither a buffer nor a pipe: io.Copy
+// would, and a thousand of those would use up what the kernel allows all of a user's pipes together.
+func move(to, from net.Conn) error {
+	if waiting := await(from); waiting > 4<<10 {
+		if _, err := io.CopyN(to, from, int64(min(waiting, 1<<20))); err != nil { // by splice
+			return errWriting
+		}
+		return nil
+	} else if waiting < 0 {
+		return syscall.ECONNRESET
+	}
+	buffer := buffers.Get().(*[16 << 10]byte)
+	defer buffers.Put(buffer)
+	n, err := from.Read(buffer[:])
+	if n > 0 {
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return errWriting
+		}
+	}
+	return err
+}
+
+// await returns how many bytes can be read, once there are any or the end has come, or -1 for a failure. It does not wait for another kind of connection.
+func await(conn net.Conn) (waiting int) {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return 0
+	}
+	socket, err := tcp.SyscallConn()
+	if err != nil {
+		return -1
+	}
+	var seen [1]byte
+	_ = socket.Read(func(fd uintptr) bool { // a connection that is closed shows at the read
+		count, _ := unix.IoctlGetUint32(int(fd), unix.SIOCINQ)
+		if waiting = int(count); waiting > 0 {
+			return true
+		}
+		_, _, err := unix.Recvfrom(int(fd), seen[:], unix.MSG_PEEK)
+		if err != nil && err != unix.EAGAIN {
+			waiting = -1
+		}
+		return err != unix.EAGAIN
+	})
+	return waiting
+}

@@ -1,0 +1,27 @@
+package hold
+
+import (
+	"context"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+)
+
+// NetworkNeeds go with an Order that has a Network.
+type NetworkNeeds struct {
+	Shared *Shared // nil for a network of the launch's own
+	// MainPID, if it is not 0, is the main process of a service. The launch is another step, and enters its network.
+	MainPID int
+	// Reread, if it is not nil, returns the network's entries when they may have changed, and else nil.
+	Reread func() ([]string, error)
+	// Live says that nobody waits for the launch's end, so that the Listener is told at once.
+	Live bool
+}
+
+// A Network is one launch's use of a network.
+type Network interface {
+	// Enter waits until it is served, and returns what a keeper needs. That lasts until the release.
+	Enter(ctx context.Context) (mounts.Network, error)
+	// Leave follows the child's end. It returns the entries that would have allowed what was refused, and all that is still to be said.
+	Leave() (refused []string, warnings fault.Warnings)
+}

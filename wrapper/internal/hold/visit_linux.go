@@ -1,0 +1,180 @@
+package hold
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
+)
+
+// A visit is a Network.
+type visit struct {
+	network  *network // nil in that of a service's main process
+	arrived  <-chan struct{}
+	secrets  []standin.Secret
+	listener Listener
+	live     bool
+	joins    mounts.Network
+	depart   func() error
+
+	mu       sync.Mutex
+	refused  []string
+	warnings fault.Warnings
+	more     bool // than are kept
+}
+
+// The most refusals and other warnings that a launch keeps.
+const mostRefused, mostWarnings = 100, 10
+
+func (t *taker) visit(ctx context.Context, needs Needs, listener Listener) (err error) {
+	v := &visit{secrets: needs.Order.Secrets, listener: listener, live: needs.Network.Live}
+	if needs.Network.MainPID != 0 {
+		v.joins.Net = mainNetwork(ctx, needs.Network.MainPID)
+	}
+	switch shared := needs.Network.Shared; {
+	case v.joins.Net != 0:
+		v.depart = func() error { return unix.Close(v.joins.Net) }
+	case shared != nil:
+		err, v.depart = shared.join(v, needs), v.leaveShared
+	default:
+		if needs.Network.MainPID != 0 {
+			t.Warnings.Add("restart the service, and run both as one user", "this step cannot enter the main process's network, so it has a loopback of its own")
+		}
+		_, err = startNetwork(v, needs)
+		v.depart = func() error { return v.network.stop() }
+	}
+	if err == nil {
+		v.depart = sync.OnceValue(v.depart)
+		t.Network, t.undo = v, append(t.undo, v.depart, v.closeUser)
+	}
+	return err
+}
+
+// mainNetwork opens the namespace of the keeper below a process, which may only just have started. It returns 0 if there is none.
+func mainNetwork(ctx context.Context, pid int) int {
+	const patience, again = 5 * time.Second, 10 * time.Millisecond
+	for end := time.Now().Add(patience); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(again) {
+		lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children") // the pattern is sound
+		if lists == nil {
+			break
+		}
+		for _, list := range lists {
+			children, _ := os.ReadFile(list) // the thread may have ended
+			for child := range strings.FieldsSeq(string(children)) {
+				name, _ := os.ReadFile("/proc/" + child + "/comm")
+				if string(name) != keeper.Stage+"\n" {
+					continue
+				}
+				// A keeper starts out in the host's.
+				if fd, err := unix.Open("/proc/"+child+"/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+					if !osfile.Same("/proc/self/fd/"+strconv.Itoa(fd), "/proc/self/ns/net") {
+						return fd
+					}
+					unix.Close(fd)
+				}
+			}
+		}
+	}
+	return 0
+}
+
+func (v *visit) Enter(ctx context.Context) (_ mounts.Network, err error) {
+	if n := v.network; n != nil {
+		var answer standin.Ready
+		if answer, v.joins.Net, err = n.proxy.Await(ctx); err == nil && v.arrived != nil {
+			err = n.await(ctx, v.arrived)
+		}
+		for _, warning := range answer.Warnings {
+			v.listener.Warn(fault.New(warning.Hint, "%s", warning.Message))
+		}
+	}
+	if err == nil && v.joins.User == 0 && !shield.Has(shield.SysAdmin) {
+		if v.joins.User, err = unix.IoctlRetInt(v.joins.Net, unix.NS_GET_USERNS); err != nil {
+			v.joins.User, err = 0, fault.New("check the limit on descriptors", "cannot enter the child's network: %v", err)
+		}
+	}
+	return v.joins, fault.Waiting(ctx, err, "the proxy")
+}
+
+func (v *visit) closeUser() error {
+	if v.joins.User == 0 {
+		return nil
+	}
+	return unix.Close(v.joins.User)
+}
+
+// leaveShared first hears the last that concerns this launch, and then has the proxy forget its secrets.
+func (v *visit) leaveShared() error {
+	n := v.network
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second) // the proxy may have been stopped
+	defer cancel()
+	_ = n.await(ctx, n.update(func() {}))
+	n.update(func() { n.visits = slices.DeleteFunc(n.visits, func(other *visit) bool { return other == v }) })
+	return nil
+}
+
+func (v *visit) note(e standin.Event) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	var warning *fault.Error
+	switch {
+	case e.Notice != nil && slices.ContainsFunc(v.warnings, func(old *fault.Error) bool { return old.Message == e.Notice.Message }):
+	case e.Notice != nil && len(v.warnings) < mostWarnings:
+		warning = fault.New(e.Notice.Hint, "%s", e.Notice.Message)
+		v.warnings = append(v.warnings, warning)
+	case e.Notice == nil && slices.Contains(v.refused, e.Refused):
+	case e.Notice == nil && len(v.refused) < mostRefused:
+		warning, v.refused = refusal(e.Refused), append(v.refused, e.Refused)
+	case !v.more:
+		warning, v.more = tooMany(), true
+	}
+	if v.live && warning != nil {
+		v.listener.Notice(warning)
+	}
+}
+
+func tooMany() *fault.Error {
+	return fault.New("", "the network has more to report than hermex keeps for one launch")
+}
+
+func refusal(entries ...string) *fault.Error {
+	const mostNamed = 10
+	named, rest := entries[:min(len(entries), mostNamed)], ""
+	if len(entries) > mostNamed {
+		rest = " and " + strconv.Itoa(len(entries)-mostNamed) + " more"
+	}
+	hint := `if that is meant, add network = ["` + strings.Join(named, `", "`) + `"] to the profile, or --network ` + strings.Join(named, ",")
+	if slices.ContainsFunc(named, func(entry string) bool { return !strings.Contains(entry, ":") }) {
+		hint += "; a bare name means ports 443 and 80"
+	}
+	return fault.New(hint, "the network refused %s%s", strings.Join(named, ", "), rest)
+}
+
+func (v *visit) Leave() (refused []string, warnings fault.Warnings) {
+	_ = v.depart() // the release returns the error
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.live {
+		return slices.Clone(v.refused), nil
+	}
+	if warnings = v.warnings.Clone(); v.refused != nil {
+		warnings = append(warnings, refusal(v.refused...))
+	}
+	if v.more {
+		warnings = append(warnings, tooMany())
+	}
+	return slices.Clone(v.refused), warnings
+}
