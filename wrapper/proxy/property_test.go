@@ -160,7 +160,7 @@ func FuzzSwap(f *testing.F) {
 }
 
 func TestAnotherReleaseIsRefused(t *testing.T) {
-	launcher := bytes.NewBufferString(`{"Protocol": 2}`)
+	launcher := bytes.NewBufferString(`{"Protocol": 3}`)
 	if err := Serve(launcher); err != nil || !strings.Contains(launcher.String(), "another release") {
 		t.Errorf("%v, %s", err, launcher)
 	}

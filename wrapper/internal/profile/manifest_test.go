@@ -28,7 +28,7 @@ func resolve(t testing.TB, text string, flags map[string]any, names ...string) *
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.merged = nil
+	p.merged, p.names = nil, nil
 	return p
 }
 
