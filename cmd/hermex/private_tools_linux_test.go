@@ -124,7 +124,7 @@ func TestPythonAndUvUnderPrivate(t *testing.T) {
 	withTools(t, "/usr/bin/python3", func(s *site) {
 		s.install(".local/bin", realFile("uv"), realFile("uvx"))
 		s.onPath("venv/bin", ".local/bin")
-		if err := os.WriteFile(s.work+"/tiny-1.0-py3-none-any.whl", []byte(wheel(s.T)), 0o644); err != nil {
+		if err := os.WriteFile(s.work+"/tiny-1.0-py3-none-any.whl", []byte(testkit.Wheel()), 0o644); err != nil {
 			s.Fatal(err)
 		}
 		const local = " -q --offline --no-index --find-links . "

@@ -69,7 +69,7 @@ func TestUvxUnderSealed(t *testing.T) {
 		t.Skip("uvx is not installed; .ci/packages takes it from conda-forge where micromamba is")
 	}
 	work(t, "", func(s *site) {
-		if err := os.WriteFile(s.work+"/tiny-1.0-py3-none-any.whl", []byte(wheel(s.T)), 0o644); err != nil {
+		if err := os.WriteFile(s.work+"/tiny-1.0-py3-none-any.whl", []byte(testkit.Wheel()), 0o644); err != nil {
 			s.Fatal(err)
 		}
 		const script = `uvx -q --offline --no-index --find-links . --python /usr/bin/python3 --from tiny python -c 'import tiny'`

@@ -117,7 +117,7 @@ func TestPythonUnderSealed(t *testing.T) {
 	}
 	work(t, "", func(s *site) {
 		if testkit.Thorough() { // putting pip into a venv takes ten seconds
-			url, _ := s.registry(map[string]string{"/tiny-1.0-py3-none-any.whl": wheel(s.T)})
+			url, _ := s.registry(map[string]string{"/tiny-1.0-py3-none-any.whl": testkit.Wheel()})
 			s.want("-p sealed", python+` -m venv v && v/bin/pip -q install --no-index `+url+`/tiny-1.0-py3-none-any.whl && v/bin/python -c 'import tiny'`, "imported")
 		} else {
 			s.want("-p sealed", python+` -m venv --without-pip v && echo made`, "made")

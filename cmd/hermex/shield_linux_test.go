@@ -1,8 +1,6 @@
 package main
 
 import (
-	"archive/zip"
-	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,29 +67,6 @@ func TestShieldWithoutLandlock(t *testing.T) {
 	}
 }
 
-func wheel(t *testing.T) string {
-	var out bytes.Buffer
-	archive := zip.NewWriter(&out)
-	for name, content := range map[string]string{
-		"tiny.py":                     "print('imported')",
-		"tiny-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n",
-		"tiny-1.0.dist-info/WHEEL":    "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
-		"tiny-1.0.dist-info/RECORD":   "",
-	} {
-		f, err := archive.Create(name)
-		if err == nil {
-			_, err = f.Write([]byte(content))
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
-	if err := archive.Close(); err != nil {
-		t.Fatal(err)
-	}
-	return out.String()
-}
-
 func TestOrdinaryWorkBehindTheShield(t *testing.T) {
 	t.Parallel()
 	needLandlock(t)
@@ -113,7 +88,7 @@ func TestOrdinaryWorkBehindTheShield(t *testing.T) {
 			}
 			tool := testkit.Need(t, work.tool)
 			eachUser(t, func(t *testing.T, dir string, as func(*exec.Cmd) *exec.Cmd) {
-				write(t, dir+"/tiny-1.0-py3-none-any.whl", wheel(t), 0o644)
+				write(t, dir+"/tiny-1.0-py3-none-any.whl", testkit.Wheel(), 0o644)
 				cmd := command("hermex", "run", "-p", "code", "--shield", "required", "--home", "scratch", "sh", "-c", work.script, tool)
 				if got := mustRun(t, as(cmd)); got != work.want {
 					t.Errorf("got %q", got)
