@@ -7,12 +7,12 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
 // benchServer prints its address and its CA, and serves until its input ends. It is a process of its own, as any real server is.
@@ -83,8 +83,8 @@ func BenchmarkBesideDirect(b *testing.B) {
 			}
 		}
 		b.ReportMetric(0, "ns/op")
-		b.ReportMetric(peakMiB(b, proxyOf(b, os.Getpid())), "proxy-MiB")
-		return median(sides[0].times), median(sides[1].times)
+		b.ReportMetric(testkit.PeakMiB(b, proxyOf(b, os.Getpid())), "proxy-MiB")
+		return testkit.Median(sides[0].times), testkit.Median(sides[1].times)
 	}
 	none := func() io.Reader { return nil }
 	b.Run("request", func(b *testing.B) {
@@ -104,24 +104,9 @@ func BenchmarkBesideDirect(b *testing.B) {
 	b.Run("upload-1GiB", transfer("0", func() io.Reader { return io.LimitReader(endless{}, blocks<<20) }))
 }
 
-func median(times []time.Duration) time.Duration {
-	slices.Sort(times)
-	return times[len(times)/2]
-}
-
 type endless struct{}
 
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
-
-func peakMiB(b *testing.B, pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	found := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	if found == nil {
-		b.Fatal("the proxy's peak memory is not known")
-	}
-	kiB, _ := strconv.Atoi(string(found[1]))
-	return float64(kiB) / 1024
-}
 
 // BenchmarkLaunch gives the time of a launch with hosts, and its ratio to one that hides the same file.
 func BenchmarkLaunch(b *testing.B) {
