@@ -203,7 +203,8 @@ func (s *site) startRounds(cmd *exec.Cmd) way {
 	}
 }
 
-// BenchmarkConnection makes a new one for each round trip of 64 bytes.
+// BenchmarkConnection makes a new one for each round trip of 64 bytes. Past about 300 rounds,
+// it would measure the kernel's search for a port that is not in TIME_WAIT.
 func BenchmarkConnection(b *testing.B) {
 	for _, kind := range []string{"name", "remembered-name", "address"} {
 		b.Run(kind, func(b *testing.B) {
@@ -216,7 +217,7 @@ func BenchmarkConnection(b *testing.B) {
 			case "address":
 				entry = h.ip.String() + ":7"
 			}
-			client := []string{bin + "/lab", "rounds", entry, "50", "64", lookup, "close"}
+			client := []string{bin + "/lab", "rounds", entry, "20", "64", lookup, "close"}
 			medians := inTurn(b, map[string]way{"direct": s.startRounds(s.direct(client...)), "network": s.startRounds(s.behind(entry)(client...))})
 			b.ReportMetric(medians["direct"]*1e6, "direct-µs")
 			b.ReportMetric(medians["network"]/medians["direct"], "time/direct")
