@@ -30,6 +30,9 @@ type Explanation struct {
 	Home  string   `json:"home,omitempty"`  // the folder in which the private home is kept
 	Watch []string `json:"watch,omitempty"` // the paths and patterns of that key
 
+	Record string `json:"record,omitempty"` // its file, or the folder that has one for each day
+	Nested bool   `json:"nested,omitempty"`
+
 	Network []string `json:"network,omitzero"`  // all that the child can reach; nil if it has the host's network
 	Publish []string `json:"publish,omitempty"` // ports, or "all"
 
@@ -84,6 +87,7 @@ func bare(s launch.Setup) launch.Setup {
 func explain(in plan.Input) (*Explanation, error) {
 	in.Explain = true
 	checked, refusal := plan.Check(in)
+	in.Profile = checked.Sources().Profile // without the optional secrets that are absent
 	values := source.Placeholders(checked.Sources())
 	if refusal == nil {
 		values, refusal = source.Peek(checked.Sources())
@@ -104,6 +108,7 @@ func explain(in plan.Input) (*Explanation, error) {
 		Warnings: public(warnings), ProxyVariables: plan.ProxyVariables(in.Profile),
 	}
 	e.Home, e.Network, e.Publish = made.Settings().Homes.Private.Home, profile.Network(in.Profile), profile.PortNames(profile.Published(in.Profile))
+	e.Record, e.Nested = made.Settings().Record, spec.Nested
 	for _, rule := range profile.WatchRules(in.Profile) {
 		e.Watch = append(e.Watch, rule.Pattern)
 	}

@@ -48,6 +48,9 @@ type Request struct {
 	// SecretFiles are further secrets, which the child reads as the files /dev/fd/3, /dev/fd/4 and
 	// so on. They are in memory, and need Linux and a keeper.
 	SecretFiles []*Secret
+
+	// RecordCommand adds the command, without the secrets in it, to the record of a profile that has one.
+	RecordCommand bool
 }
 
 // setup adds a request to what all launches of a Wrapper share.
@@ -63,7 +66,7 @@ func (w *Wrapper) setup(r Request) launch.Setup {
 	if r.Timeout < 0 || r.OutputLimit < 0 {
 		s.Fault = fault.New("leave it at zero for the default", "the request's Timeout or OutputLimit is negative")
 	}
-	s.Secret = r.Secret.unbox()
+	s.Secret, s.RecordCommand = r.Secret.unbox(), r.RecordCommand
 	for _, secret := range r.SecretFiles {
 		s.Files = append(s.Files, secret.unbox())
 	}

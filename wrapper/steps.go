@@ -31,7 +31,7 @@ func prepare(ctx context.Context, s launch.Setup) (checked plan.Checked, r launc
 	if err == nil {
 		r.Plan, err = plan.Make(checked, r.Values, held)
 	}
-	if r.Network, r.Release = held.Network, release; err != nil {
+	if r.Network, r.Record, r.Release = held.Network, held.Record, release; err != nil {
 		_ = release() // the refusal says more
 	}
 	return checked, r, err

@@ -165,6 +165,7 @@ func samples(dir string, taken int) []sample {
 			key: "secrets", value: keys{"A": keys{"file": dir + "/token", "hosts": []string{"127.0.0.1:1"}}}, want: "12 stand-in", hidesPaths: true,
 			script: `cat ` + dir + `/token; test "${A%-*}" != canary && test -s "$SSL_CERT_FILE" && echo ${#A} ${HTTPS_PROXY:+stand-in}`,
 		},
+		{key: "secrets", value: keys{"A": keys{"env": "API_KEY", "optional": true}, "B": keys{"env": "UNSET", "optional": true}}, script: "echo $A ${B-none}", want: "canary none"},
 		{key: "redact", value: true, with: keys{"set": keys{"A_TOKEN": "open sesame"}}, script: "echo $A_TOKEN", want: "[redacted:A_TOKEN]"},
 		{key: "hide", value: []string{dir + "/key"}, script: "cat " + dir + "/key; echo .", want: "."},
 		{key: "read_only", value: []string{dir}, script: "test -w " + dir + " || echo fixed", want: "fixed"},
@@ -196,6 +197,8 @@ func samples(dir string, taken int) []sample {
 		{key: "home", value: "private:a", with: keys{"dir": dir, "allow": []string{"HOME"}}, home: true, hidesPaths: true, script: `test -e ~/mine || echo own`, want: "own"},
 		{key: "watch", value: []string{dir + "/watched"}, script: "echo $$ >" + dir + "/watched", warns: "watched paths have changed"},
 		{key: "shield", value: "required", script: "cat /proc/$PPID/environ >/dev/null 2>&1 || echo closed", want: "closed"},
+		{key: "nested", value: true, with: keys{"hide": []string{dir + "/key"}}, hidesPaths: true, script: "unshare -Ur echo inside", want: "inside"},
+		{key: "record", value: dir + "/record", hidesPaths: true, script: "test -e " + dir + "/record -a ! -s " + dir + "/record && grep -c /record /proc/self/mountinfo", want: "1"},
 		{key: "runner", value: "systemd", stops: "cannot reach systemd", systemd: true},
 		{key: "limit", value: []string{"tasks=9"}, with: keys{"runner": "systemd"}, stops: "cannot reach systemd", systemd: true},
 	}

@@ -28,7 +28,7 @@ type config struct {
 
 func (c *config) addFlags(cmd *cobra.Command) {
 	c.flags.AddPolicy(cmd)
-	c.flags.AddProcess("dir", "kill-after", "home", "shield", "runner", "limit")
+	c.flags.AddProcess("dir", "kill-after", "home", "shield", "nested", "record", "runner", "limit")
 	c.set = cmd.Flags()
 	c.set.Lookup("dir").Usage = "work in `DIR`, which may start with ~; a call's cwd must lie inside it (default the working directory)"
 	c.set.DurationVar(&c.maxTimeout, "max-timeout", clientPatience-defaultKillAfter, "end a call after `D` at the latest")

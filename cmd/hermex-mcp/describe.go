@@ -153,7 +153,7 @@ func (s *service) shortPath(path string) string {
 }
 
 func (s *service) describeVariables() string {
-	secrets := slices.Sorted(maps.Keys(s.profile.Secrets))
+	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(s.profile.Secrets)), func(name string) bool { return !slices.Contains(s.variables(policy.Set), name) })
 	var plain []string
 	for _, d := range s.plan.Variables {
 		switch name := d.Name; {
@@ -177,8 +177,11 @@ func (s *service) describeVariables() string {
 		}
 	}
 	text += " It also gets these secrets, which you can use by name: " + some(secrets, 200) + "."
+	if len(s.plan.Hosts) > 0 && s.plan.Home == "" {
+		text += " A stand-in is new in each call, so never save it."
+	}
 	if len(s.plan.Hosts) > 0 {
-		text += " A stand-in is new in each call, so never save it. It needs the variables for certificates and any proxy, which are set too."
+		text += " It needs the variables for certificates and any proxy, which are set too."
 	}
 	if s.profile.Redact && len(s.plan.Hosts) < len(secrets) {
 		text += " Output shows their values as [redacted:NAME], but the command has the real ones."

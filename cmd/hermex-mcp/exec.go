@@ -116,7 +116,7 @@ func timeLimit(seconds float64, most time.Duration) time.Duration {
 
 // request has what a call and a job have in common.
 func (s *service) request(in *execInput) (req wrapper.Request, err error) {
-	req = wrapper.Request{Argv: in.Argv, Sh: in.Sh, Execline: in.Execline, TTY: in.TTY}
+	req = wrapper.Request{Argv: in.Argv, Sh: in.Sh, Execline: in.Execline, TTY: in.TTY, RecordCommand: true}
 	if forms := min(len(in.Argv), 1) + min(len(in.Sh), 1) + min(len(in.Execline), 1); forms > 1 {
 		return req, cli.Errorf("keep either argv or one script", "there is more than one thing to run")
 	}

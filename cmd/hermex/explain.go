@@ -79,6 +79,12 @@ func printExplanation(cmd *cobra.Command, e *wrapper.Explanation, options wrappe
 	if e.Publish != nil {
 		head.add(plain, "publish", strings.Join(e.Publish, " "))
 	}
+	if e.Nested {
+		head.add(plain, "nested", "the child may make namespaces")
+	}
+	if e.Record != "" {
+		head.add(plain, "record", e.Record)
+	}
 	if e.Program != "" {
 		head.add(plain, "program", e.Program)
 	}

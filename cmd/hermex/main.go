@@ -70,7 +70,7 @@ an AI agent. A manifest is a TOML file with profiles of your own.`,
 	cli.AddStep(run.Flags())
 	cli.AddStep(explain.Flags())
 	root.AddCommand(run, explain, checkCommand(), profilesCommand(), trustCommand(), wrapCommand(), launchCommand(), servicesCommand(), unitCommand(),
-		learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
+		logCommand(), learnCommand(), doctorCommand(), initCommand(), completionCommand(), versionCommand())
 	return root
 }
 

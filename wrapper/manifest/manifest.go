@@ -37,6 +37,7 @@ type Limit = profile.Limit
 
 // A Source says where a secret comes from. It has exactly one of File, Credential, Env, EnvFile and
 // Command. Profile is that of the command, AsFile gives the child a path, and Hosts a stand-in.
+// With Optional, a launch goes on without it if the source is absent.
 type Source = profile.Source
 
 // A Flag is a profile key as a command line takes it. It has a Key, Name, Short and Usage, and is

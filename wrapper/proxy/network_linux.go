@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -26,11 +27,15 @@ type carrier struct {
 	*proxy
 	gateway *gateway.Gateway
 	send    func(any)
+
+	mu      sync.Mutex
+	visits  int
+	reached map[target]bool // since the last of those began
 }
 
 // openNetwork hands the launcher the namespace. serve takes its further orders until they end.
 func (p *proxy) openNetwork(o *standin.Order, launcher io.Writer, send func(any)) (serve func(*json.Decoder), refusal *problem) {
-	c := &carrier{proxy: p, send: send}
+	c := &carrier{proxy: p, send: send, reached: map[target]bool{}}
 	p.upstream.direct, p.upstream.vet = c.dial, c.vetForProxy
 	var err error
 	// No child can be in there before the launcher has it.
@@ -62,7 +67,12 @@ func (c *carrier) serve(orders *json.Decoder) {
 			c.gateway.Close()
 			return
 		}
-		c.secrets.Store(&o.Secrets)
+		c.keep(o.Secrets)
+		c.mu.Lock()
+		if c.visits != o.Network.Visits {
+			c.visits, c.reached = o.Network.Visits, map[target]bool{}
+		}
+		c.mu.Unlock()
 		c.notice(c.gateway.Update(o.Network.Hosts))
 		c.send(standin.Event{Taken: o.Number})
 	}
@@ -70,12 +80,26 @@ func (c *carrier) serve(orders *json.Decoder) {
 
 func (c *carrier) notice(err error) {
 	if why := new(problem); errors.As(err, &why) {
-		c.send(standin.Event{Notice: newProblem(why.Hint, "%s", printable(why.Message))})
+		c.send(standin.Event{Notice: newProblem(why.Hint, "%s", printable(why.Message)), Refused: why.Refused})
+	}
+}
+
+func (c *carrier) reach(t target) {
+	const mostRemembered = 10000
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.reached) == mostRemembered {
+		clear(c.reached)
+	}
+	if !c.reached[t] {
+		c.reached[t] = true
+		c.send(standin.Event{Reached: t.Entry()})
 	}
 }
 
 func (c *carrier) carry(child *gateway.Conn, t target) {
 	if s := c.siteOf(t); s != nil {
+		c.reach(t)
 		child.HandOver(func(conn net.Conn) { c.intercept(conn, s) })
 		return
 	}
@@ -83,6 +107,7 @@ func (c *carrier) carry(child *gateway.Conn, t target) {
 	if isHTTP { // many a proxy opens no tunnel to port 80
 		err := c.vetForProxy(context.Background(), t.String())
 		if c.notice(err); err == nil {
+			c.reach(t)
 			child.HandOver(func(conn net.Conn) { c.inner.conns <- plainConn{conn, t} })
 		}
 		return
@@ -92,6 +117,7 @@ func (c *carrier) carry(child *gateway.Conn, t target) {
 		c.notice(err)
 		return
 	}
+	c.reach(t)
 	child.Join(server, func() ([]byte, error) { return c.vetHello(child, t) })
 }
 
@@ -203,5 +229,5 @@ func judge(t target, match hosts.Match, ip netip.Addr) error {
 	case reach == hosts.Loopback:
 		hint = `if that is meant, add network = ["localhost:` + strconv.Itoa(int(t.Port)) + `"], and have the child use that name`
 	}
-	return newProblem(hint, "the network refused %s, whose address is %s", t.Entry(), reach)
+	return &problem{Message: fmt.Sprintf("the network refused %s, whose address is %s", t.Entry(), reach), Hint: hint, Refused: t.Entry()}
 }

@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,7 +65,7 @@ func Serve(launcher io.ReadWriter) error {
 		}
 	}
 	p := &proxy{inner: handover{make(chan net.Conn)}, log: func(event) {}}
-	if p.secrets.Store(&o.Secrets); o.Log {
+	if p.keep(o.Secrets); o.Log {
 		p.log = func(e event) { send(e.Event) }
 	} else if o.Warn {
 		p.log = newFailures(func(e event) { send(e.Event) })
@@ -81,6 +82,11 @@ func Serve(launcher io.ReadWriter) error {
 		serve(orders)
 	}
 	return errors.Join(err, os.RemoveAll(o.Folder))
+}
+
+func (p *proxy) keep(secrets []secret) {
+	secrets = slices.DeleteFunc(slices.Clone(secrets), func(s secret) bool { return len(s.Value) == 0 })
+	p.secrets.Store(&secrets)
 }
 
 func noFolder(err error) *problem {

@@ -266,7 +266,7 @@ func TestTheCallersProxyIsFollowed(t *testing.T) {
 		}
 	}
 	o := s.run(flags, get+"get https://inward.behind.test; get inward.behind.test; get https://other.test; get -x "+proxy.at(3128)+" other.test")
-	if o.stdout != "reset\nreset\n6\nreset\n" || asked.Load() != "" || !strings.Contains(o.stderr, "inward.behind.test, whose address is private") {
+	if o.stdout != "fails\nfails\nunknown\nfails\n" || asked.Load() != "" || !strings.Contains(o.stderr, "inward.behind.test, whose address is private") {
 		t.Errorf("got %+v", o)
 	}
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
-// get prints welcome, or else curl's status: 6 for a name, 7 for a connection that is refused, and reset for one that is.
-const get = `get() { curl -sg "$@" || case $? in 6 | 7) echo $?;; *) echo reset;; esac; }; `
+// get prints welcome, or unknown for a name that does not resolve, or else fails. An early reset and a refusal look alike.
+const get = `get() { curl -sg "$@" || case $? in 6) echo unknown;; *) echo fails;; esac; }; `
 
 var portCount atomic.Int64
 
@@ -39,7 +39,7 @@ func TestOnlyWhatIsListedIsReached(t *testing.T) {
 
 		before := other.accepted.Load()
 		o := s.run("--network "+listed.name+" --network "+strings.Join(allowed[2:], ","), script)
-		want := outcome{stdout: strings.Repeat("welcome\n", 5) + "6\n7\n7\n7\n7\n7\n", stderr: "hermex: warning: the network refused " + strings.Join(refused, ", ") + "\n" +
+		want := outcome{stdout: strings.Repeat("welcome\n", 5) + "unknown\nfails\nfails\nfails\nfails\nfails\n", stderr: "hermex: warning: the network refused " + strings.Join(refused, ", ") + "\n" +
 			`hermex: hint: if that is meant, add network = ["` + strings.Join(refused, `", "`) + `"] to the profile, or --network ` + strings.Join(refused, ",") +
 			"; a bare name means ports 443 and 80\n"}
 		if o != want || other.accepted.Load() != before {
@@ -92,7 +92,7 @@ func TestAnAddressIsJudgedWhenItIsDialled(t *testing.T) {
 	s.expect(fmt.Sprint("--network short:", port), fmt.Sprint("curl -sS short:", port), "welcome\n")
 	s.expect("", fmt.Sprint("curl -sS x.searched.test:", port), "welcome\n")
 	o := s.run(fmt.Sprint("--network *.searched.test:", port), fmt.Sprintf("%s get x.searched.test:%[2]d; get searched.test:%[2]d", get, port))
-	if o.stdout != "reset\n6\n" || !strings.Contains(o.stderr, fmt.Sprint("cannot reach x.searched.test:", port, ": no such host")) {
+	if o.stdout != "fails\nunknown\n" || !strings.Contains(o.stderr, fmt.Sprint("cannot reach x.searched.test:", port, ": no such host")) {
 		t.Errorf("got %+v", o)
 	}
 }
@@ -103,7 +103,7 @@ func TestATLSClientCannotAskAFrontForAnotherHost(t *testing.T) {
 	front := newHost(t, "front").serve(443, func(w http.ResponseWriter, r *http.Request) { requests <- r.TLS.ServerName; welcome(w, r) })
 	script := get + "get --connect-to ::" + front.name + ": https://tenant.test"
 	s.expect("--network tenant.test,"+front.name, script, "welcome\n")
-	if o := s.run("--network "+front.name, script); o.stdout != "reset\n" || !strings.Contains(o.stderr, "refused tenant.test\n") || len(requests) != 1 {
+	if o := s.run("--network "+front.name, script); o.stdout != "fails\n" || !strings.Contains(o.stderr, "refused tenant.test\n") || len(requests) != 1 {
 		t.Errorf("got %+v", o)
 	}
 }
@@ -232,13 +232,13 @@ func TestAHostThatIsAddedCountsInARunningLaunch(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", entries, got, want)
 		}
 	}
-	check("welcome 6 welcome", first.name, second.name, third.name)
+	check("welcome unknown welcome", first.name, second.name, third.name)
 	save("included.toml", second.name)
-	check("welcome 7 6 welcome", second.name, second.at(81), first.name, third.name)
+	check("welcome fails unknown welcome", second.name, second.at(81), first.name, third.name)
 	save("included.toml", second.name, second.at(81), first.ip.String())
 	testkit.Eventually(t, "a port and an address", func() bool { return sh.do("curl "+second.at(81)+" "+first.ip.String()) == "welcome\nwelcome" })
 	save("included.toml", "https://"+first.name)
-	check("6 welcome", first.name, second.name)
+	check("unknown welcome", first.name, second.name)
 	if said := sh.end(); !strings.Contains(said, "the network stays as it is") || !strings.Contains(said, "is a URL, not a host") {
 		t.Errorf("hermex said %q", said)
 	}
@@ -256,7 +256,7 @@ func TestAProjectsNewHostCountsOnceItIsTrusted(t *testing.T) {
 	trust()
 	sh := s.shell("-p mine")
 	s.write("project/hermex.toml", `profiles.mine.network = ["`+h.name+`"]`)
-	if got := sh.do(get + "get " + h.name); got != "6" {
+	if got := sh.do(get + "get " + h.name); got != "unknown" {
 		t.Errorf("before the trust: %q", got)
 	}
 	trust()
@@ -287,7 +287,7 @@ func TestWhenTheProxyDiesNothingOpens(t *testing.T) {
 	}
 	<-started
 	s.must(syscall.Kill(testkit.ChildNamed(t, sh.Process.Pid, "hermex-proxy"), syscall.SIGKILL))
-	if got := sh.do("wait; cat result; get " + h.name + "; get " + h.ip.String()); got != "reset\n6\n7" {
+	if got := sh.do("wait; cat result; get " + h.name + "; get " + h.ip.String()); got != "fails\nunknown\nfails" {
 		t.Errorf("got %q", got)
 	}
 	if said := sh.end(); !strings.Contains(said, "hermex-proxy has ended") {
@@ -317,7 +317,7 @@ func TestDoctorTriesTheWaysOut(t *testing.T) {
 			o := s.hermex(append([]string{"doctor", "--path", testkit.Path}, args...)...)
 			return strings.Join(strings.Fields(o.stdout+o.stderr), " "), o.status
 		}
-		if got, status := rows("-p", "agent"); !strings.Contains(got, "open the network fix: --network") || status != 0 {
+		if got, status := rows("-p", "agent"); !strings.Contains(got, "network this machine's") || status != 0 {
 			t.Errorf("without network: %d %s", status, got)
 		}
 		const closed = "closed a port that is not listed closed a datagram or a query closed a name that is not listed closed a daemon's socket"

@@ -35,7 +35,7 @@ func TestAStandInWorksForAClientThatKnowsNoProxy(t *testing.T) {
 		flags := "--network " + other.name + " --secret TOKEN=env:FROM --secret-hosts TOKEN=*." + api.domain()
 		s.expect(flags, ask+"ask https://"+api.name+"; ask https://"+other.name+"; env | grep -ic 'canary\\|proxy='; :", "welcome\nwho are you?\n0\n")
 		o := s.run(flags, ask+"ask "+api.name+"; ask https://inward."+api.domain())
-		if !strings.HasPrefix(o.stdout, "7\n") || !strings.Contains(o.stdout, "whose address is private") {
+		if !strings.HasPrefix(o.stdout, "fails\n") || !strings.Contains(o.stdout, "whose address is private") {
 			t.Errorf("got %+v", o)
 		}
 	})

@@ -100,7 +100,9 @@ func hideOriginals(options *wrapper.Options) error {
 }
 
 // HasPaths reports whether a profile gives its child a mount namespace.
-func HasPaths(p *manifest.Profile) bool { return HasFileRules(p) || HasNetwork(p) }
+func HasPaths(p *manifest.Profile) bool {
+	return HasFileRules(p) || HasNetwork(p) || p.Keys()["record"] != nil
+}
 
 // HasFileRules reports whether it sets out to protect files.
 func HasFileRules(p *manifest.Profile) bool {

@@ -107,7 +107,7 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 	}
 	report := &Report{
 		Facts: [][2]string{
-			{"manifest", cmp.Or(e.Manifest, "none")}, {"profile", e.Profile}, {"shield", e.Shield},
+			{"manifest", cmp.Or(e.Manifest, "none")}, {"profile", e.Profile}, {"shield", e.Shield}, {"network", describeNetwork(e.Network)},
 			{"Landlock", landlock}, {"namespaces", namespaces}, {"systemd", systemdState()},
 		},
 		Ways: []Way{

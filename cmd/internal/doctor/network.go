@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"net"
 	"path/filepath"
 	"slices"
@@ -65,10 +66,17 @@ func (s *servers) probe(canary string) (r reached) {
 	return r
 }
 
+func describeNetwork(entries []string) string {
+	if entries == nil {
+		return "this machine's, so a child can send away what it reads; --network lists its hosts"
+	}
+	return cmp.Or(strings.Join(entries, " "), "none")
+}
+
 // ways takes the entries of network, or nil without the key.
 func (r reached) ways(entries []string) []Way {
 	if entries == nil {
-		return []Way{{Name: "the network", Open: r.Stream || r.Datagram, Fix: "--network HOST, or --network none", Unclaimed: true, NoKey: true}}
+		return nil
 	}
 	const unexpected = "report this, with `hermex explain` for the profile"
 	anyName := slices.ContainsFunc(entries, func(entry string) bool { return entry == "*" || strings.HasPrefix(entry, "*:") })

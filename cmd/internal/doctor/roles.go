@@ -93,7 +93,7 @@ func (x *experiment) open(workspace string, environ []string) (w *wrapper.Wrappe
 	}
 	// What has no bearing on leaks, and could keep the probe from starting here, is switched off.
 	maps.Copy(options.Keys, x.Keys)
-	maps.Copy(options.Keys, map[string]any{"stdin_file": "", "inhibit": "", "dir": workspace, "timeout": "30s"}) // with a time-out, hermex stays
+	maps.Copy(options.Keys, map[string]any{"stdin_file": "", "inhibit": "", "record": false, "dir": workspace, "timeout": "30s"}) // with a time-out, hermex stays
 	if x.HasCommands {
 		options.Keys["commands"] = []string{x.self}
 	}

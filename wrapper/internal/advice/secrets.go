@@ -27,6 +27,9 @@ func checkSecrets(in plan.Input, warnings *fault.Warnings) (errs []*fault.Error)
 	}
 	for _, name := range profile.SecretNames(p) {
 		s := p.Secrets[name]
+		if s.Optional && in.Lacks(name, s) {
+			continue
+		}
 		if s.EnvFile != "" {
 			warnOfEnvFile(in.Set, "secrets: "+fault.Name(name), s.EnvFile, name, warnings)
 		}

@@ -132,6 +132,11 @@ func Variables(set source.Set, decisions []policy.Decision) []policy.Decision {
 		}
 		list = append(list, d)
 	}
+	for name, s := range profile.Declared(set.Profile).Secrets {
+		if _, present := set.Profile.Secrets[name]; !present && !slices.ContainsFunc(list, func(d policy.Decision) bool { return d.Name == name }) {
+			list = append(list, policy.Decision{Name: name, Action: policy.Dropped, Rule: "an optional secret, whose " + set.Describe(s) + " is absent"})
+		}
+	}
 	slices.SortFunc(list, func(a, b policy.Decision) int { return strings.Compare(a.Name, b.Name) })
 	return list
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/manager"
+	"github.com/hermex-dev/hermex/wrapper/internal/record"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
@@ -24,6 +25,8 @@ type Needs struct {
 	Order   standin.Order
 	Network NetworkNeeds
 
+	Record record.Place
+
 	Lock, LockFor string // logind's lock types, and the reason to give
 }
 
@@ -39,8 +42,9 @@ type Held struct {
 	FDs   []int             // behind those paths, if the child has to hold them
 	Extra []int             // of Needs.Extra
 
-	Address  string  // of the proxy
-	Network  Network // nil without one
+	Address  string         // of the proxy
+	Record   *record.Record // nil without one
+	Network  Network        // nil without one
 	Warnings fault.Warnings
 }
 
@@ -48,7 +52,8 @@ type Held struct {
 type Listener interface {
 	Request(standin.Event)
 	Warn(*fault.Error)
-	Notice(*fault.Error) // a warning that may hold a name of the child's choice
+	Scrub(text string) string // takes the secrets out of what the child has chosen
+	Notice(*fault.Error)      // a warning that may hold a name of the child's choice
 }
 
 // Take takes what is needed, and release lets go of it, also after an error. ctx ends the waiting.
@@ -56,6 +61,10 @@ type Listener interface {
 func Take(ctx context.Context, needs Needs, listener Listener) (held Held, release func() error, err error) {
 	t := new(taker)
 	err = t.takeFiles(needs)
+	if err == nil && needs.Record.Path != "" {
+		t.Record, err = record.Open(needs.Record)
+		t.undo = append(t.undo, func() error { t.Record.Close(); return nil }) // a launch that starts has warned of a failure
+	}
 	if err == nil && needs.Order.Network != nil {
 		err = t.visit(ctx, needs, listener) // the proxy gets ready while the plan is made
 	} else if err == nil && needs.Proxy != "" {

@@ -16,12 +16,16 @@ type NetworkNeeds struct {
 	Reread func() ([]string, error)
 	// Live says that nobody waits for the launch's end, so that the Listener is told at once.
 	Live bool
+	// Unasked has patterns for the hosts that the Agent asks for by itself. Their refusal is no reason to add them.
+	Agent   string
+	Unasked []string
 }
 
 // A Network is one launch's use of a network.
 type Network interface {
 	// Enter waits until it is served, and returns what a keeper needs. That lasts until the release.
-	Enter(ctx context.Context) (mounts.Network, error)
+	// doubted is a manifest that the child could change, and whose changes therefore do not count, or "".
+	Enter(ctx context.Context, doubted string) (mounts.Network, error)
 	// Leave follows the child's end. It returns the entries that would have allowed what was refused, and all that is still to be said.
 	Leave() (refused []string, warnings fault.Warnings)
 }

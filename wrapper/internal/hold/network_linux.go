@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -30,7 +31,7 @@ func (s *Shared) join(v *visit, needs Needs) (err error) {
 		case <-n.proxy.Gone():
 			_ = n.stop() // a folder that stays shows at the start
 		default:
-			v.network, v.arrived = n, n.update(func() { n.visits = append(n.visits, v) })
+			v.network, v.arrived = n, n.update(func() { n.visits = append(n.visits, v); n.order.Network.Visits++ })
 			return nil
 		}
 	}
@@ -56,6 +57,7 @@ type network struct {
 
 	sending sync.Mutex // it comes before mu
 	order   standin.Order
+	doubted atomic.Value // the string that Enter has got, once it is not ""
 
 	mu      sync.Mutex
 	visits  []*visit
@@ -109,6 +111,13 @@ func (n *network) update(change func()) <-chan struct{} {
 			}})
 		}
 	}
+	if file, doubted := n.doubted.Load().(string); doubted && entries != nil && !slices.Equal(entries, n.order.Network.Hosts) {
+		entries = nil
+		n.tell(standin.Event{Notice: &standin.Problem{
+			Message: "the network stays as it is, since a nested child could have made the change to " + file,
+			Hint:    "look at that file, and start again; a manifest that lies where the child cannot write counts at once",
+		}})
+	}
 	if entries != nil {
 		n.order.Network.Hosts = entries
 	} else if change == nil {
@@ -120,7 +129,7 @@ func (n *network) update(change func()) <-chan struct{} {
 		change()
 	}
 	n.order.Number, n.order.Secrets = n.order.Number+1, nil
-	for _, v := range n.visits {
+	for _, v := range slices.Backward(n.visits) { // of two values for one stand-in, the newer counts
 		n.order.Secrets = append(n.order.Secrets, v.secrets...)
 	}
 	n.waiting[n.order.Number] = taken

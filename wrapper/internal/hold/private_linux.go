@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -56,7 +57,11 @@ func (p Private) makeHome() error {
 		return err
 	}
 	defer root.Close()
-	for name, text := range firstSettings {
+	settings := maps.Clone(firstSettings)
+	if p.File != "" {
+		settings[p.File] = p.Text
+	}
+	for name, text := range settings {
 		err = cmp.Or(err, root.MkdirAll(filepath.Dir(name), 0o700), root.WriteFile(name, []byte(text), 0o600))
 	}
 	return err

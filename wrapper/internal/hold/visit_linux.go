@@ -17,7 +17,9 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
 	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
+	"github.com/hermex-dev/hermex/wrapper/internal/record"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // A visit is a Network.
@@ -26,13 +28,15 @@ type visit struct {
 	arrived  <-chan struct{}
 	secrets  []standin.Secret
 	listener Listener
-	live     bool
+	needs    NetworkNeeds
+	record   *record.Record
 	joins    mounts.Network
 	depart   func() error
 
 	mu       sync.Mutex
 	refused  []string
 	warnings fault.Warnings
+	recorded map[[2]string]bool
 	more     bool // than are kept
 }
 
@@ -40,7 +44,7 @@ type visit struct {
 const mostRefused, mostWarnings = 100, 10
 
 func (t *taker) visit(ctx context.Context, needs Needs, listener Listener) (err error) {
-	v := &visit{secrets: needs.Order.Secrets, listener: listener, live: needs.Network.Live}
+	v := &visit{secrets: needs.Order.Secrets, listener: listener, record: t.Record, recorded: map[[2]string]bool{}, needs: needs.Network}
 	if needs.Network.MainPID != 0 {
 		v.joins.Net = mainNetwork(ctx, needs.Network.MainPID)
 	}
@@ -91,8 +95,11 @@ func mainNetwork(ctx context.Context, pid int) int {
 	return 0
 }
 
-func (v *visit) Enter(ctx context.Context) (_ mounts.Network, err error) {
+func (v *visit) Enter(ctx context.Context, doubted string) (_ mounts.Network, err error) {
 	if n := v.network; n != nil {
+		if doubted != "" {
+			n.doubted.Store(doubted)
+		}
 		var answer standin.Ready
 		if answer, v.joins.Net, err = n.proxy.Await(ctx); err == nil && v.arrived != nil {
 			err = n.await(ctx, v.arrived)
@@ -129,8 +136,11 @@ func (v *visit) leaveShared() error {
 func (v *visit) note(e standin.Event) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	v.addToRecord("reached", e.Reached)
+	v.addToRecord("refused", e.Refused)
 	var warning *fault.Error
 	switch {
+	case e.Reached != "":
 	case e.Notice != nil && slices.ContainsFunc(v.warnings, func(old *fault.Error) bool { return old.Message == e.Notice.Message }):
 	case e.Notice != nil && len(v.warnings) < mostWarnings:
 		warning = fault.New(e.Notice.Hint, "%s", e.Notice.Message)
@@ -141,8 +151,19 @@ func (v *visit) note(e standin.Event) {
 	case !v.more:
 		warning, v.more = tooMany(), true
 	}
-	if v.live && warning != nil {
+	if v.needs.Live && warning != nil {
 		v.listener.Notice(warning)
+	}
+}
+
+// addToRecord has each host once. A child that tries a great many fills no disk.
+func (v *visit) addToRecord(event, host string) {
+	const mostRecorded = 10000
+	if key := [2]string{event, host}; v.record != nil && host != "" && !v.recorded[key] && len(v.recorded) < mostRecorded {
+		if v.recorded[key] = true; len(v.recorded) == mostRecorded {
+			host = "and more"
+		}
+		v.record.Add(record.Line{Event: event, Host: v.listener.Scrub(host)})
 	}
 }
 
@@ -167,11 +188,23 @@ func (v *visit) Leave() (refused []string, warnings fault.Warnings) {
 	_ = v.depart() // the release returns the error
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.live {
+	if v.needs.Live {
 		return slices.Clone(v.refused), nil
 	}
-	if warnings = v.warnings.Clone(); v.refused != nil {
-		warnings = append(warnings, refusal(v.refused...))
+	var unasked, others []string
+	for _, entry := range v.refused {
+		if slices.ContainsFunc(v.needs.Unasked, func(pattern string) bool { return wildcard.Match(pattern, entry) }) {
+			unasked = append(unasked, entry)
+		} else {
+			others = append(others, entry)
+		}
+	}
+	if warnings = v.warnings.Clone(); unasked != nil {
+		warnings.Add("", "the network refused %s, which %s asks for by itself and works without; if your own work needs one, add it with --network",
+			strings.Join(unasked, ", "), v.needs.Agent)
+	}
+	if others != nil {
+		warnings = append(warnings, refusal(others...))
 	}
 	if v.more {
 		warnings = append(warnings, tooMany())

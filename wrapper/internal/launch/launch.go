@@ -17,6 +17,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/plan"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
+	"github.com/hermex-dev/hermex/wrapper/internal/record"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/internal/way"
 )
@@ -30,6 +31,8 @@ type Setup struct {
 	Edit          func(*profile.Profile)
 	Fake          Fake // nil, but in a test
 	WarnOfInherit *sync.Once
+
+	RecordCommand bool // the request's
 
 	// The way sets these.
 	runner    Runner  // nil runs the child here
@@ -64,7 +67,8 @@ type Ready struct {
 	Plan    *plan.Plan
 	Values  source.Values
 	Log     Log
-	Network hold.Network // nil without one
+	Record  *record.Record // nil without one
+	Network hold.Network   // nil without one
 
 	Began   time.Time
 	Context context.Context // it ends at the time-out

@@ -35,7 +35,7 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 	}
 	if p.Network != nil {
 		var err error
-		if job.Joins, err = p.Network.Enter(ctx); err != nil {
+		if job.Joins, err = p.Network.Enter(ctx, settings.Doubted); err != nil {
 			return nil, err
 		}
 	}
@@ -48,8 +48,7 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 	}
 	endView := keepView(p, job)
 	ended, err := supervise.Run(ctx, job)
-	warnings := endView(ended)
-	p.ofPaths.Store(&warnings)
+	p.review.Store(endView(ended))
 	if ended == nil {
 		return nil, diagnose.Start(&job.Spec, err)
 	}

@@ -29,13 +29,14 @@ type Log struct {
 	prints   bool         // this process is the child's deputy, or becomes the child
 	about    []any        // the attributes of a warning
 	scrubber func() func(string) string
+	waiting  *waiting
 }
 
 // NewLog returns that of a launch. Its messages hold none of the secrets.
 func NewLog(s Setup, values source.Values) Log {
 	untrusted := maps.Clone(s.Untrusted) // the caller of Start may change its own
 	scrubber := sync.OnceValue(func() func(string) string { return source.Scrubber(values, untrusted) })
-	return Log{s.Logger, s.deputy || s.Way.InPlace, []any{"profile", s.Profile.Name}, scrubber}
+	return Log{s.Logger, s.deputy || s.Way.InPlace, []any{"profile", s.Profile.Name}, scrubber, new(waiting)}
 }
 
 // of returns the Log for the time after the plan.
@@ -47,7 +48,7 @@ func (l Log) of(p *plan.Plan) Log {
 // Warn prints a warning only where this process takes the child's place. A library has its logger.
 func (l Log) Warn(warning *fault.Error) {
 	if l.prints {
-		printWarning(warning)
+		l.waiting.print(warning)
 	} else if l.logger != nil {
 		l.logger.With(l.about...).Warn(warning.Message, "hint", warning.Hint)
 	}
@@ -55,6 +56,52 @@ func (l Log) Warn(warning *fault.Error) {
 
 // Notice is Warn for a text in which the child has chosen a name.
 func (l Log) Notice(warning *fault.Error) { l.Warn(l.scrub(warning)) }
+
+// Scrub takes the secrets out of a text.
+func (l Log) Scrub(text string) string { return l.scrubber()(text) }
+
+func (l Log) scrubAll(texts []string) (list []string) {
+	for _, text := range texts {
+		list = append(list, l.Scrub(text))
+	}
+	return list
+}
+
+// waiting holds the warnings that would draw over a child's screen.
+type waiting struct {
+	mu    sync.Mutex
+	holds bool
+	list  fault.Warnings
+}
+
+func (w *waiting) print(warning *fault.Error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.holds {
+		w.list.Add(warning.Hint, "%s", warning.Message)
+	} else {
+		printWarning(warning)
+	}
+}
+
+func hasTerminal() bool { return osfile.IsTerminal(os.Stdout) && osfile.IsTerminal(os.Stderr) }
+
+// holdBack is for the time in which a child runs.
+func (l Log) holdBack() (release func()) {
+	w := l.waiting
+	holds := l.prints && hasTerminal()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.holds = holds
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		for _, warning := range w.list {
+			printWarning(warning)
+		}
+		w.holds, w.list = false, nil
+	}
+}
 
 func (l Log) scrub(warning *fault.Error) *fault.Error {
 	return fault.New(l.scrubber()(warning.Hint), "%s", l.scrubber()(warning.Message))
@@ -97,6 +144,11 @@ func announce(r Ready) {
 	for _, warning := range p.Warnings() {
 		l.Warn(warning)
 	}
+	if welcome := p.Settings().Welcome; l.prints && welcome != "" {
+		if fmt.Fprint(os.Stderr, welcome); hasTerminal() {
+			time.Sleep(2 * time.Second) // to be read, before the agent takes the screen
+		}
+	}
 	if l.logger == nil {
 		return
 	}
@@ -132,7 +184,7 @@ func announce(r Ready) {
 // exit tells how a supervised launch ended.
 func (l Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
 	if len(r.Ended) > 0 {
-		l.of(p).Warn(endedWarning(r.Ended, p.Settings().Leftovers))
+		l.of(p).Warn(endedWarning(r.Ended, p.Settings().Leftovers, p.Spec().Network))
 	}
 	if l.logger == nil {
 		return
@@ -147,7 +199,7 @@ func (l Log) exit(p *plan.Plan, r *Result, duration time.Duration) {
 	l.logger.Info("exit", attrs...)
 }
 
-func endedWarning(programs []string, leftovers string) *fault.Error {
+func endedWarning(programs []string, leftovers string, hasNetwork bool) *fault.Error {
 	var names []string
 	for _, name := range programs {
 		if name == supervise.Unnamed {
@@ -159,6 +211,8 @@ func endedWarning(programs []string, leftovers string) *fault.Error {
 	hint := "to let that finish, use --leftovers wait; to leave a daemon running, --leftovers keep"
 	if leftovers == "wait" {
 		hint = "a time-out or a signal has cut the wait short"
+	} else if hasNetwork {
+		hint = "to let that finish, use --leftovers wait; nothing can outlive its network"
 	}
 	return fault.New(hint, "ended what the child left running: %s", strings.Join(names, ", "))
 }

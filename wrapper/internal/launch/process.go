@@ -64,7 +64,7 @@ type Process struct {
 
 	control atomic.Pointer[control]
 	ended   atomic.Pointer[supervise.Exit] // if the child ran here
-	ofPaths atomic.Pointer[fault.Warnings] // likewise
+	review  atomic.Pointer[review]         // likewise
 
 	startOnce     sync.Once
 	started, done chan struct{}
@@ -110,7 +110,7 @@ func (p *Process) run() {
 	interrupted := err != nil && errors.Is(err, p.Context.Err())
 	defer p.leaveNetwork()
 	if ended := p.ended.Load(); ended != nil { // it knows, even if there is another error to report
-		p.result.PathWarnings = *p.ofPaths.Load()
+		p.result.PathWarnings = p.review.Load().warnings
 		p.result.Ended, interrupted = ended.Ended, interrupted || ended.Interrupted
 		if ended.Unfinished {
 			p.result.Flaw = fault.New("use leftovers wait, or send that program's output elsewhere", "what the child left running had not closed the output").Because(capture.ErrCut)
@@ -130,9 +130,7 @@ func (p *Process) leaveNetwork() {
 		return
 	}
 	refused, warnings := p.Network.Leave()
-	for _, entry := range refused {
-		p.result.Refused = append(p.result.Refused, p.Log.scrubber()(entry))
-	}
+	p.result.Refused = p.Log.scrubAll(refused)
 	for _, warning := range warnings {
 		p.result.NetworkWarnings = append(p.result.NetworkWarnings, p.Log.scrub(warning))
 		p.Log.of(p.Plan).Warn(p.Log.scrub(warning))
@@ -164,7 +162,10 @@ func (p *Process) runRedacted(call Call) (exit *Exit, flaw, err error) {
 	}
 	if err == nil {
 		announce(p.Ready)
+		p.recordStart()
+		release := p.Log.holdBack()
 		exit, err = runner(p.Context, p, call)
+		release()
 	}
 	if errors.Is(err, supervise.ErrAbandoned) {
 		return exit, nil, err
@@ -200,6 +201,9 @@ func (p *Process) finish() {
 		if (r.TimedOut || r.ExitCode != 0) && len(r.Stderr) > 0 {
 			r.Complaint = lastLines(p.Log.scrubber()(p.Stderr.Tail(complaintSize)))
 		}
+	}
+	if p.Record != nil {
+		p.recordEnd()
 	}
 	if p.err = fault.Public(cmp.Or(p.err, p.removeHome(), p.Release())); r != nil {
 		p.Log.exit(p.Plan, r, time.Since(p.Began))

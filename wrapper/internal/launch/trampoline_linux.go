@@ -30,7 +30,7 @@ func becomeByTrampoline(spec *child.Spec) error {
 	if err := diagnose.Foresee(spec); err != nil { // the trampoline could not tell which error it was
 		return err
 	}
-	ruleset, errno := shield.NewRuleset(spec.Shield, spec.Sealed, !spec.Signals)
+	ruleset, errno := shield.NewRuleset(spec.Shield, spec.Sealed, !spec.Signals, spec.Nested)
 	if errno != 0 {
 		return diagnose.Start(spec, &child.Failure{Step: child.Shield, Err: errno})
 	}

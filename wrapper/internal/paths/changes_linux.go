@@ -28,15 +28,16 @@ type fingerprint struct {
 
 const largestHashed = 1 << 20
 
-// Remember notes the watched paths of a site as they are. Its result names those that differ by then, or returns nil.
-func Remember(site Site) (changes func() *fault.Error, err error) {
+// Remember notes the watched paths of a site as they are. Its result lists those that differ by then, and has a warning for them, or nil.
+func Remember(site Site) (changes func() ([]string, *fault.Error), err error) {
 	before, _, err := snapshot(site)
-	return func() *fault.Error {
+	return func() ([]string, *fault.Error) {
 		after, workspace, err := snapshot(site)
 		if err != nil {
-			return fault.From(err)
+			return nil, fault.From(err)
 		}
-		return describeChanges(before, after, workspace)
+		list := listChanges(before, after, workspace)
+		return list, describeChanges(slices.Clone(list))
 	}, err
 }
 
@@ -91,11 +92,9 @@ func fingerprintOf(file string, follow bool) (f fingerprint) {
 	return f
 }
 
-func describeChanges(before, after map[string]fingerprint, workspace string) *fault.Error {
-	const mostListed = 10
+func listChanges(before, after map[string]fingerprint, workspace string) (list []string) {
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	var list []string
 	for _, file := range slices.Sorted(maps.Keys(all)) {
 		old, was := before[file]
 		now, is := after[file]
@@ -110,6 +109,11 @@ func describeChanges(before, after map[string]fingerprint, workspace string) *fa
 		}
 		list = append(list, file+map[[2]bool]string{{false, true}: " (new)", {true, false}: " (removed)"}[[2]bool{was, is}])
 	}
+	return list
+}
+
+func describeChanges(list []string) *fault.Error {
+	const mostListed = 10
 	if list == nil {
 		return nil
 	}

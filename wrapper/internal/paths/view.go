@@ -86,6 +86,10 @@ type View interface {
 	// InOwnFolder reports whether the child has a file of its own at a path.
 	InOwnFolder(file string) bool
 
+	// CouldReplace and Places are for a child that may make namespaces.
+	CouldReplace(file string) bool
+	Places() (moved func() []string)
+
 	// Watch starts to follow the files for a child that runs. The View stays as it is.
 	Watch() *Watch
 	// Review is for the end of a launch. The Watch may be nil.

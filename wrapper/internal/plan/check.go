@@ -11,6 +11,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/hold"
 	"github.com/hermex-dev/hermex/wrapper/internal/manager"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
+	"github.com/hermex-dev/hermex/wrapper/internal/record"
 	"github.com/hermex-dev/hermex/wrapper/internal/source"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
@@ -24,14 +25,19 @@ type Checked struct {
 	shield  shieldChoice
 	scratch hold.Scratch // "" for none
 	proxy   proxy
+	record  record.Place
 }
 
 // Check refuses what it can without reading a source or searching the files. It changes nothing.
 // It goes on after a refusal, so that an explanation can still be made from its result.
 func Check(in Input) (Checked, error) {
 	in.Absent, in.NoInput = !in.Way.Here, in.Bare
+	if in.Way.Here {
+		in.Profile = profile.WithoutAbsent(in.Profile, in.Lacks)
+	}
 	c := Checked{in: in}
-	var dirErr, scratchErr, shieldErr, proxyErr, argsErr error
+	var dirErr, scratchErr, shieldErr, proxyErr, recordErr, argsErr error
+	c.record, recordErr = chooseRecord(in)
 	c.dir, dirErr = absolute(cmp.Or(in.Dir, in.Profile.Dir))
 	if in.Profile.Context != nil { // by its logical path, which a deputy no longer knows when it has cleared its environment
 		c.here, _ = os.Getwd()
@@ -40,7 +46,7 @@ func Check(in Input) (Checked, error) {
 	c.shield, shieldErr = chooseShield(in.Profile, in.Way)
 	c.proxy, proxyErr = chooseProxy(in)
 	c.args, argsErr = arguments(in.Request, in.Profile)
-	err := cmp.Or(fault.OfRequest(in.Fault), CheckKeys(in.Profile, in.Way.Here || in.Way.Stored), in.Way.Refusal, dirErr, scratchErr, shieldErr, proxyErr, fault.OfRequest(argsErr))
+	err := cmp.Or(fault.OfRequest(in.Fault), CheckKeys(profile.Declared(in.Profile), in.Way.Here || in.Way.Stored), in.Way.Refusal, dirErr, scratchErr, shieldErr, proxyErr, recordErr, fault.OfRequest(argsErr))
 	if err == nil {
 		err = cmp.Or(fault.OfRequest(checkClaims(in)), checkCommands(in))
 	}
@@ -75,7 +81,7 @@ func (c Checked) Needs(values source.Values) (n hold.Needs) {
 	if !c.in.Way.Here {
 		return n
 	}
-	n = hold.Needs{Extra: values.Files, InPlace: c.in.Way.InPlace, Shielded: c.shield.abi > 0, Proxy: c.proxy.program, Lock: p.Inhibit}
+	n = hold.Needs{Extra: values.Files, InPlace: c.in.Way.InPlace, Shielded: c.shield.abi > 0, Proxy: c.proxy.program, Lock: p.Inhibit, Record: c.record}
 	if n.Lock != "" {
 		n.LockFor = "running " + filepath.Base(c.args[0])
 	}
@@ -85,9 +91,10 @@ func (c Checked) Needs(values source.Values) (n hold.Needs) {
 	if profile.HasNetwork(p) {
 		n.Order.Network, n.Network = networkNeeds(c.in)
 	}
-	for _, name := range profile.SecretNames(p) {
-		s := p.Secrets[name]
-		if s.AsFile {
+	declared := profile.Declared(p) // a later launch of a session may have a secret that is absent now, so the CA needs its hosts
+	for _, name := range profile.SecretNames(declared) {
+		s := declared.Secrets[name]
+		if p.Secrets[name].AsFile {
 			n.Files = append(n.Files, hold.File{Name: name, Content: values.ForChild(name), Origin: ownFile(c.in.Set, s)})
 		}
 		if s.Hosts != nil && c.proxy.folder != "" {

@@ -19,11 +19,13 @@ type files struct {
 	dir    string // where it starts
 	sealed bool
 
-	changes   func() *fault.Error // of the watched paths; nil without any
-	home      string              // the child's HOME, if it is private
-	private   hold.Private
-	cache     hold.Cache
-	variables map[string]string // they send tools to the folders that stay writable
+	changes          func() ([]string, *fault.Error) // of the watched paths; nil without any
+	moved            func() []string                 // nil unless the child is nested
+	doubted, welcome string                          // as in Settings
+	home             string                          // the child's HOME, if it is private
+	private          hold.Private
+	cache            hold.Cache
+	variables        map[string]string // they send tools to the folders that stay writable
 }
 
 // isDescriptorPath recognises a path such as /dev/stdin, which means another file in each process.

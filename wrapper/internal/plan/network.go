@@ -47,6 +47,7 @@ func checkNetworkKeys(p *profile.Profile) error {
 
 // NetworkKey is the same for two profiles that can share a network.
 func NetworkKey(p *profile.Profile) string {
+	p = profile.Declared(p)
 	words := slices.Concat(profile.Network(p), profile.PortNames(profile.Published(p)))
 	for _, name := range profile.SecretNames(p) {
 		words = append(append(words, "="), p.Secrets[name].Hosts...)
@@ -75,6 +76,8 @@ func networkNeeds(in Input) (*standin.Network, hold.NetworkNeeds) {
 	order, needs := &standin.Network{Hosts: profile.Network(p)}, hold.NetworkNeeds{Shared: sharedNetwork(in)}
 	isService := environ.Get(in.Environ, "SYSTEMD_EXEC_PID") == strconv.Itoa(os.Getpid())
 	needs.Live = len(in.Way.Streams) > 0 && (isService || in.Way.Journal)
+	agent := profile.AgentOf(p)
+	needs.Agent, needs.Unasked = agent.Name, agent.Unasked
 	if rereader := profile.NewRereader(in.Manifest, p, in.Environ); rereader != nil {
 		needs.Reread = rereader.Network
 	}

@@ -10,7 +10,7 @@ import (
 
 // ownPaths lists the paths that the launch itself reads, and those that decide what later launches get.
 func ownPaths(set source.Set) (list []paths.Extra) {
-	p := set.Profile
+	p := profile.Declared(set.Profile)
 	add := func(file string, state paths.State, about string) { // a source that is missing has been refused
 		if filepath.IsAbs(file) && !isDescriptorPath(file) {
 			list = append(list, paths.Extra{Path: file, State: state, About: about})

@@ -34,7 +34,8 @@ type Plan struct {
 	decisions   []policy.Decision
 	descriptors []Descriptor
 	view        paths.View // nil if the child sees what the host does
-	changes     func() *fault.Error
+	changes     func() ([]string, *fault.Error)
+	moved       func() []string
 	extra       []int
 	warnings    fault.Warnings
 }
@@ -44,6 +45,9 @@ type Settings struct {
 	Profile string // its name
 	Shield  string // "on", "off", or "unavailable: " and the reason
 	Homes   hold.Homes
+	Record  string // its file or folder, or ""
+	Doubted string // a manifest that a nested child could change, or ""
+	Welcome string // the lines for an agent's first launch, or ""
 
 	Everything, Redact, TTY bool
 	KillAfter               time.Duration
@@ -62,7 +66,7 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	vars, varsErr := decideVariables(c, values, held, files, &warnings)
 	spec := child.Spec{
 		Env: vars.Env, OwnPID: vars.ownPID, Dir: c.dir, Ignore: signals.Numbers(p.IgnoreSignal),
-		Shield: c.shield.abi, View: files.mounts, Sealed: files.sealed, Signals: maySignal(p), Network: profile.HasNetwork(p),
+		Shield: c.shield.abi, View: files.mounts, Sealed: files.sealed, Signals: maySignal(p), Network: profile.HasNetwork(p), Nested: profile.Nested(p),
 	}
 	search := newSearch(in.Set, vars.Env, c.dir)
 
@@ -83,9 +87,10 @@ func Make(c Checked, values source.Values, held hold.Held) (*Plan, error) {
 	}
 	made := &Plan{
 		spec: spec, search: search, missing: prog.missing, extra: slices.Clone(held.Extra),
-		decisions: vars.Decisions, descriptors: fds.all, view: files.view, changes: files.changes, warnings: append(warnings, held.Warnings.Clone()...),
+		decisions: vars.Decisions, descriptors: fds.all, view: files.view, changes: files.changes, moved: files.moved, warnings: append(warnings, held.Warnings.Clone()...),
 		settings: Settings{
 			Profile: p.Name, Shield: c.shield.state, Homes: hold.Homes{Scratch: c.scratch, Cache: files.cache, Private: files.private},
+			Record: c.record.Path, Doubted: files.doubted, Welcome: files.welcome,
 			Everything: p.Everything, Redact: p.Redact, TTY: in.TTY,
 			KillAfter: cmp.Or(p.KillAfter, defaultKillAfter), Leftovers: p.Leftovers, Scope: p.Runner == "systemd", Limit: p.Limit,
 		},
@@ -170,12 +175,20 @@ func (p *Plan) Paths() []paths.Entry {
 // View is how the child sees the files, or nil if it sees what the host does.
 func (p *Plan) View() paths.View { return p.view }
 
-// Changes names the watched paths that are not as they were when the plan was made, or returns nil.
-func (p *Plan) Changes() *fault.Error {
+// Changes lists the watched paths that are not as they were when the plan was made, with a warning or nil.
+func (p *Plan) Changes() ([]string, *fault.Error) {
 	if p.changes == nil {
-		return nil
+		return nil, nil
 	}
 	return p.changes()
+}
+
+// Moved lists the protected paths that a nested child may have moved since then.
+func (p *Plan) Moved() []string {
+	if p.moved == nil {
+		return nil
+	}
+	return p.moved()
 }
 
 // Hides reports whether the child is kept from what an absolute path leads to.

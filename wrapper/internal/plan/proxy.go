@@ -45,13 +45,15 @@ func chooseProxy(in Input) (x proxy, err error) {
 	if !profile.HasProxy(in.Profile) || !in.Way.Here {
 		return x, nil
 	}
-	if x.program, err = FindProxy(in.Proxy); err != nil || !profile.HasHosts(in.Profile) || mainPID(in) != 0 {
+	shared := sharedNetwork(in)
+	certifies := profile.HasHosts(in.Profile) || shared != nil && profile.HasHosts(profile.Declared(in.Profile))
+	if x.program, err = FindProxy(in.Proxy); err != nil || !certifies || mainPID(in) != 0 {
 		return x, err
 	}
 	if x.folder, err = environ.TempName(in.Environ, "hermex-ca-"); err != nil {
 		return proxy{}, fault.New("set TMPDIR to a folder that you can write to", "cannot make a folder for the proxy's certificates: %v", fault.Cause(err))
 	}
-	if shared := sharedNetwork(in); shared != nil {
+	if shared != nil {
 		x.folder = cmp.Or(shared.Folder, x.folder)
 	}
 	return x, nil
@@ -83,7 +85,7 @@ func FindProxy(named string) (string, error) {
 		}
 	}
 	return "", fault.New("install it beside this program, as `go install ./cmd/...` does; a Go program can also name it in Options.Proxy",
-		"network and a secret with hosts need %s, which is not in %s", standin.Program, strings.Join(folders, ", "))
+		"a network or a secret with hosts needs %s, which is not in %s", standin.Program, strings.Join(folders, ", "))
 }
 
 // ProxyVariables names those that a launch sets for a secret with hosts, sorted.

@@ -22,6 +22,8 @@ func chooseShield(p *profile.Profile, way Way) (shieldChoice, error) {
 		abi, err = shield.Probe()
 	}
 	switch {
+	case err == nil && way.Here && profile.Nested(p) && !shield.AllowsMounts(abi):
+		return shieldChoice{abi, "on"}, fault.New("use Linux 6.7 or later; or add --nested=false, and turn off the child's own sandbox", "nested needs a shield that lets the child mount, which this kernel lacks")
 	case err == nil && way.Remote:
 		return shieldChoice{abi, "unavailable: the launch goes to another Runner, and is shielded only if that hands it to Local"}, nil
 	case err == nil:

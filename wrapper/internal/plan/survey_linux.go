@@ -57,6 +57,13 @@ func (f *files) layOut(c Checked, site paths.Site) (err error) {
 	if err := f.choosePrivate(c, &site); err != nil {
 		return err
 	}
+	if c.record.Path != "" {
+		site.Extras = append(site.Extras, paths.Extra{Path: c.record.Path, State: paths.Hidden, About: "the record of launches"})
+	}
+	nested := profile.Nested(c.in.Profile)
+	if nested && os.Geteuid() != 0 { // only root can write there, and no /proc can be mounted anew while a part of this one is covered
+		site.Rules = slices.DeleteFunc(slices.Clone(site.Rules), func(r paths.Rule) bool { return r.BuiltIn && r.Pattern == "/proc/sys" })
+	}
 	if c.scratch != "" {
 		site.Extras = append(site.Extras, paths.Extra{Path: string(c.scratch), State: paths.Writable, About: "the scratch home"})
 	} else if f.sealed && len(site.Homes) > 0 && site.State == "" {
@@ -95,6 +102,13 @@ func (f *files) layOut(c Checked, site paths.Site) (err error) {
 	f.mounts.Add(mounts.Begin, "", "")
 	f.view.LayOut(&f.mounts)
 	f.mounts.Add(mounts.Enter, f.dir, "")
+	if nested {
+		f.mounts.Add(mounts.Share, "", "")
+		f.moved, locks = f.view.Places(), locks+mounts.Nesting
+		if files := profile.Unvouched(c.in.Manifest); slices.ContainsFunc(files, f.view.CouldReplace) {
+			f.doubted = files[slices.IndexFunc(files, f.view.CouldReplace)]
+		}
+	}
 	f.mounts.Add(mounts.Lock, "", locks)
 	f.private.Preparations = f.view.Preparations()
 	return nil
@@ -120,6 +134,7 @@ func (f *files) choosePrivate(c Checked, site *paths.Site) error {
 		site.Path = filepath.SplitList(set.Text)
 	}
 	f.private = hold.Private{State: site.State, Home: site.Home}
+	f.meetAgent(p, env)
 	return nil
 }
 

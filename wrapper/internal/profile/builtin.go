@@ -32,6 +32,30 @@ func Summary(name string) string {
 	return strings.TrimSpace(strings.TrimPrefix(first, "#"))
 }
 
+// An Agent is what the comments of a whole agent's built-in profile say of it.
+type Agent struct {
+	Name         string
+	Instructions []string // where it keeps the user's, and their skills
+	Unasked      []string // patterns for the hosts that it asks for by itself, and works without
+	Setting      []string // a file of a new home, and the words of its one line
+}
+
+// AgentOf returns the one whose profile is part of p, or the zero value.
+func AgentOf(p *Profile) Agent {
+	for _, name := range slices.Backward(p.builtIns) {
+		text := string(builtinText(name))
+		noted := func(label string) []string {
+			_, rest, _ := strings.Cut(text, "\n# "+label+": ")
+			line, _, _ := strings.Cut(rest, "\n")
+			return strings.Fields(line)
+		}
+		if instructions := noted("Instructions"); len(instructions) > 0 {
+			return Agent{name, instructions, noted("Unasked"), noted("Setting")}
+		}
+	}
+	return Agent{}
+}
+
 // AddOn returns the smallest built-in add-on that allows the variable, or "".
 // An add-on only allows names: it changes no locale, shield or trust.
 func AddOn(variable string) string {

@@ -39,6 +39,7 @@ func Network(p *Profile) []string {
 			list = append(list, rule.Pattern)
 		}
 	}
+	p = Declared(p)
 	for _, name := range SecretNames(p) {
 		for _, host := range p.Secrets[name].Hosts {
 			if !strings.Contains(host, ":") || strings.HasSuffix(host, "]") {

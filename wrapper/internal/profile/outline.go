@@ -50,6 +50,10 @@ func (l *layer) withoutVariables(secret map[string]bool) *layer {
 	for key, value := range l.values {
 		switch v := value.(type) {
 		case []policy.Rule:
+			if key == "network" { // that there is one is all that other keys depend on
+				l.values[key] = v[:1]
+				continue
+			}
 			seen := map[policy.Rule]bool{}
 			l.values[key] = slices.DeleteFunc(v, func(rule policy.Rule) bool {
 				rule.Source = ""

@@ -29,6 +29,9 @@ type Profile struct {
 	watch    []policy.Rule
 	network  []policy.Rule
 	publish  []int
+	nested   bool
+	record   string    // a file, or recordInState
+	absent   sources   // the optional secrets that a launch has taken out of Secrets
 	names    []string  // of the profiles that were asked for
 	manifest *Manifest // which has the profiles of its secrets' commands; nil without secrets
 	builtIns []string  // those applied, in order
@@ -46,6 +49,9 @@ func PathRules(p *Profile) []paths.Rule {
 	return p.paths
 }
 
+// Nested reports whether the child may make namespaces.
+func Nested(p *Profile) bool { return p.nested }
+
 // SecretNames is sorted.
 func SecretNames(p *Profile) []string { return sortedKeys(p.Secrets) }
 
@@ -59,8 +65,11 @@ func HasHosts(p *Profile) bool {
 	return false
 }
 
-// HasView reports whether the child sees the files in a way of its own. A secret with hosts takes that, to hide its source, and a network to hide sockets.
-func HasView(p *Profile) bool { return len(p.paths) > 0 || HasProxy(p) || PrivateHome(p) != "" }
+// HasView reports whether the child sees the files in a way of its own. It takes that to hide a record,
+// the source of a secret with hosts, and the sockets that would get round a network.
+func HasView(p *Profile) bool {
+	return len(p.paths) > 0 || HasProxy(Declared(p)) || PrivateHome(p) != "" || p.record != ""
+}
 
 // Process holds the keys that shape the child's process. A zero field demands nothing.
 type Process struct {

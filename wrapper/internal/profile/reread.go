@@ -44,6 +44,17 @@ func (r *Rereader) follow(m *Manifest) {
 	}
 }
 
+// Unvouched lists the files that count as they are, without a record of trust.
+func Unvouched(m *Manifest) []string {
+	files := slices.Clone(m.files)
+	for _, other := range m.found {
+		if other.whose != "project" {
+			files = append(files, other.files...)
+		}
+	}
+	return files
+}
+
 // Network returns the entries if a file may have changed since the last call, and else nil.
 // It is nil too if the profile has lost the key, since a running child cannot get the host's network back.
 func (r *Rereader) Network() (entries []string, err error) {

@@ -26,6 +26,8 @@ type Source struct {
 
 	// Hosts, if there are any, are the only ones that get the secret. The child has a stand-in.
 	Hosts []string
+	// Optional lets a launch go on without the secret if its source is absent.
+	Optional bool
 }
 
 type sources = map[string]Source
@@ -94,8 +96,10 @@ func readSource(value any) (s Source, err error) {
 			s.AsFile = as != ""
 		case "hosts":
 			s.Hosts, err = readHosts(table[key])
+		case "optional":
+			s.Optional, err = readBool(table[key])
 		default:
-			return s, unknownKey(key, append(slices.Clone(sourceKinds), "profile", "as", "hosts"))
+			return s, unknownKey(key, append(slices.Clone(sourceKinds), "profile", "as", "hosts", "optional"))
 		}
 		if err != nil {
 			return s, at(key, err)
@@ -109,6 +113,8 @@ func readSource(value any) (s Source, err error) {
 		return s, fault.New("give it one of "+strings.Join(sourceKinds, ", "), "has %d sources", kinds)
 	case s.Profile != "" && s.Command == nil:
 		return s, fault.New("take it out", "profile is only for a command")
+	case s.Optional && s.Command != nil:
+		return s, fault.New("take it out, or have the command write a file", "a command cannot be optional, since its failure does not tell an absent secret from a locked one")
 	}
 	return s, nil
 }
@@ -154,6 +160,9 @@ func (s Source) write() map[string]any {
 	}
 	if s.AsFile {
 		table["as"] = "file"
+	}
+	if s.Optional {
+		table["optional"] = true
 	}
 	if s.Hosts != nil {
 		table["hosts"] = slices.Clone(s.Hosts)

@@ -220,6 +220,17 @@ var table = []key{
 		flag:  Flag{Usage: "keep the child from reading other processes: `off|auto|required`", Process: true},
 		ways:  ownExec, also: func(p *Profile) way.Set { return everyIf(p.Shield == "off") | onlyIf(p.Shield == "auto", byHermex) },
 	}, {
+		// Only a filter, a shield or an AppArmor label stands in the way, and a way that has those lifts them.
+		name:  "nested",
+		field: boolean{readBool, last[bool], func(p *Profile) *bool { return &p.nested }, writeScalar[bool]},
+		flag:  Flag{Usage: "let the child make namespaces, for a sandbox of its own", Process: true, Bare: true, value: onOrOff},
+		ways:  way.Every,
+	}, {
+		name:  "record",
+		field: text{readRecord, last[string], func(p *Profile) *string { return &p.record }, writeRecord},
+		flag:  Flag{Usage: "append a record of the launch to `FILE`, or with true to those of hermex log", Process: true, value: recordFlag},
+		ways:  ownExec & supervised, systems: linuxOnly,
+	}, {
 		name:  "runner",
 		field: text{readChoice("direct", "systemd"), last[string], func(p *Profile) *string { return &p.Runner }, writeScalar[string]},
 		flag:  Flag{Usage: "start the child by itself or in a transient scope: `direct|systemd`", Process: true},

@@ -141,7 +141,11 @@ func (f *fetcher) readSecret(name string, s profile.Source) (err error) {
 	}
 	f.secrets[name] = secret
 	if err = checkSecret(name, secret, s.AsFile); err == nil && s.Hosts != nil {
-		f.standIns[name], err = standin.Make(asVariable(secret))
+		seed := profile.PrivateHome(f.set.Profile) // a program may save it there
+		if seed != "" {
+			seed += "/" + name
+		}
+		f.standIns[name], err = standin.Make(asVariable(secret), seed)
 	}
 	return err
 }

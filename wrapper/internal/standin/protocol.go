@@ -30,6 +30,7 @@ type Network struct {
 	Publish    []int
 	PublishAll bool
 	Asks       bool // ask for a new order before a name is refused
+	Visits     int  // counts the launches; each hears once of every host that is reached
 	Serves     bool // the child is a service, whose ports are meant to be reached
 }
 
@@ -38,11 +39,14 @@ type Secret struct {
 	Name    string
 	Value   []byte
 	StandIn string
-	Hosts   []string
+	Hosts   []string // for the first order's CA, they can also come without a value
 }
 
 // A Problem is a cause and its fix. It holds no value, and nothing of a server's answer.
-type Problem struct{ Message, Hint string }
+type Problem struct {
+	Message, Hint string
+	Refused       string `json:"-"` // the host, if the network has refused one
+}
 
 func (p *Problem) Error() string { return p.Message }
 
@@ -60,7 +64,8 @@ type Event struct {
 	Secrets      []string // the names of those that went into it
 	Problem      *Problem
 
-	Refused string // the entry that would have allowed it
+	Reached string // a host and its port
+	Refused string // the entry that would have allowed it, unless a Notice says otherwise
 	Notice  *Problem
 	Asks    bool
 	Taken   int // the number of an order, after all that there was to tell before it

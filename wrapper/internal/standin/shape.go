@@ -3,6 +3,7 @@
 package standin
 
 import (
+	"crypto/sha256"
 	"math/rand/v2"
 	"strings"
 
@@ -13,9 +14,11 @@ import (
 // fewestRandom keeps a stand-in, and the value that is taken out of answers, from turning up by chance.
 const fewestRandom = 8
 
-// Make returns a random text with the length, the separators and the alphabet of value. A prefix
+// Make returns a text with the length, the separators and the alphabet of value. A prefix
 // that only says who issued the value stays, since programs check it.
-func Make(value string) (string, error) {
+//
+// The text is random, or with a seed always the same for values of one shape. Programs have stored those, so they never change.
+func Make(value, seed string) (string, error) {
 	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) || strings.TrimSpace(value) != value {
 		return "", fault.New("make it one line with nothing around it, or do without hosts",
 			"it holds a line break or a control character, or has a space at an end, so it cannot go into a header")
@@ -31,9 +34,14 @@ func Make(value string) (string, error) {
 		return "", fault.New("make it longer, or do without hosts", "it is too short for a stand-in, which takes %d characters beside separators", fewestRandom)
 	}
 	alphabet, standIn := alphabetOf(string(secret)), []byte(value)
+	// It need not be hard to guess: only the launch's own child can reach the proxy with it.
+	random := rand.Uint64
+	if seed != "" {
+		random = rand.NewChaCha8(sha256.Sum256([]byte(seed))).Uint64
+	}
 	for string(standIn) == value {
 		for _, i := range places {
-			standIn[i] = alphabet[rand.IntN(len(alphabet))] // the runtime's generator cannot be predicted
+			standIn[i] = alphabet[random()%uint64(len(alphabet))]
 		}
 	}
 	return string(standIn), nil

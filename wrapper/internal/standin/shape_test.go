@@ -20,7 +20,7 @@ func TestAStandInKeepsOnlyTheShape(t *testing.T) {
 		"0f8fad5b-d9cb-469f-a165-70867728950e": `[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`,
 		"me:canary+/$ü==":                      `[[:alnum:]]{2}:[[:alnum:]]{11}==`,
 	} {
-		got, err := Make(value)
+		got, err := Make(value, "")
 		if err != nil || !regexp.MustCompile(`^`+shape+`$`).MatchString(got) || strings.Contains(got, "canary") || got == value {
 			t.Errorf("%s: got %q, %v", value, got, err)
 		}
@@ -28,7 +28,7 @@ func TestAStandInKeepsOnlyTheShape(t *testing.T) {
 }
 
 func checkAnyValue(t interface{ Fatalf(string, ...any) }, value string) {
-	got, err := Make(value)
+	got, err := Make(value, "")
 	unfit := func(r rune) bool { return r < ' ' || r > '~' }
 	if err == nil && (len(got) != len(value) || got == value || len(got) < fewestRandom || strings.ContainsFunc(got, unfit) || strings.ContainsAny(value, "\r\n\x00")) {
 		t.Fatalf("%q became %q", value, got)

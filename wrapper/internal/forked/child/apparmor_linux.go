@@ -11,10 +11,10 @@ type label struct {
 	order []byte
 }
 
-// labelToLeave returns nil if this process lacks the label. A child with a view keeps it, since a filter decides on its namespaces.
+// labelToLeave returns nil if this process lacks the label. A nested child keeps it, and so does one with a view, where a filter decides on its namespaces.
 func labelToLeave(spec *Spec) *label {
 	const file, own = "/proc/thread-self/attr/apparmor/current", "hermex (unconfined)\n"
-	if len(spec.View) > 0 {
+	if len(spec.View) > 0 || spec.Nested {
 		return nil
 	}
 	fd, err := syscall.Open(file, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)

@@ -66,7 +66,7 @@ func (s *shape) Take() (Step, syscall.Errno) {
 	if s.Shield == 0 {
 		return 0, 0
 	}
-	ruleset, errno := shield.NewRuleset(s.Shield, s.Sealed, !s.Signals)
+	ruleset, errno := shield.NewRuleset(s.Shield, s.Sealed, !s.Signals, s.Nested)
 	if errno == 0 {
 		errno = shield.Raise(ruleset)
 	}

@@ -17,6 +17,7 @@ type Spec struct {
 	View    mounts.View // empty for the host's
 	Sealed  bool        // the shield also closes abstract sockets
 	Signals bool        // it lets signals out
+	Nested  bool        // the child may make namespaces, and mount in them
 	Network bool        // the child is in a network of its own, which the shield keeps it from changing
 
 	// OwnPID names the variables of Env in which [PID] stands for the child's pid. It needs a keeper.

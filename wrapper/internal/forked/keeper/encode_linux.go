@@ -16,7 +16,7 @@ const (
 func fields(l *Launch) []any {
 	return []any{
 		&l.Path, &l.Args, &l.Env, &l.Dir, &l.KeepFD, &l.Ignore, &l.Shield, &l.OwnPID, &l.Terminal, (*[]string)(&l.View), &l.Sealed, &l.Signals, &l.Mounter,
-		&l.Network, &l.Joins.Net, &l.Joins.User,
+		&l.Network, &l.Nested, &l.Joins.Net, &l.Joins.User,
 	}
 }
 

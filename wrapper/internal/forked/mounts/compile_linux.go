@@ -136,6 +136,8 @@ func (c *compiler) compile(v View, s Step) {
 			c.on(slot, syscall.SYS_CLOSE)
 		}
 		c.call(syscall.SYS_CHDIR, path)
+	case Share:
+		c.call(syscall.SYS_MOUNT, 0, c.text("/"), 0, syscall.MS_REC|syscall.MS_SHARED)
 	case Lock:
 		c.lock(s.Text)
 	}

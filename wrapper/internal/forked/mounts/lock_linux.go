@@ -102,9 +102,9 @@ func lockFilter(goarch, more string) (code []syscall.SockFilter) {
 
 	code = block{{Code: load, K: arch}}
 	for _, n := range architectures(goarch) {
-		rules := []block{
-			when(n.clone, newUser...), when(n.unshare, newUser...), when(clone3, unknown),
-			when(n.setns, denied), when(n.handle, denied), when(n.ioctl, typing...),
+		rules := []block{when(n.handle, denied), when(n.ioctl, typing...)}
+		if !has(Nesting) {
+			rules = append(rules, when(n.clone, newUser...), when(n.unshare, newUser...), when(clone3, unknown), when(n.setns, denied))
 		}
 		if n == amd64 {
 			rules = append(rules, when(x32Ioctl, typing...))

@@ -50,14 +50,17 @@ const (
 
 	// Enter changes to a folder, since the old working directory is below the mounts.
 	Enter Op = 'c'
-	// Lock keeps the process from leaving the view. Its text has a letter for each further [Locks].
+	// Share has the mounts that are added later reach the namespaces that the child makes.
+	Share Op = 'S'
+	// Lock keeps the process from leaving the view. Its text can have the letters below.
 	Lock Op = 'L'
 )
 
-// Locks are what a Lock closes beside the ways out of the view.
+// These letters in the text of a Lock close more, or less.
 const (
 	Keyrings   = "k" // the kernel's
 	OtherLinks = "l" // the ways out of a network namespace
+	Nesting    = "n" // it leaves namespaces open
 )
 
 // ForAll starts the text of a file that every user may read. Any other is its owner's alone, as a key file has to be.

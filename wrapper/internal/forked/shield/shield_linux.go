@@ -22,11 +22,15 @@ const (
 	oldestABI = 2
 	// From ABI 6 (Linux 6.12) a domain needs no file rules, which would forbid mount.
 	scopeABI = 6
+	// From ABI 4 (Linux 6.7) rules for ports can make one too, but each port takes a rule.
+	portsABI = 4
 
 	accessRefer   = 1 << 13
 	scopeAbstract = 1 << 0
 	scopeSignal   = 1 << 1
 	pathBeneath   = 1
+	netPort       = 2
+	accessBind    = 1 << 0
 
 	prSetNoNewPrivs = 38
 )
@@ -72,12 +76,16 @@ func require(calls *filter.Probe, otherwise Lack) error {
 // ClosesAbstractSockets reports whether a shield of this ABI can.
 func ClosesAbstractSockets(abi int) bool { return abi >= scopeABI }
 
+// AllowsMounts reports whether a shield of this ABI can let a child mount in a namespace of its own.
+func AllowsMounts(abi int) bool { return abi >= portsABI }
+
 // NewRuleset returns the descriptor to give [Raise]. Exec closes what it opens. With abstract,
 // the abstract sockets of other processes are closed too, and with signals they can be sent none, where the kernel can do that.
+// With mounts it has no rule for files.
 //
 //go:nosplit
 //go:norace
-func NewRuleset(abi int, abstract, signals bool) (int, syscall.Errno) {
+func NewRuleset(abi int, abstract, signals, mounts bool) (int, syscall.Errno) {
 	attr := struct{ files, network, scoped uint64 }{files: accessRefer}
 	if abi >= scopeABI && signals {
 		attr.files, attr.scoped = 0, scopeSignal
@@ -85,7 +93,13 @@ func NewRuleset(abi int, abstract, signals bool) (int, syscall.Errno) {
 	if abi >= scopeABI && abstract {
 		attr.files, attr.scoped = 0, attr.scoped|scopeAbstract
 	}
+	if mounts && attr.files != 0 {
+		attr.files, attr.network = 0, accessBind
+	}
 	ruleset, _, errno := syscall.RawSyscall6(sysCreateRuleset, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0, 0, 0, 0)
+	for rule := [2]uint64{accessBind}; attr.network != 0 && errno == 0 && rule[1] <= 65535; rule[1]++ {
+		_, _, errno = syscall.RawSyscall6(sysAddRule, ruleset, netPort, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
+	}
 	if errno != 0 || attr.files == 0 {
 		return int(ruleset), errno
 	}

@@ -14,14 +14,15 @@ import (
 )
 
 const peek = `exec 2>/dev/null; cat /proc/$1/environ >/dev/null && echo readable; kill -0 $1 && echo signalled
-	mkdir a b && touch a/f && ln a/f b/f && echo linked`
+	mkdir a b && touch a/f && ln a/f b/f && echo linked
+	unshare -Urm mount --bind a b && echo mounted; :`
 
 // TestMain as a child raises the shield of a given ABI, which this kernel might not choose.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 4 && os.Args[1] == "raise" {
 		runtime.LockOSThread()
 		abi, _ := strconv.Atoi(os.Args[3])
-		ruleset, errno := NewRuleset(abi, false, true)
+		ruleset, errno := NewRuleset(abi, false, true, abi == portsABI)
 		if errno := cmp.Or(errno, Raise(ruleset), DropCapabilities(false)); errno != 0 {
 			panic(errno)
 		}
@@ -42,14 +43,20 @@ func TestEachKindOfDomain(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _, _ = outsider.Process.Kill(), outsider.Wait() }()
+	if exec.Command("unshare", "-Urm", "true").Run() != nil {
+		testkit.Lacks(t, "user namespaces")
+	}
 	self, _ := os.Executable()
 	pid := fmt.Sprint(outsider.Process.Pid)
 	cases := map[string]*exec.Cmd{
-		"readable\nsignalled\nlinked\n": exec.Command("/bin/sh", "-c", peek, "sh", pid),
-		"signalled\nlinked\n":           exec.Command(self, "raise", pid, fmt.Sprint(oldestABI)),
+		"readable\nsignalled\nlinked\nmounted\n": exec.Command("/bin/sh", "-c", peek, "sh", pid),
+		"signalled\nlinked\n":                    exec.Command(self, "raise", pid, fmt.Sprint(oldestABI)),
+	}
+	if abi >= portsABI {
+		cases["signalled\nlinked\nmounted\n"] = exec.Command(self, "raise", pid, fmt.Sprint(portsABI))
 	}
 	if abi >= scopeABI {
-		cases["linked\n"] = exec.Command(self, "raise", pid, fmt.Sprint(scopeABI))
+		cases["linked\nmounted\n"] = exec.Command(self, "raise", pid, fmt.Sprint(scopeABI))
 	}
 	for want, cmd := range cases {
 		cmd.Env, cmd.Dir = env, t.TempDir()
