@@ -26,7 +26,7 @@ let
     "${binOutput package}/sbin"
   ]);
 
-  # Drops what is unset. An empty `context` means something, and an empty
+  # Drops what is unset. An empty `context` or `network` means something, and an empty
   # `commands` is for hermex to refuse: without the key, any program may start.
   prune =
     table:
@@ -40,7 +40,7 @@ let
           { }
         ]
         && !(key == "context" && table.context == { })
-        && !(key == "commands" && table.commands == [ ]);
+        && !(elem key [ "commands" "network" ] && table.${key} == [ ]);
     in
     removeAttrs pruned (filter isUnset (attrNames pruned));
 

@@ -51,6 +51,9 @@ let
   # The value that wins, of a key that has a single one.
   lastOf = key: foldl' (value: { table, ... }: if table.${key} or null == null then value else table.${key}) null;
 
+  # The empty list is nowhere, so only null is unset.
+  hasNetwork = table: table.network or null != null;
+
   # A service's `hermex` option, taken apart.
   named =
     hermex:
@@ -64,6 +67,7 @@ let
       areUnset = table: all (value: value == null || value == [ ] || value == { }) (attrValues table);
     in
     hermex.setuidWrappers or false
+    || hasNetwork hermex
     || !all areUnset [
       (removeAttrs hermex [ "context" "limit" "profile" "setuidWrappers" ])
       (hermex.context or { })
@@ -91,6 +95,7 @@ in
     || any (
       { table, ... }:
       table.hide or [ ] ++ table.read_only or [ ] ++ table.writable or [ ] != [ ]
+      || hasNetwork table
       || builtins.match "private.*" (toString (table.home or null)) != null
       || any (source: source.hosts or null != null) (attrValues (table.secrets or { }))
     ) applied;

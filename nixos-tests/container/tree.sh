@@ -9,6 +9,7 @@ tree=$cache/container-$(sha256sum <"$0" | cut -c1-12)
 packages=(
   systemd-sysv dbus dbus-user-session libpam-systemd procps
   nginx openssh-server openssh-client postgresql redis-server cron curl jq openssl socat
+  dbus-tests iproute2 rclone restic
 )
 # The scenarios start what they need, and the rest would only compete with them.
 disabled=(nginx.service ssh.service postgresql.service redis-server.service cron.service)

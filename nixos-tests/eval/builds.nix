@@ -97,6 +97,7 @@ in
   misspelledProgram = unitWith { command = [ "${pkgs.coreutils}/bin/treu" ]; } { } { };
   deafNotify = unitWith { } { } { Type = "notify"; };
   timedForking = unitWith { } { timeout = 60; } { Type = "forking"; };
+  networkedForking = unitWith { } { network = [ ]; } { Type = "forking"; };
   packagedStart = system {
     services.hermex.units.job.command = [ "true" ];
     systemd.packages = [
@@ -170,6 +171,10 @@ in
         lib.mapAttrs (key: option: { runner = "systemd"; } // { ${key} = example option; }) keys
         // {
           inherit sources;
+          publish = {
+            network = [ ];
+            publish = options.publish.example;
+          };
         };
     };
 }

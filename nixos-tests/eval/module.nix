@@ -328,7 +328,9 @@ import ./expect.nix {
     { use = [ "sealed" ]; }
     { home = "private:a"; }
     { secrets.A = { env = "B"; hosts = [ "example.org" ]; }; }
-  ]) (lib.replicate 7 "--profile a --may-signal");
+    { network = [ "example.org" ]; }
+    { network = [ ]; }
+  ]) (lib.replicate 9 "--profile a --may-signal");
   "no other line does" =
     case
       [
@@ -451,6 +453,16 @@ import ./expect.nix {
     timeout = 30;
     kill_after = 0.5;
   };
+  "a network reaches it" = passesOn {
+    network = [ "example.org" ];
+    publish = [ 3000 ];
+  };
+  "an empty network reaches it" = passesOn {
+    network = [ ];
+    publish = "all";
+  };
+  "an empty network alone wraps a service" = case (ownProfile { network = [ ]; } { }).network [ ];
+  "an empty network beside a named profile counts" = case (wrappedUnder { profile = "tz"; network = [ ]; } { }) [ "a.service" ];
   "secrets reach it" = passesOn {
     env_file = [ "~/job.env" ];
     redact = false;

@@ -189,11 +189,12 @@ import ./expect.nix (import ./guard.nix // {
         };
         profiles.b = { };
       };
-  "manifest: an empty commands or context is not" =
+  "manifest: an empty commands, context or network is not" =
     let
       settings.profiles.a = {
         commands = [ ];
         context = { };
+        network = [ ];
       };
     in
     case (manifest settings) settings;

@@ -72,6 +72,9 @@ func rehearse(p *manifest.Profile) error {
 	if cli.HasPaths(p) {
 		keys["read_only"] = []string{"/etc"}
 	}
+	if cli.HasNetwork(p) {
+		keys["network"] = []string{"none"}
+	}
 	elsewhere := func(file string) bool {
 		return !path.IsAbs(file) || cli.Within("/run/credentials", file) || cli.Within("/dev", file)
 	}

@@ -201,7 +201,7 @@ func (s System) settle(ctx context.Context, old, next state) ([]Service, error) 
 	}
 	if s.Root.Booted() {
 		for _, d := range dropIns {
-			if !d.isLoaded() {
+			if !d.isLoaded() && !d.changesOnlyHosts() {
 				changed = append(changed, d.unit)
 			}
 		}
@@ -212,7 +212,9 @@ func (s System) settle(ctx context.Context, old, next state) ([]Service, error) 
 			return nil, cli.Errorf("`journalctl -b` has what the generator said", "the change is stored, but systemd's run of %s has not wrapped %s", generatorFile, dropIns[i].unit)
 		}
 	}
-	prune(s.Root, next)
+	if err := prune(s.Root, next); err != nil {
+		return nil, err
+	}
 	list := append(s.summarize(next, dropIns), gone...)
 	return list, s.findRestarts(ctx, list)
 }
@@ -229,6 +231,11 @@ func (s System) summarize(applied state, dropIns []dropIn) (list []Service) {
 			line.broken(d.err, map[bool]string{false: "; so it does not start", true: "; so it runs unwrapped"}[d.Optional])
 		case line.State == Current && s.Root.Booted() && !d.isLoaded():
 			line.waits("systemd has not been reloaded since a change")
+		}
+	}
+	for file, e := range outlived(s.Root, applied) {
+		if line := &list[at[e.Name]]; line.State == Current && !leadsTo(file, e.Manifest) {
+			line.waits("it runs with the hosts that it had before a change")
 		}
 	}
 	return list

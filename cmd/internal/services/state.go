@@ -16,7 +16,7 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/unit"
 )
 
-// This file stores what has been applied. A manifest is named after its content and never changes.
+// This file stores what has been applied. A manifest is named after its content, and never changes while a drop-in names it.
 // The generator lists them, so replacing that one file is the step from the old state to the new.
 
 const (
@@ -91,19 +91,20 @@ func store(root unit.Root, old, next state, manifests map[string][]byte) error {
 		err = write(root, generatorFile, next.script(), 0o755)
 	}
 	if err != nil {
-		prune(root, old)
+		_ = prune(root, old) // the first error is the cause
 	}
 	return err
 }
 
 func write(root unit.Root, file string, data []byte, mode fs.FileMode) error {
-	old, _ := os.ReadFile(root.Host(file))
-	if info, err := os.Stat(root.Host(file)); err == nil && info.Mode() == mode && slices.Equal(old, data) {
+	place := filepath.Join(root.Host(path.Dir(file)), path.Base(file)) // a link there is replaced, and not followed
+	old, _ := os.ReadFile(place)
+	if info, err := os.Lstat(place); err == nil && info.Mode() == mode && slices.Equal(old, data) {
 		return nil
 	}
 	err := makeFolder(root.Host(path.Dir(file)))
 	if err == nil {
-		err = cli.Replace(root.Host(file), data, func(f *os.File) error { return f.Chmod(mode) })
+		err = cli.Replace(place, data, func(f *os.File) error { return f.Chmod(mode) })
 	}
 	if err != nil {
 		return cli.Errorf("run this as root, and check that the disk has room", "nothing is changed, since %s cannot be written: %v", file, cmp.Or(errors.Unwrap(err), err))
@@ -120,8 +121,16 @@ func makeFolder(folder string) error {
 }
 
 // prune removes the files that a state does not use. One that stays does no harm, and the next run tries again.
-func prune(root unit.Root, kept state) {
+// A manifest whose hosts a running service follows becomes a link, and only that can fail.
+func prune(root unit.Root, kept state) error {
 	used := map[string]bool{}
+	for file, e := range outlived(root, kept) {
+		if err := lead(file, e.Manifest); err != nil {
+			return cli.Errorf("check that the disk has room, and run `hermex services apply` again",
+				"the change is stored, but the running %s keeps its earlier hosts: %v", e.Name, cmp.Or(errors.Unwrap(err), err))
+		}
+		used[path.Base(file)] = true
+	}
 	for _, e := range kept.Services {
 		used[path.Base(e.Manifest)] = true
 	}
@@ -135,4 +144,5 @@ func prune(root unit.Root, kept state) {
 		}
 		_ = os.Remove(root.Host(folder)) // if it is empty
 	}
+	return nil
 }

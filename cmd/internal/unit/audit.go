@@ -27,7 +27,8 @@ func (d *draft) audit(c *command, p *profile) error {
 	p.audited = append(p.audited, kind)
 	d.auditCredentials(c, p)
 	d.auditFiles(c, p)
-	if err := cmp.Or(d.auditSandbox(c, p), d.auditPaths(c, p)); err != nil {
+	d.auditProxy(p)
+	if err := cmp.Or(d.auditNetwork(c, p), d.auditSandbox(c, p), d.auditPaths(c, p)); err != nil {
 		return err
 	}
 	if c.key != "ExecStart" {
@@ -45,7 +46,7 @@ func (d *draft) audit(c *command, p *profile) error {
 	if d.value("Type") == "forking" {
 		return d.auditForking(p)
 	}
-	return d.auditSurvivors(p)
+	return cmp.Or(d.auditBus(p), d.auditSurvivors(p), d.auditDaemons(p))
 }
 
 func (d *draft) warnOfInputAndOutput(p *profile) {
@@ -79,11 +80,15 @@ func (d *draft) auditSurvivors(p *profile) error {
 		return nil
 	}
 	if p.isShielded() && !d.has("NoNewPrivileges") {
-		d.warn("if they need that, do without the shield and without paths",
+		d.warn("if they need that, do without the shield, and without paths and network",
 			"the logins, jobs or containers that %s starts are behind the shield of profile %s too, where sudo gains nothing and root cannot mount", cli.Printable(d.names[0]), p.name)
 	}
 	if p.stays() && p.Leftovers == "" {
-		return cli.Errorf(`set leftovers = "keep" in the profile, unless it has hosts or a scratch home; leftovers = "end" accepts that they are ended`,
+		keep := `set leftovers = "keep" in the profile, unless it has hosts or a scratch home`
+		if cli.HasNetwork(p.Profile) {
+			keep = "do without network, which ends with the service"
+		}
+		return cli.Errorf(keep+`; leftovers = "end" accepts that they are ended`,
 			"KillMode=%s lets the service's children outlive it, and under profile %s hermex would end them", d.value("KillMode"), p.name)
 	}
 	return nil
@@ -186,6 +191,7 @@ func (d *draft) auditForking(p *profile) error {
 		{"inhibit", p.Inhibit != "", ""},
 		{"redact", p.Redact, ""},
 		{"hosts", cli.HasHosts(p.Profile), "leave them out, if the daemon may hold the real value"},
+		{"network", cli.HasNetwork(p.Profile), "filter by address with IPAddressDeny= and IPAddressAllow= in its place"},
 		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
 		{"watch", p.Keys()["watch"] != nil, ""},
 		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},

@@ -52,15 +52,18 @@ func (s *service) told(step string) []string {
 	if s.has("PIDFile") {
 		names = append(names, "PIDFILE")
 	}
-	switch step {
-	case "ExecStartPost", "ExecReload", "ExecReloadPost", "ExecStop":
-		if s.value("Type") != "oneshot" {
-			names = append(names, "MAINPID")
-		}
-	case "ExecStopPost":
+	if s.isBesideMain(step) {
+		names = append(names, "MAINPID")
+	}
+	if step == "ExecStopPost" {
 		names = append(names, "SERVICE_RESULT", "EXIT_CODE", "EXIT_STATUS")
 	}
 	return names
+}
+
+// isBesideMain reports whether the main process runs during a step.
+func (s *service) isBesideMain(step string) bool {
+	return slices.Contains([]string{"ExecStartPost", "ExecReload", "ExecReloadPost", "ExecStop"}, step) && s.value("Type") != "oneshot"
 }
 
 // credentials returns the names and patterns of those that the unit itself asks for.

@@ -38,7 +38,15 @@ func (p *profile) stays() bool {
 }
 
 // canKeep reports whether what a step leaves running can do without hermex.
-func (p *profile) canKeep() bool { return !cli.HasHosts(p.Profile) && p.Home != "scratch" }
+func (p *profile) canKeep() bool { return !p.hasProxy() && p.Home != "scratch" }
+
+// purpose says what the profile does in its namespaces, and what could take the place of that.
+func (p *profile) purpose() (does, instead string) {
+	if cli.HasNetwork(p.Profile) {
+		return "has its network", "do without network"
+	}
+	return "protects its paths and the files of its secrets", "use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
+}
 
 // mostProfiles bounds the work, since each profile is compared with each of the unit's variables.
 const mostProfiles = 256

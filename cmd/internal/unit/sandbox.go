@@ -15,13 +15,14 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 		})
 	}
 	loopback := []string{"any", "localhost", "0.0.0.0/0", "127."}
-	if cli.HasHosts(p.Profile) && covers("IPAddressDeny", loopback...) && !covers("IPAddressAllow", loopback...) {
+	viaLoopback := cli.HasHosts(p.Profile) && !cli.HasNetwork(p.Profile) // auditNetwork has the other proxy
+	if viaLoopback && covers("IPAddressDeny", loopback...) && !covers("IPAddressAllow", loopback...) {
 		d.doom("add IPAddressAllow=localhost, and the addresses of the secret's hosts", "IPAddressDeny= keeps the service from the proxy of profile %s, so its requests hang", p.name)
 	}
-	if cli.HasHosts(p.Profile) && d.value("RestrictAddressFamilies") != "" && !d.holds("RestrictAddressFamilies", "AF_INET") {
+	if viaLoopback && d.value("RestrictAddressFamilies") != "" && !d.holds("RestrictAddressFamilies", "AF_INET") {
 		d.doom("let it allow AF_INET", "RestrictAddressFamilies= keeps the proxy of profile %s from listening, and nothing then starts", p.name)
 	}
-	if cli.HasHosts(p.Profile) && d.has("PrivateNetwork") {
+	if viaLoopback && d.has("PrivateNetwork") {
 		d.warn("turn it off, unless the hosts are inside that network", "PrivateNetwork= keeps the proxy of profile %s from the secret's hosts", p.name)
 	}
 	if c.has("+") {
@@ -32,7 +33,8 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 			"%s= leaves no temporary folder for the proxy or the scratch home of profile %s, and nothing then starts", key, p.name)
 	}
 	switch hasPaths := cli.HasPaths(p.Profile); {
-	case hasPaths && slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(d.value("RestrictNamespaces"))):
+	case cli.HasNetwork(p.Profile): // auditFilters has these
+	case hasPaths && isOn(d.value("RestrictNamespaces")):
 		fix := "RestrictNamespaces=user mnt"
 		if d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount") {
 			fix += " and SystemCallFilter=@mount @sandbox"
@@ -70,28 +72,35 @@ const sysAdmin = "CAP_SYS_ADMIN"
 // auditCapabilities looks for those that a step would lose. Without CAP_SYS_ADMIN, hermex hides
 // paths in a user namespace, where no capability counts for the host's files or ports.
 func (d *draft) auditCapabilities(c *command, p *profile) error {
-	const lend = ", and hermex takes that one away before the program starts; or use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
-	asRoot := !d.switchesUser() || c.has("!") && !c.has("!!")
-	// Unlike other lists, this one means something when it is empty.
-	bounded := !d.holds("CapabilityBoundingSet", sysAdmin) &&
-		slices.ContainsFunc(d.settings, func(s setting) bool { return s.section == "Service" && s.key == "CapabilityBoundingSet" })
-	noCapset := d.lastSays("SystemCallFilter", "capset") == removed ||
-		d.lastSays("SystemCallFilter", "capset") == unlisted && d.lastSays("SystemCallFilter", "@privileged") == removed
+	does, instead := p.purpose()
+	lend := ", and hermex takes that one away before the program starts; or " + instead
+	asRoot, bounded := d.asRoot(c), d.bounds(sysAdmin)
 	switch {
 	case d.user || !cli.HasPaths(p.Profile):
 	case !asRoot && d.has("AmbientCapabilities") && (bounded || !d.holds("AmbientCapabilities", sysAdmin)):
 		return cli.Errorf("add "+sysAdmin+" to it and to any CapabilityBoundingSet="+lend,
-			"AmbientCapabilities= would have no effect in the user namespace in which profile %s protects its paths and the files of its secrets", p.name)
-	case !asRoot && d.has("AmbientCapabilities") && noCapset:
+			"AmbientCapabilities= would have no effect in the user namespace in which profile %s %s", p.name, does)
+	case !asRoot && d.has("AmbientCapabilities") && d.removesCall("capset", "@privileged"):
 		d.doom("add SystemCallFilter=capset in a drop-in", "SystemCallFilter= forbids the call with which hermex takes %s away under profile %s, and nothing then starts", sysAdmin, p.name)
 	case asRoot && bounded && !d.holds("CapabilityBoundingSet", "CAP_SETFCAP"):
 		return cli.Errorf("add "+sysAdmin+" to it"+lend,
-			"with this CapabilityBoundingSet=, root cannot make the namespace in which profile %s protects its paths and the files of its secrets", p.name)
+			"with this CapabilityBoundingSet=, root cannot make the namespace in which profile %s %s", p.name, does)
 	case asRoot && bounded:
 		d.warn("add "+sysAdmin+" to it"+lend,
-			"with this CapabilityBoundingSet=, profile %s protects its paths in a user namespace, where root's other capabilities have no effect", p.name)
+			"with this CapabilityBoundingSet=, profile %s %s in a user namespace, where root's other capabilities have no effect", p.name, does)
 	}
 	return nil
+}
+
+// asRoot is true of every step of a user's service too. The prefix !! has no effect on today's kernels.
+func (s *service) asRoot(c *command) bool {
+	return !s.switchesUser() || c.has("+") || c.has("!") && !c.has("!!")
+}
+
+// bounds reports whether the unit takes a capability away. Unlike other lists, this one means something when it is empty.
+func (s *service) bounds(capability string) bool {
+	return !s.holds("CapabilityBoundingSet", capability) &&
+		slices.ContainsFunc(s.settings, func(line setting) bool { return line.section == "Service" && line.key == "CapabilityBoundingSet" })
 }
 
 // lendsSysAdmin reports whether the unit gives hermex that capability for a profile's paths. The
@@ -109,10 +118,12 @@ const (
 	removed
 )
 
-func (s *service) lastSays(key, item string) (v verdict) {
+func (s *service) lastSays(key string, names ...string) (v verdict) {
 	for _, line := range s.list(key) {
 		items, inverted := strings.CutPrefix(line.value, "~")
-		if slices.ContainsFunc(strings.Fields(items), func(name string) bool { return strings.EqualFold(name, item) }) {
+		if slices.ContainsFunc(strings.Fields(items), func(item string) bool {
+			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, item) })
+		}) {
 			if v = added; inverted {
 				v = removed
 			}

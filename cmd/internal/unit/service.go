@@ -144,6 +144,10 @@ func isOff(value string) bool {
 	return slices.Contains([]string{"0", "no", "n", "false", "f", "off"}, strings.ToLower(value))
 }
 
+func isOn(value string) bool {
+	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(value))
+}
+
 // has reports whether a key is set to anything that switches it on.
 func (s *service) has(key string) bool {
 	return !isOff(cmp.Or(s.value(key), "no")) && !slices.Contains([]string{"none", "infinity", "0s"}, s.value(key))

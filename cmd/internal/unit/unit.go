@@ -184,8 +184,9 @@ func (d *draft) wrapAll() error {
 // letHermexRun is for a unit that lists the only programs which it may start.
 func (d *draft) letHermexRun(p *profile) {
 	programs := []string{d.Launcher}
-	if cli.HasHosts(p.Profile) {
-		programs = append(programs, path.Join(path.Dir(d.Launcher), "hermex-proxy"))
+	if p.hasProxy() {
+		proxy, _ := d.proxy() // auditProxy tells if it is missing
+		programs = append(programs, proxy)
 	}
 	for _, program := range programs {
 		if depth(d.words("NoExecPaths"), program) > depth(d.words("ExecPaths"), program) {

@@ -32,6 +32,9 @@ func NoNamespace(user, network bool, err error) *fault.Error {
 		return fault.New("as root, run sysctl kernel.unprivileged_userns_clone=1", "%sthis host forbids user namespaces", cannot).Because(err)
 	case user && Sysctl("user/max_user_namespaces") == "0":
 		return fault.New("as root, run sysctl user.max_user_namespaces=10000; on NixOS, set security.allowUserNamespaces", "%sthis host forbids user namespaces", cannot).Because(err)
+	case user && network && os.Geteuid() == 0 && !shield.Has(shield.SetFCap):
+		return fault.New("give hermex CAP_SYS_ADMIN and CAP_SETFCAP, as in a unit's CapabilityBoundingSet=, or run it as another user",
+			"%sroot needs CAP_SETFCAP, or else all of CAP_SYS_ADMIN, CAP_NET_ADMIN, CAP_NET_RAW and CAP_NET_BIND_SERVICE", cannot).Because(err)
 	case user && os.Geteuid() == 0 && !shield.Has(shield.SetFCap):
 		return fault.New("give hermex CAP_SYS_ADMIN, as in a unit's CapabilityBoundingSet=, or run it as another user",
 			"%sroot has neither CAP_SYS_ADMIN nor CAP_SETFCAP, and needs one of them for a namespace", cannot).Because(err)

@@ -67,32 +67,42 @@ func (t *taker) visit(ctx context.Context, needs Needs, listener Listener) (err 
 	return err
 }
 
-// mainNetwork opens the namespace of the keeper below a process, which may only just have started. It returns 0 if there is none.
+// mainNetwork opens the namespace of the keeper of a service's main process, which may only just have started. It returns 0 if there is none.
 func mainNetwork(ctx context.Context, pid int) int {
 	const patience, again = 5 * time.Second, 10 * time.Millisecond
-	for end := time.Now().Add(patience); time.Now().Before(end) && ctx.Err() == nil; time.Sleep(again) {
-		lists, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/children") // the pattern is sound
-		if lists == nil {
-			break
-		}
-		for _, list := range lists {
-			children, _ := os.ReadFile(list) // the thread may have ended
-			for child := range strings.FieldsSeq(string(children)) {
-				name, _ := os.ReadFile("/proc/" + child + "/comm")
-				if string(name) != keeper.Stage+"\n" {
-					continue
+	// Under ProtectProc=, a process is not in /proc until systemd has made it the service's user.
+	lives := func() bool { return pid > 0 && unix.Kill(pid, 0) != unix.ESRCH }
+	for end := time.Now().Add(patience); time.Now().Before(end) && ctx.Err() == nil && lives(); time.Sleep(again) {
+		for _, process := range relatives(strconv.Itoa(pid)) {
+			if name, _ := os.ReadFile("/proc/" + process + "/comm"); string(name) != keeper.Stage+"\n" {
+				continue
+			}
+			// A keeper starts out in the host's.
+			if fd, err := unix.Open("/proc/"+process+"/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
+				if !osfile.Same("/proc/self/fd/"+strconv.Itoa(fd), "/proc/self/ns/net") {
+					return fd
 				}
-				// A keeper starts out in the host's.
-				if fd, err := unix.Open("/proc/"+child+"/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
-					if !osfile.Same("/proc/self/fd/"+strconv.Itoa(fd), "/proc/self/ns/net") {
-						return fd
-					}
-					unix.Close(fd)
-				}
+				unix.Close(fd)
 			}
 		}
 	}
 	return 0
+}
+
+// relatives lists a process's ancestors and children. The main process is hermex, above its keeper, unless PIDFile= names a program below that.
+func relatives(pid string) (pids []string) {
+	for above := pid; above != "" && !slices.Contains(pids, above); {
+		pids = append(pids, above)
+		status, _ := os.ReadFile("/proc/" + above + "/status") // above the first process there is none
+		_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
+		above, _, _ = strings.Cut(rest, "\n")
+	}
+	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children") // the pattern is sound
+	for _, list := range lists {
+		children, _ := os.ReadFile(list) // the thread may have ended
+		pids = append(pids, strings.Fields(string(children))...)
+	}
+	return pids
 }
 
 func (v *visit) Enter(ctx context.Context, doubted string) (_ mounts.Network, err error) {
