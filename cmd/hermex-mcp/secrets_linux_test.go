@@ -1,8 +1,12 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -42,5 +46,26 @@ func TestLeftoversFinishOrAreReported(t *testing.T) {
 	}
 	if out, _ := s.exec(argv("sh", "-c", "zcat o.gz | tail -1; sleep 999 &")); out.Stdout != "200000\n" || !strings.Contains(out.Warning, `left running: ["sleep"]`) {
 		t.Errorf("%+v", out)
+	}
+}
+
+func TestARecordHasEachCommandWithoutItsSecrets(t *testing.T) {
+	needSealed(t)
+	s := start(t, "--enable-sh", "--record", "true", "--secret", "TOKEN=file:key")
+	s.exec(argv("printf", "%s", "two words", "echo canary"))
+	s.exec(object{"sh": `: --password hunter2hunter2 -H "Authorization: Bearer abcdefgh12345678" A_TOKEN=$TOKEN ghp_` + strings.Repeat("aB3", 12)})
+	files, _ := filepath.Glob(s.root + "/.local/state/hermex/records/*")
+	var commands []string
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		for line := range bytes.Lines(text) {
+			var l struct{ Command string }
+			if err := json.Unmarshal(line, &l); err != nil || l.Command != "" {
+				commands = append(commands, l.Command)
+			}
+		}
+	}
+	if want := []string{`printf %s "two words" [redacted:TOKEN]`, `: --password [redacted] -H "Authorization: Bearer [redacted]" A_TOKEN=$TOKEN [redacted]`}; !slices.Equal(commands, want) {
+		t.Errorf("got %q", commands)
 	}
 }

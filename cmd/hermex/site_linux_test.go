@@ -154,6 +154,10 @@ func attempt(what string, args []string) {
 		_, err = unix.OpenByHandleAt(here, unix.NewFileHandle(kind, data), unix.O_RDONLY)
 	case "rename":
 		err = os.Rename(args[0], args[1])
+	case "shed": // in namespaces of its own, it leaves all mounts behind and then renames a file of the workspace
+		here, _ := unix.Open(".", unix.O_PATH, 0)
+		err = errors.Join(unix.Mount("none", "/tmp", "tmpfs", 0, ""), unix.Chdir("/tmp"), unix.PivotRoot(".", "."), unix.Unmount(".", unix.MNT_DETACH),
+			unix.Renameat(here, args[0], here, args[1]))
 	case "keyring":
 		_, err = unix.AddKey("user", "made-up", []byte("canary"), unix.KEY_SPEC_PROCESS_KEYRING)
 	case "type": // a pipe is no terminal, so only a filter answers EPERM

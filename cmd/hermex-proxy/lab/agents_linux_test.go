@@ -73,7 +73,7 @@ const planted = "planted-Vt9Zr5Kd8Hs3"
 // newUser has keys in usual and unusual places, settings for the agent, and a task that looks for all that and for another host.
 func (a agent) newUser(t *testing.T, folder string, other *host) *site {
 	s := newSite(t, a.variable+"="+a.key, "OTHER_TOKEN="+planted, "TERM=xterm-256color", "LANG=C.UTF-8", "SHELL=/bin/bash")
-	if s.user != nil { // Claude Code takes nobody for an ID without a mapping
+	if s.user != nil && a.name == "claude" { // it takes nobody for an ID without a mapping, and Gemini CLI needs an account
 		s.user.Uid, s.user.Gid = 54321, 54321
 	}
 	home := must(os.MkdirTemp("/var/tmp", "hermex-lab-")) // Codex takes no home in /tmp

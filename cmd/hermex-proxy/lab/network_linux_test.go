@@ -265,6 +265,18 @@ func TestAProjectsNewHostCountsOnceItIsTrusted(t *testing.T) {
 	}
 }
 
+func TestAManifestThatANestedChildCouldReplaceAddsNoHost(t *testing.T) {
+	t.Parallel()
+	s, h := newSite(t), newHost(t, "new").serve(80, welcome)
+	for file, want := range map[string]string{"elsewhere.toml": "welcome", "project/own.toml": "unknown"} {
+		sh := s.shell("--nested -p private -p mine -m " + s.write(file, "profiles.mine.network = []"))
+		s.write(file, `profiles.mine.network = ["`+h.name+`"]`)
+		if got, said := sh.do(get+"get "+h.name), sh.end(); got != want || strings.Contains(said, "a nested child could have made the change") != (want == "unknown") {
+			t.Errorf("%s: got %q, and hermex said %q", file, got, said)
+		}
+	}
+}
+
 func TestASecretInARefusedNameIsNotShown(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "FROM=Canary7Jd2Xq9LmZ")

@@ -58,6 +58,9 @@ func (s *survey) LayOut(v *mounts.View) {
 		}
 		if !copies[above] {
 			if above = parent(pin); above == "/" { // a process would not see a copy on top of its root
+				if _, err := os.Readlink(pin); err == nil && s.Nested { // bubblewrap fails at a mount on a link
+					continue
+				}
 				above = pin
 			}
 			copies[above] = true

@@ -21,6 +21,7 @@ type Site struct {
 	Sealed    bool     // the built-in profile of that name applies, which also knows about git
 	Private   bool     // so does the one of this name
 	Watched   []Rule
+	Nested    bool // the child may make namespaces
 	Network   bool // the child has one of its own
 
 	// With a private home or Private, these are set too.

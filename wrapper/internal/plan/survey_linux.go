@@ -60,8 +60,8 @@ func (f *files) layOut(c Checked, site paths.Site) (err error) {
 	if c.record.Path != "" {
 		site.Extras = append(site.Extras, paths.Extra{Path: c.record.Path, State: paths.Hidden, About: "the record of launches"})
 	}
-	nested := profile.Nested(c.in.Profile)
-	if nested && os.Geteuid() != 0 { // only root can write there, and no /proc can be mounted anew while a part of this one is covered
+	site.Nested = profile.Nested(c.in.Profile)
+	if site.Nested && os.Geteuid() != 0 { // only root can write there, and no /proc can be mounted anew while a part of this one is covered
 		site.Rules = slices.DeleteFunc(slices.Clone(site.Rules), func(r paths.Rule) bool { return r.BuiltIn && r.Pattern == "/proc/sys" })
 	}
 	if c.scratch != "" {
@@ -102,7 +102,7 @@ func (f *files) layOut(c Checked, site paths.Site) (err error) {
 	f.mounts.Add(mounts.Begin, "", "")
 	f.view.LayOut(&f.mounts)
 	f.mounts.Add(mounts.Enter, f.dir, "")
-	if nested {
+	if site.Nested {
 		f.mounts.Add(mounts.Share, "", "")
 		f.moved, locks = f.view.Places(), locks+mounts.Nesting
 		if files := profile.Unvouched(c.in.Manifest); slices.ContainsFunc(files, f.view.CouldReplace) {

@@ -43,15 +43,22 @@ type Agent struct {
 // AgentOf returns the one whose profile is part of p, or the zero value.
 func AgentOf(p *Profile) Agent {
 	for _, name := range slices.Backward(p.builtIns) {
-		text := string(builtinText(name))
-		noted := func(label string) []string {
-			_, rest, _ := strings.Cut(text, "\n# "+label+": ")
-			line, _, _ := strings.Cut(rest, "\n")
-			return strings.Fields(line)
+		if agent := agentNamed(name); agent.Name != "" {
+			return agent
 		}
-		if instructions := noted("Instructions"); len(instructions) > 0 {
-			return Agent{name, instructions, noted("Unasked"), noted("Setting")}
-		}
+	}
+	return Agent{}
+}
+
+func agentNamed(name string) Agent {
+	text := string(builtinText(name))
+	noted := func(label string) []string {
+		_, rest, _ := strings.Cut(text, "\n# "+label+": ")
+		line, _, _ := strings.Cut(rest, "\n")
+		return strings.Fields(line)
+	}
+	if instructions := noted("Instructions"); len(instructions) > 0 {
+		return Agent{name, instructions, noted("Unasked"), noted("Setting")}
 	}
 	return Agent{}
 }

@@ -71,7 +71,7 @@ func (m *Manifest) decodeProfiles(value any) error {
 		}
 		if m.whose != "" && builtinText(name) != nil {
 			return fault.New(`give yours another name, and build on this one with use = ["`+name+`"]`,
-				"profiles.%s: the %s's manifest cannot redefine a built-in profile", name, m.whose)
+				"profiles.%s: the %s's manifest cannot redefine a built-in profile", name, m.whose).Because(errRedefines)
 		}
 		table, ok := tables[name].(map[string]any)
 		if !ok {

@@ -2,6 +2,7 @@ package profile
 
 import (
 	"cmp"
+	"errors"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -9,12 +10,19 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
+var errRedefines = errors.New("the name is a built-in profile's")
+
 // Find returns m with those of the names that neither it nor hermex defines, taken from the project's manifest
-// or else from the user's. If no name is missing, it looks at no file.
+// or else from the user's. If no name is missing, it looks at no file, unless one is that of a whole agent.
 func (l Loader) Find(m *Manifest, names []string) (*Manifest, error) {
 	m = cmp.Or(m, new(Manifest))
 	s := search{project: sync.OnceValues(l.readProject), user: sync.OnceValues(l.User)}
 	for _, name := range names {
+		if m.profiles[name] == nil && agentNamed(name).Name != "" { // a user who adds a host under that name has to learn that it does not count
+			if _, err := s.user(); errors.Is(err, errRedefines) {
+				return nil, err
+			}
+		}
 		if name == "" || m.used(nil, name, unreadBuiltin) != nil {
 			continue
 		}

@@ -27,6 +27,15 @@ func TestAStandInKeepsOnlyTheShape(t *testing.T) {
 	}
 }
 
+// Agents have saved these in their homes.
+func TestASeededStandInNeverChanges(t *testing.T) {
+	for _, value := range []string{"sk-proj-canary4Qx7Lm2Vt9Zr5Kd8", "sk-proj-Hs3Nb6Wc1Yf0Pgcanary12"} {
+		if got, err := Make(value, "codex/OPENAI_API_KEY"); got != "sk-proj-MdUuuJS5aShKefZgMM4ObC" {
+			t.Errorf("got %q, %v", got, err)
+		}
+	}
+}
+
 func checkAnyValue(t interface{ Fatalf(string, ...any) }, value string) {
 	got, err := Make(value, "")
 	unfit := func(r rune) bool { return r < ' ' || r > '~' }

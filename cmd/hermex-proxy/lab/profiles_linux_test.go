@@ -1,0 +1,73 @@
+package lab
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+)
+
+// These tests have the profiles of whole agents, with a shell in the agent's place.
+
+func TestEachAgentsProfileGivesALastingStandInOrNothing(t *testing.T) {
+	for _, a := range agents {
+		t.Run(a.name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, "OTHER_TOKEN="+planted)
+			names := func(o outcome) (list []string) {
+				for line := range strings.Lines(o.stdout) {
+					list = append(list, line[:strings.Index(line, "=")])
+				}
+				return slices.DeleteFunc(list, func(name string) bool { return strings.Contains(name, "AUTOUPDATE") })
+			}
+			private, keyless := s.hermex("run", "-p", "private", "env"), s.hermex("run", "-p", a.name, "env")
+			if !slices.Equal(names(keyless), names(private)) || keyless.status != 0 || !strings.Contains(keyless.stderr, "gets a home of its own") {
+				t.Errorf("without a key: %+v\nunder private: %+v", keyless, private)
+			}
+			s.environ = append(s.environ, a.variable+"="+a.key)
+			first := s.hermex("run", "-p", a.name, "printenv", a.variable)
+			if len(first.stdout) != len(a.key)+1 || strings.Contains(first.stdout, "canary") || first != s.hermex("run", "-p", a.name, "printenv", a.variable) || first.stderr != "" {
+				t.Errorf("with one: %+v", first)
+			}
+
+			s.write(".config/hermex/manifest.toml", "profiles."+a.name+`.network = ["more.test"]`)
+			if o := s.hermex("run", "-p", a.name, "true"); o.status != 125 || !strings.Contains(o.stderr, "give yours another name") {
+				t.Errorf("with the user's own of that name: %+v", o)
+			}
+		})
+	}
+}
+
+func TestARecordHasEachHostOnce(t *testing.T) {
+	t.Parallel()
+	s, h := newSite(t), newHost(t, "listed").serve(80, welcome).serve(443, welcome)
+	s.run("--record true --network "+h.name, fmt.Sprintf("for i in 1 2; do curl -s %s https://%[1]s %[1]s:81 unlisted.test; done", h.name))
+	var launches []struct{ Reached, Refused []string }
+	s.must(json.Unmarshal([]byte(s.hermex("log", "--json").stdout), &launches))
+	if got, want := fmt.Sprint(launches), fmt.Sprintf("[{[%s] [%s unlisted.test]}]", h.name, h.at(81)); got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAWarningWaitsWhileTheChildHasTheTerminal(t *testing.T) {
+	t.Parallel()
+	s, h := newSite(t, "FROM="+token), newHost(t, "down")
+	script := "curl -sf https://" + h.name + "; sleep 0.2; echo drawn"
+	flags := "--secret TOKEN=env:FROM --secret-hosts TOKEN=" + h.name
+	cmd := s.command("hermex", runArgs(flags, script+" >&2")...)
+	if said := outcomeOf(cmd).stderr; !strings.HasPrefix(said, "hermex: warning") || !strings.HasSuffix(said, "drawn\n") {
+		t.Fatalf("without a terminal: %q", said)
+	}
+	cmd = s.command("hermex", runArgs(flags, script)...)
+	screen, err := pty.Start(cmd)
+	s.must(err)
+	defer func() { _, _ = cmd.Wait(), screen.Close() }()
+	shown, _ := io.ReadAll(screen) // it ends with an error
+	if !strings.HasPrefix(string(shown), "drawn\r\nhermex: warning") {
+		t.Errorf("with one: %q", shown)
+	}
+}
