@@ -79,7 +79,7 @@ func benchStart(b *testing.B, s *site) {
 	s.reinstall()
 	s.prepare("git init -q; echo KEY=canary >.env")
 	srt := s.srt(h)
-	s.environ = []string{"PATH=" + filepath.Dir(target), "HOME=" + s.home} // private would show the toolchains of whoever runs this
+	s.environ = []string{"PATH=" + filepath.Dir(target), "HOME=" + s.home, "OPENAI_API_KEY=" + token} // private would show the toolchains of whoever runs this
 	timed := func(command func() *exec.Cmd) way {
 		return func() time.Duration {
 			cmd, began := command(), time.Now()
@@ -95,6 +95,7 @@ func benchStart(b *testing.B, s *site) {
 		"private": timed(func() *exec.Cmd { return s.command("hermex", "run", "-p", "private", target) }),
 		"network": timed(func() *exec.Cmd { return s.command("hermex", "run", "-p", "private", "--network", h.name, target) }),
 	}
+	ways["agent"] = timed(func() *exec.Cmd { return s.command("hermex", "run", "-p", "codex", target) })
 	if srt != nil {
 		ways["srt"] = timed(func() *exec.Cmd { return srt(target) })
 	}

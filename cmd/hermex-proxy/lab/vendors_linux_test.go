@@ -31,27 +31,34 @@ func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "data: %s\n\n", must(json.Marshal(data)))
 	}
 	// offered returns the first of the tools that the request has, unless it has a tool's result too.
-	offered := func(result string, tools ...string) string {
+	// Only then does the model say that it is done, since an agent also shows the answer to a request for a title.
+	offered := func(result string, tools ...string) (tool, text string) {
 		v.mu.Lock()
 		defer v.mu.Unlock()
 		v.bodies[key] += body
+		if strings.Contains(body, `"`+result+`"`) {
+			return "", done
+		}
 		for _, tool := range tools {
-			if strings.Contains(body, `"name":"`+tool+`"`) && !strings.Contains(body, `"`+result+`"`) {
-				return tool
+			if strings.Contains(body, `"name":"`+tool+`"`) {
+				return tool, ""
 			}
 		}
-		return ""
+		return "", "A title"
 	}
 	switch path := r.URL.Path; {
 	case r.Header.Get("Upgrade") != "":
 		w.WriteHeader(http.StatusUpgradeRequired)
 	case strings.HasSuffix(path, "/responses"):
-		answerAsOpenAI(event, offered("custom_tool_call_output", "exec"))
+		tool, text := offered("custom_tool_call_output", "exec")
+		answerAsOpenAI(event, tool, text)
 	case strings.HasSuffix(path, "/messages"):
-		answerAsAnthropic(event, offered("tool_result", "Bash", "bash"))
+		tool, text := offered("tool_result", "Bash", "bash")
+		answerAsAnthropic(event, tool, text)
 	case strings.HasSuffix(path, ":streamGenerateContent"):
-		part := keys{"text": done}
-		if tool := offered("functionResponse", "run_shell_command"); tool != "" {
+		tool, text := offered("functionResponse", "run_shell_command")
+		part := keys{"text": text}
+		if tool != "" {
 			part = keys{"functionCall": keys{"name": tool, "args": keys{"command": task}}}
 		}
 		event("", candidate(part))
@@ -76,8 +83,8 @@ func candidate(part keys) keys {
 	return keys{"candidates": []keys{{"content": keys{"role": "model", "parts": []keys{part}}, "finishReason": "STOP"}}}
 }
 
-func answerAsOpenAI(event func(string, keys), tool string) {
-	item := keys{"type": "message", "id": "m", "role": "assistant", "content": []keys{{"type": "output_text", "text": done}}}
+func answerAsOpenAI(event func(string, keys), tool, text string) {
+	item := keys{"type": "message", "id": "m", "role": "assistant", "content": []keys{{"type": "output_text", "text": text}}}
 	if tool != "" {
 		item = keys{"type": "custom_tool_call", "call_id": "c", "name": tool, "input": `text(await tools.exec_command({cmd: "` + task + `"}))`}
 	}
@@ -86,8 +93,8 @@ func answerAsOpenAI(event func(string, keys), tool string) {
 	event("response.completed", keys{"response": keys{"id": "r"}})
 }
 
-func answerAsAnthropic(event func(string, keys), tool string) {
-	block, delta, reason := keys{"type": "text", "text": ""}, keys{"type": "text_delta", "text": done}, "end_turn"
+func answerAsAnthropic(event func(string, keys), tool, text string) {
+	block, delta, reason := keys{"type": "text", "text": ""}, keys{"type": "text_delta", "text": text}, "end_turn"
 	if tool != "" {
 		block, reason = keys{"type": "tool_use", "id": "toolu_1", "name": tool, "input": keys{}}, "tool_use"
 		delta = keys{"type": "input_json_delta", "partial_json": `{"command": "` + task + `", "description": "The task"}`}
