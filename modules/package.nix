@@ -59,7 +59,7 @@ buildGoModule {
     path = ../.;
     filter = path: _: builtins.match sources (relative path) != null;
   };
-  vendorHash = "sha256-kFVUz9JpaZ1US6rxNAM4aqaO0HRLkKY0KQGm6GHmExE=";
+  vendorHash = "sha256-5nF/N5mZK8mBdjqcLdjUEOHmgLilUOe3F+XNXZeSztY=";
 
   # Every program, since hermex looks for its helpers beside itself.
   subPackages = map (name: "cmd/${name}") (
