@@ -173,6 +173,12 @@ func (s step) holds(credential string) bool {
 	return filepath.IsAbs(s.folder) && err == nil
 }
 
+// foundNo reports whether systemd has looked for one of the profile's files in vain.
+func (s step) foundNo(file string) bool {
+	_, err := os.Stat(filepath.Join(s.folder, CredentialFor(file)))
+	return s.via && filepath.IsAbs(s.folder) && err == nil && !s.holds(CredentialFor(file))
+}
+
 // locate returns where the step can read one of the profile's files, or "" if it has to do without.
 func (s step) locate(file string) string {
 	switch {
@@ -207,13 +213,19 @@ func (s step) edit(p *manifest.Profile) {
 	}
 	p.EnvFile, p.Secrets = files, maps.Clone(p.Secrets)
 	for name, source := range p.Secrets {
-		if located := s.locate(source.File); lacks(source.Credential) || located == "" && source.File != "" {
+		located := s.locate(source.File)
+		switch unread := located == "" && source.File != ""; {
+		case source.Optional && (unread || s.foundNo(source.File)):
+			// The step may be unable to look into the file's folder. The secret stays declared, so that its hosts stay in the network.
+			source.File, source.Credential = "", CredentialPrefix+"absent"
+		case !source.Optional && (unread || lacks(source.Credential)):
 			lacking = append(lacking, name)
 			delete(p.Secrets, name)
-		} else {
+			continue
+		default:
 			source.File = located
-			p.Secrets[name] = source
 		}
+		p.Secrets[name] = source
 	}
 	if lacks(p.StdinCredential) {
 		lacking, p.StdinCredential = append(lacking, "its standard input"), ""

@@ -72,6 +72,9 @@ func rehearse(p *manifest.Profile) error {
 	if cli.HasPaths(p) {
 		keys["read_only"] = []string{"/etc"}
 	}
+	if p.Keys()["nested"] != nil {
+		keys["nested"] = true
+	}
 	if cli.HasNetwork(p) {
 		keys["network"] = []string{"none"}
 	}

@@ -28,6 +28,7 @@ func (d *draft) audit(c *command, p *profile) error {
 	d.auditCredentials(c, p)
 	d.auditFiles(c, p)
 	d.auditProxy(p)
+	d.auditRecord(c, p)
 	if err := cmp.Or(d.auditNetwork(c, p), d.auditSandbox(c, p), d.auditPaths(c, p)); err != nil {
 		return err
 	}
@@ -63,7 +64,9 @@ func (d *draft) warnOfInputAndOutput(p *profile) {
 		wanted = append(wanted, rule.Pattern)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
-		wanted = append(wanted, p.Secrets[name].Env)
+		if !p.Secrets[name].Optional {
+			wanted = append(wanted, p.Secrets[name].Env)
+		}
 	}
 	given := d.manager().variables()
 	for _, name := range wanted {
@@ -125,12 +128,13 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 	if p.viaCredentials {
 		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
 	}
+	d.auditOptional(p)
 	// A declared service would hear this at each apply. For a reload or a stop, the journal says it when it happens.
 	if p.optionalCredentials && (len(p.credentials()) > 0 || d.runsAsUser(c)) && (!d.Declared || c.key == "ExecCondition") {
 		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and that step of %s then runs without the secrets that come from them", c.key, cli.Printable(d.names[0]))
 	}
 	for _, name := range p.credentials() {
-		if !slices.ContainsFunc(d.credentials(), func(pattern string) bool {
+		if p.insistsOn(name) && !slices.ContainsFunc(d.credentials(), func(pattern string) bool {
 			matches, _ := path.Match(pattern, name)
 			return matches || strings.HasPrefix(name, pattern+"_") // a folder's files are loaded as NAME_FILE
 		}) {
@@ -152,16 +156,17 @@ func (d *draft) auditFiles(c *command, p *profile) {
 		return // these units are another system's, as in a Nix build, and so are the files
 	}
 	loadable := cli.LoadableFiles(p.Profile)
-	audit := func(what, file string, whole bool) {
+	audit := func(what, file string, whole, optional bool) {
 		if !path.IsAbs(file) || depth([]string{"/dev/fd", "/dev/stdin", "/proc", "/run/credentials"}, file) > 0 {
 			return // it means another file to the service
 		}
 		loaded := whole && p.viaCredentials && slices.Contains(loadable, file)
-		switch _, err := os.Stat(d.Root.Host(file)); {
-		case errors.Is(err, fs.ErrNotExist) && d.Declared && d.Root == "" && loaded: // the check of the profile names it
-		case errors.Is(err, fs.ErrNotExist) && loaded && d.Root == "":
+		_, err := os.Stat(d.Root.Host(file))
+		switch missing := errors.Is(err, fs.ErrNotExist) && !optional; {
+		case missing && d.Declared && d.Root == "" && loaded: // the check of the profile names it
+		case missing && loaded && d.Root == "":
 			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
-		case errors.Is(err, fs.ErrNotExist):
+		case missing:
 			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
 		case !loaded && d.runsAsUser(c) && d.Root.closedToOthers(file, 0o004):
 			d.warn("let that user read it, or have systemd load the secret as a credential, from a file of its own",
@@ -170,13 +175,13 @@ func (d *draft) auditFiles(c *command, p *profile) {
 	}
 	// A secret's path is not shown, since people put the secret itself there by mistake.
 	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
-		audit("the file of the secret "+cli.Word(name), p.Secrets[name].File, true)
-		audit("the env_file of the secret "+cli.Word(name), p.Secrets[name].EnvFile, false)
+		audit("the file of the secret "+cli.Word(name), p.Secrets[name].File, true, p.Secrets[name].Optional)
+		audit("the env_file of the secret "+cli.Word(name), p.Secrets[name].EnvFile, false, p.Secrets[name].Optional)
 	}
 	for _, file := range p.EnvFile {
-		audit("the env file "+cli.Word(file), file, true)
+		audit("the env file "+cli.Word(file), file, true, false)
 	}
-	audit("the stdin_file of profile "+p.name, p.StdinFile, false)
+	audit("the stdin_file of profile "+p.name, p.StdinFile, false, false)
 }
 
 // auditForking refuses what hermex does only while its child lives, since that child exits as soon as the daemon is up.
@@ -194,6 +199,7 @@ func (d *draft) auditForking(p *profile) error {
 		{"network", cli.HasNetwork(p.Profile), "filter by address with IPAddressDeny= and IPAddressAllow= in its place"},
 		{"home", p.Home != "", "use RuntimeDirectory= and PrivateTmp= in its place"},
 		{"watch", p.Keys()["watch"] != nil, ""},
+		{"record", p.records(), ""},
 		{"runner", p.Runner == "systemd", "give the unit the limits, as with MemoryMax="},
 		{"leftovers", p.Leftovers != "" && p.Leftovers != "keep", ""},
 	} {

@@ -34,7 +34,7 @@ func (p *profile) isShielded() bool {
 
 // stays reports whether hermex supervises under the profile.
 func (p *profile) stays() bool {
-	return p.Timeout > 0 || p.Inhibit != "" || p.Redact || p.Runner == "systemd" || p.Home != "" || p.Keys()["watch"] != nil || !p.canKeep() || p.Leftovers == "end" || p.Leftovers == "wait"
+	return p.Timeout > 0 || p.Inhibit != "" || p.Redact || p.Runner == "systemd" || p.Home != "" || p.Keys()["watch"] != nil || p.records() || !p.canKeep() || p.Leftovers == "end" || p.Leftovers == "wait"
 }
 
 // canKeep reports whether what a step leaves running can do without hermex.
@@ -44,6 +44,9 @@ func (p *profile) canKeep() bool { return !p.hasProxy() && p.Home != "scratch" }
 func (p *profile) purpose() (does, instead string) {
 	if cli.HasNetwork(p.Profile) {
 		return "has its network", "do without network"
+	}
+	if !cli.HasFileRules(p.Profile) {
+		return "hides its record", "do without record"
 	}
 	return "protects its paths and the files of its secrets", "use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
 }

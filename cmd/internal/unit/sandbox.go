@@ -28,6 +28,10 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	if c.has("+") {
 		return nil
 	}
+	if p.Keys()["nested"] != nil && c.key == "ExecStart" && (!d.allowsNamespace("user") || !d.allowsNamespace("mnt") || !d.allowsNamespace("pid")) {
+		d.warn("if the service has a sandbox of its own, set RestrictNamespaces=no in a drop-in; otherwise set nested = false",
+			"RestrictNamespaces= still forbids namespaces that the nested of profile %s allows", p.name)
+	}
 	if key := d.closesTemp(); key != "" && (cli.HasHosts(p.Profile) || p.Home == "scratch") {
 		d.doom("add PrivateTmp=yes, or set TMPDIR in the unit to a folder that the service may write to",
 			"%s= leaves no temporary folder for the proxy or the scratch home of profile %s, and nothing then starts", key, p.name)
@@ -39,8 +43,8 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 		if d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount") {
 			fix += " and SystemCallFilter=@mount @sandbox"
 		}
-		return cli.Errorf("set "+fix+" in a drop-in; for paths alone, InaccessiblePaths= and ReadOnlyPaths= can take their place",
-			"RestrictNamespaces= forbids the namespaces in which profile %s protects its paths and the files of its secrets", p.name)
+		does, instead := p.purpose()
+		return cli.Errorf("set "+fix+" in a drop-in; or "+instead, "RestrictNamespaces= forbids the namespaces in which profile %s %s", p.name, does)
 	case hasPaths && d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount"):
 		d.doom("let it allow @mount and @sandbox", "SystemCallFilter= may forbid what the paths of profile %s need, and nothing then starts", p.name)
 	case hasPaths && d.has("SystemCallFilter") && (d.lastSays("SystemCallFilter", "@mount") != added || d.lastSays("SystemCallFilter", "@sandbox") != added):

@@ -75,6 +75,7 @@ type draft struct {
 
 	lines    []string
 	loaded   []string // files that systemd is to load as credentials
+	optional []string // those of them that may be absent
 	warnings []*wrapper.Error
 	doomed   error // the first warning that the service cannot work
 
@@ -287,7 +288,7 @@ func (d *draft) loadCredentials() {
 	slices.Sort(d.loaded)
 	for _, file := range slices.Compact(d.loaded) {
 		d.add("LoadCredential", cli.CredentialFor(file)+":"+escapeSpecifiers(file))
-		if d.Declared {
+		if d.Declared || slices.Contains(d.optional, file) {
 			d.add("SetCredential", cli.CredentialFor(file)+":"+cli.NotLoaded)
 		}
 	}

@@ -1,0 +1,77 @@
+package unit
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hermex-dev/hermex/cmd/internal/cli"
+)
+
+func (p *profile) records() bool { return p.Keys()["record"] != nil }
+
+// auditRecord looks for what keeps a step from writing the profile's record. Nothing would start then.
+func (d *draft) auditRecord(c *command, p *profile) {
+	if !p.records() || d.user {
+		return
+	}
+	const inLogs = `add LogsDirectory=NAME in a drop-in, and set record = "/var/log/NAME/record.jsonl" in the profile`
+	folder, named := d.recordFolder(c, p)
+	switch key := d.closes(folder); {
+	case named && slices.ContainsFunc(d.commands, func(other command) bool { return d.asRoot(&other) != d.asRoot(c) }):
+		d.doom("do without record, or without the prefixes + and !", "the record of profile %s belongs to one user, and only some of the steps run as root", p.name)
+	case folder == "":
+		d.doom(inLogs, "the service's user has no known home for the record of profile %s", p.name)
+	case key != "" && !c.has("+"):
+		d.doom(inLogs, "%s= keeps the service from writing the record of profile %s to %s", key, p.name, cli.Printable(folder))
+	case depth(d.writtenFolders(), folder) > 0:
+	case !d.asRoot(c) && !cli.Within("/home", folder):
+		d.doom(inLogs+"; or add the folder to ReadWritePaths=, if it is that user's", "the service's user may be unable to write the record of profile %s to %s", p.name, cli.Printable(folder))
+	case named && len(d.UnitPath) == 0 && !d.Early:
+		if _, err := os.Stat(d.Root.Host(folder)); os.IsNotExist(err) {
+			d.doom("create it, or "+inLogs, "the folder %s for the record of profile %s does not exist", cli.Printable(folder), p.name)
+		}
+	}
+}
+
+// recordFolder is "" if it depends on a home that is not known. named tells a file from record = true.
+func (d *draft) recordFolder(c *command, p *profile) (folder string, named bool) {
+	file, named := p.Keys()["record"].(string)
+	home := d.variables["HOME"]
+	if home == "/" || home == "" && !named { // the first stands for the one that systemd sets; ~ needs that variable
+		home = d.home()
+	}
+	switch state := d.variables["XDG_STATE_HOME"]; {
+	case path.IsAbs(file):
+		return path.Dir(file), true
+	case !named && d.asRoot(c) && d.switchesUser():
+		return "/root/.local/state/hermex/records", false
+	case !path.IsAbs(home):
+		return "", named
+	case named:
+		return path.Dir(path.Join(home, strings.TrimPrefix(file, "~"))), true
+	case path.IsAbs(state):
+		return path.Join(state, "hermex/records"), false
+	}
+	return path.Join(home, ".local/state/hermex/records"), false
+}
+
+// closes returns the key that keeps the service from leaving a file in a folder, or "".
+func (s *service) closes(folder string) string {
+	open := depth(slices.Concat(s.writtenFolders(), s.bound("BindPaths")), folder)
+	switch hider := s.hides(folder); {
+	case hider != "" && (hider != "TemporaryFileSystem" || depth(s.words(hider), folder) > open):
+		return hider
+	case depth(s.words("ReadOnlyPaths"), folder) > open:
+		return "ReadOnlyPaths"
+	case open > 0:
+	case s.has("DynamicUser"):
+		return "DynamicUser"
+	case s.has("ProtectHome") && depth([]string{"/home", "/root", "/run/user"}, folder) > 0:
+		return "ProtectHome"
+	case s.value("ProtectSystem") == "strict", s.value("ProtectSystem") == "full" && cli.Within("/etc", folder), s.has("ProtectSystem") && cli.Within("/usr", folder):
+		return "ProtectSystem"
+	}
+	return ""
+}
