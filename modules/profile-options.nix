@@ -42,6 +42,7 @@ let
       "api.github.com"
       "*.example.org:8443"
     ] "The hosts whose HTTPS requests get the secret. The program itself then gets only a stand-in.";
+    optional = optional types.bool true "Whether the program starts without the secret if its source is absent. A `command` cannot be optional.";
   };
 in
 {
@@ -108,6 +109,11 @@ in
     publish = optional (types.either (types.listOf types.port) (types.enum [ "all" ])) [
       3000
     ] "Under `network`, the ports of the program's loopback that the host's loopback leads to.";
+    nested = optional types.bool true "Whether the program may make namespaces, for a sandbox of its own.";
+    record = optional (types.either types.bool types.str) "/var/log/agent/record.jsonl" ''
+      A file to which a record of each launch is appended. With `true`, it goes
+      to the user's state folder, where `hermex log` finds it.
+    '';
     locale = string "C.UTF-8" "The value of `LC_ALL`; `inherit` pins none.";
     ignore_case = optional types.bool true "Whether names of variables match in any case.";
     commands = optional (types.nonEmptyListOf types.str) [

@@ -92,6 +92,7 @@ in
   isShielded =
     applied:
     elem (lastOf "shield" applied) [ "auto" "required" ]
+    || !elem (lastOf "record" applied) [ null false "" ]
     || any (
       { table, ... }:
       table.hide or [ ] ++ table.read_only or [ ] ++ table.writable or [ ] != [ ]

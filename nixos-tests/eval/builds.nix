@@ -29,6 +29,13 @@ let
       systemd.services.job = { inherit serviceConfig; };
     };
 
+  # It has no arguments where it runs unwrapped, and then leaves the network alone.
+  agent = pkgs.writeShellScriptBin "codex" ''
+    echo "key=$OPENAI_API_KEY other=$CANARY_API_KEY home=$(ls -A ~ | grep -x -e notes -e login) arguments=$*"
+    touch ~/login
+    [ $# = 0 ] || echo >/dev/tcp/unlisted.test/443
+  '';
+
   tokenFile = builtins.toFile "token" "canary-token";
 
   # What the manual's examples take from sops-nix and from NixOS's own modules.
@@ -54,6 +61,12 @@ in
   library = import ./library.nix { inherit pkgs; };
   libraryExample = import ../examples/wrapped.nix {
     inherit pkgs;
+    hermex.lib = import ../../modules/lib.nix;
+  };
+
+  inherit agent;
+  agentExample = import ../examples/agent.nix {
+    pkgs = pkgs // { codex = agent; };
     hermex.lib = import ../../modules/lib.nix;
   };
 
@@ -98,6 +111,8 @@ in
   deafNotify = unitWith { } { } { Type = "notify"; };
   timedForking = unitWith { } { timeout = 60; } { Type = "forking"; };
   networkedForking = unitWith { } { network = [ ]; } { Type = "forking"; };
+  recordedForking = unitWith { } { record = true; } { Type = "forking"; };
+  optionalSecret = unitWith { } { secrets.A = { file = "/run/secrets/a"; optional = true; }; } { };
   packagedStart = system {
     services.hermex.units.job.command = [ "true" ];
     systemd.packages = [
@@ -162,6 +177,7 @@ in
       beside = {
         as.file = source.file.example;
         hosts.file = source.file.example;
+        optional.file = source.file.example;
         profile.command = source.command.example;
       };
       sources.secrets = lib.mapAttrs (key: option: beside.${key} or { } // { ${key} = option.example; }) source;

@@ -330,15 +330,19 @@ import ./expect.nix {
     { secrets.A = { env = "B"; hosts = [ "example.org" ]; }; }
     { network = [ "example.org" ]; }
     { network = [ ]; }
-  ]) (lib.replicate 9 "--profile a --may-signal");
+    { record = true; }
+    { record = "/var/log/a.jsonl"; }
+    { use = [ "codex" ]; }
+  ]) (lib.replicate 12 "--profile a --may-signal");
   "no other line does" =
     case
       [
         (flagsOf (stopping "agent" { }).ExecStart)
         (stopFlags null { })
         (stopFlags "a" { a = { use = [ "agent" ]; shield = "off"; }; })
+        (stopFlags "a" { a = { use = [ "b" ]; record = false; nested = true; }; b.record = true; })
       ]
-      [ "--profile agent" "" "--profile a" ];
+      [ "--profile agent" "" "--profile a" "--profile a" ];
 
   "a secret in set" = case (warned (configure { profiles.a.set = { API_TOKEN = "canary"; RESTIC_PASSWORD_FILE = "/run/x"; }; })) [
     "services.hermex.profiles.a.set.API_TOKEN: this looks like a secret, and goes into the Nix store, which every user can read. Keep it in a file outside the store, and name that in the profile's secrets.API_TOKEN.file."
@@ -463,12 +467,24 @@ import ./expect.nix {
   };
   "an empty network alone wraps a service" = case (ownProfile { network = [ ]; } { }).network [ ];
   "an empty network beside a named profile counts" = case (wrappedUnder { profile = "tz"; network = [ ]; } { }) [ "a.service" ];
+  "nested and record reach it" = passesOn {
+    nested = true;
+    record = "/var/log/a.jsonl";
+  };
+  "they reach it when they are turned off" = passesOn {
+    nested = false;
+    record = false;
+  };
+  "a number for record" = refusesType { profiles.a.record = 1; } (cfg: cfg.profiles);
+  "the agents' profiles are known" = case (blamed (configure {
+    profiles.a.use = [ "codex" "claude" "gemini" "opencode" ];
+  })) [ ];
   "secrets reach it" = passesOn {
     env_file = [ "~/job.env" ];
     redact = false;
     secrets = {
       A.file = "/key";
-      B.env = "OTHER";
+      B = { env = "OTHER"; optional = true; };
       C.env_file = "/tokens.env";
       D = fromVault // { hosts = [ "api.example.org" ]; };
       E = {

@@ -53,6 +53,7 @@ import ./expect.nix (import ./guard.nix // {
         (builtins.readFile ../examples/template.nix)
         (builtins.readFile ../examples/pool.nix)
         (builtins.readFile ../examples/wrapped.nix)
+        (builtins.readFile ../examples/agent.nix)
       ];
 
   "the guest runs the manual's recipe for a credential" =
