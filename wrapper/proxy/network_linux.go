@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -132,11 +133,11 @@ func route(child *gateway.Conn, t target) (via *url.URL, isHTTP bool) {
 		patience = 0
 	}
 	start := child.Peek(patience)
-	method, _, _ := strings.Cut(string(start), " /")
+	method, _, hasPath := strings.Cut(string(start), " /")
 	switch {
 	case len(start) > 0 && mayBeTLS(start[0]):
 		return secure, false
-	case t.Port == hosts.HTTP, strings.Contains(" GET HEAD POST PUT DELETE PATCH OPTIONS PROPFIND ", " "+method+" ") && len(method) < len(start):
+	case t.Port == hosts.HTTP, hasPath && slices.Contains(strings.Fields("GET HEAD POST PUT DELETE PATCH OPTIONS PROPFIND"), method):
 		return plain, plain != nil
 	}
 	return nil, false

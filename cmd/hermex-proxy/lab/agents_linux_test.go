@@ -76,7 +76,7 @@ func (a agent) newUser(t *testing.T, folder string, other *host) *site {
 	if s.user != nil && a.name == "claude" { // it takes nobody for an ID without a mapping, and Gemini CLI needs an account
 		s.user.Uid, s.user.Gid = 54321, 54321
 	}
-	home := must(os.MkdirTemp("/var/tmp", "hermex-lab-")) // Codex takes no home in /tmp
+	home := must(os.MkdirTemp("/var/tmp", "hermex-lab-")) //nolint:usetesting // Codex takes no home in /tmp
 	t.Cleanup(func() { _ = os.RemoveAll(home) })
 	s.home, s.project = home, home+"/src/project"
 	s.environ = append(s.environ, "HOME="+home, "PATH="+folder+":"+bin+":"+filepath.Dir(testkit.Need(t, "node"))+":/usr/bin:/bin", "SSL_CERT_FILE="+s.write("ca.pem", string(labCA().pem)))
@@ -97,7 +97,7 @@ func (a agent) newUser(t *testing.T, folder string, other *host) *site {
 
 // files describes the user's own, apart from hermex's folder and the project.
 func (s *site) files() (all string) {
-	s.must(filepath.WalkDir(s.home, func(path string, entry fs.DirEntry, err error) error {
+	s.must(filepath.WalkDir(s.home, func(path string, _ fs.DirEntry, err error) error {
 		if path == s.home+"/.local" || path == s.project {
 			return fs.SkipDir
 		}

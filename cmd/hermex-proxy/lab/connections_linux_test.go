@@ -68,7 +68,10 @@ func init() {
 			}
 			return err == nil
 		}
-		for n, _ := strconv.Atoi(args[1]); len(held) < n && add(); {
+		for n, _ := strconv.Atoi(args[1]); len(held) < n; {
+			if !add() {
+				break
+			}
 		}
 		fmt.Println(len(held))
 		held[0].Close()

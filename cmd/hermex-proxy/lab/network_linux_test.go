@@ -177,7 +177,7 @@ func TestTheChildHasNoVsock(t *testing.T) {
 func TestTheSocketsOfResolversAndDaemonsAreHidden(t *testing.T) {
 	t.Parallel()
 	s := newRootSite(t)
-	run, err := os.MkdirTemp("", "run") // a short path
+	run, err := os.MkdirTemp("", "run") //nolint:usetesting // a short path
 	s.must(err)
 	defer os.RemoveAll(run)
 	s.environ = append(s.environ, "NIX_DAEMON_SOCKET_PATH=/run/nix")

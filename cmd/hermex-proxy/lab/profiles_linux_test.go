@@ -20,7 +20,8 @@ func TestEachAgentsProfileGivesALastingStandInOrNothing(t *testing.T) {
 			s := newSite(t, "OTHER_TOKEN="+planted)
 			names := func(o outcome) (list []string) {
 				for line := range strings.Lines(o.stdout) {
-					list = append(list, line[:strings.Index(line, "=")])
+					name, _, _ := strings.Cut(line, "=")
+					list = append(list, name)
 				}
 				return slices.DeleteFunc(list, func(name string) bool { return strings.Contains(name, "AUTOUPDATE") })
 			}

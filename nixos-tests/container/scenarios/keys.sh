@@ -6,7 +6,7 @@ behind() {
   if [ "$1" = services ]; then
     apply '[services]' 'job = "job"' '[profiles.job]' 'use = ["service"]' "${@:2}"
   else
-    write $manifest '[profiles.job]' 'use = ["service"]' "${@:2}"
+    write "$manifest" '[profiles.job]' 'use = ["service"]' "${@:2}"
     wrap job --profile job
   fi
 }
@@ -38,7 +38,7 @@ keeps_a_record() {
   afterwards rm -rf /var/log/job /var/log/private/job
   write /usr/local/lib/job "if grep -qs launch $file; then echo 'job: read'; else echo 'job: not read'; fi"
   service job Type=oneshot "$@" 'ExecStart=/bin/sh /usr/local/lib/job'
-  write $manifest '[services]' 'job = "job"' '[profiles.job]' 'use = ["service"]' "record = '$file'"
+  write "$manifest" '[services]' 'job = "job"' '[profiles.job]' 'use = ["service"]' "record = '$file'"
   refused 'keeps the service from writing the record'
   settings job logs LogsDirectory=job
   behind services "record = '$file'"

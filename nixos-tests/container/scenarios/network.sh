@@ -51,7 +51,7 @@ backs_up() {
   systemctl stop backup
 
   mark_journal
-  echo 'network = ["first.test:8000"]' >>$manifest
+  echo 'network = ["first.test:8000"]' >>"$manifest"
   follows_hint backup 'RestrictNamespaces= and RestrictAddressFamilies= and SystemCallFilter='
   exits 0 hermex services apply
   systemctl start backup
@@ -127,7 +127,7 @@ redis_is_published() {
   prepare redis
   settings redis-server steps 'ExecStartPost=/usr/bin/redis-cli set greeting hello' 'ExecStop=/usr/bin/redis-cli shutdown' \
     ExecPaths=/usr/bin/redis-cli Restart=no
-  write $manifest '[services]' 'redis-server = "net"' '[profiles.net]' 'use = ["service"]' 'network = []'
+  write "$manifest" '[services]' 'redis-server = "net"' '[profiles.net]' 'use = ["service"]' 'network = []'
   follows_hint redis-server 'cannot work under'
   refused 'PrivateUsers=.*ExecStartPost= cannot enter'
   settings redis-server users PrivateUsers=no
@@ -183,7 +183,7 @@ bus_is_shown() {
   write /etc/dbus-1/system.d/test.conf '<busconfig><policy user="alice"><allow own="org.example.Test"/></policy></busconfig>'
   systemctl reload dbus
   service named User=alice Type=dbus BusName=org.example.Test TimeoutStartSec=60 'ExecStart=/usr/bin/dbus-test-tool echo --system --name=org.example.Test'
-  write $manifest '[services]' 'named = "net"' '[profiles.net]' 'use = ["service"]' 'network = []'
+  write "$manifest" '[services]' 'named = "net"' '[profiles.net]' 'use = ["service"]' 'network = []'
   refused 'needs its bus'
   under named 'network = []' 'writable = ["/run/dbus"]'
   systemctl start named
@@ -198,7 +198,7 @@ fails_unless() {
   systemctl start client || true
   lacks "the journal under ${*:3}" "$(journal --unit client)" '^hello$'
   service client Type=oneshot "ExecStart=$client" "${@:3}"
-  write $manifest '[services]' 'client = "net"' '[profiles.net]' 'use = ["service"]' 'network = ["first.test:8001"]'
+  write "$manifest" '[services]' 'client = "net"' '[profiles.net]' 'use = ["service"]' 'network = ["first.test:8001"]'
   refused "$2"
   has "the hint" "$output" "hint: .*$1"
   service client Type=oneshot "ExecStart=$client" "${@:3}" "$1"
@@ -219,14 +219,14 @@ fixes_work() {
 
 packages_are_refused() {
   local profile=('[profiles.net]' 'use = ["service"]' 'network = []')
-  write $manifest '[services]' 'nginx = "net"' "${profile[@]}"
+  write "$manifest" '[services]' 'nginx = "net"' "${profile[@]}"
   refused 'Type=forking cannot go with the network'
-  write $manifest '[services]' 'cron = "net"' "${profile[@]}"
+  write "$manifest" '[services]' 'cron = "net"' "${profile[@]}"
   refused 'KillMode=process'
   service plain User=alice 'ExecStart=/usr/bin/sleep infinity'
-  write $manifest '[services]' 'plain = "net"' "${profile[@]}" 'publish = [80]'
+  write "$manifest" '[services]' 'plain = "net"' "${profile[@]}" 'publish = [80]'
   refused 'may not publish port 80'
-  write $manifest '[services]' 'plain = "net"' "${profile[@]}"
+  write "$manifest" '[services]' 'plain = "net"' "${profile[@]}"
   afterwards mv /usr/bin/hermex-proxy{.away,}
   mv /usr/bin/hermex-proxy{,.away}
   refused '/usr/bin/hermex-proxy, which is missing'

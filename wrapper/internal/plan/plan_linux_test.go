@@ -73,7 +73,7 @@ func TestAPlanCannotBeChanged(t *testing.T) {
 	p, _ := Make(checked, source.Placeholders(checked.Sources()), held) // and any for the folder, but with every part decided
 
 	for name, result := range results(p) {
-		if name != "Changes" && (result == nil || reflect.ValueOf(result).IsZero()) { // that one is made anew from the files
+		if name != "Changes" && name != "Moved" && (result == nil || reflect.ValueOf(result).IsZero()) { // those are made anew from the files
 			t.Errorf("%s is empty, so a change would not show", name)
 		}
 	}
