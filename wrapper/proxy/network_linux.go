@@ -39,8 +39,10 @@ func (p *proxy) openNetwork(o *standin.Order, launcher io.Writer, send func(any)
 	c := &carrier{proxy: p, send: send, reached: map[target]bool{}}
 	p.upstream.direct, p.upstream.vet = c.dial, c.vetForProxy
 	var err error
-	// No child can be in there before the launcher has it.
-	if c.gateway, err = gateway.Open(o.Network, c.carry, func(e standin.Event) { send(e) }); errors.As(err, &refusal) {
+	opened := make(chan struct{}) // carry needs c.gateway
+	defer close(opened)
+	carry := func(child *gateway.Conn, t target) { <-opened; c.carry(child, t) }
+	if c.gateway, err = gateway.Open(o.Network, carry, func(e standin.Event) { send(e) }); errors.As(err, &refusal) {
 		return nil, refusal
 	}
 	if err := pass(launcher, c.gateway.Namespace()); err != nil {
