@@ -283,6 +283,10 @@ func TestMovingOverNamesWhatIsLeftBehind(t *testing.T) {
 	if o := m.run("unit", "--redact", "app"); !strings.Contains(o.stderr, "redacts what app.service writes to its file") {
 		t.Errorf("%+v", o)
 	}
+	m.put(units+"app.service", "[Service]\nStandardOutput=truncate:/dump\nStandardError=journal\nExecStart=app\n")
+	if o := m.run("unit", "--redact", "app"); o.stdout == "" || strings.Contains(o.stderr, "redacts") {
+		t.Errorf("the hint does not end the warning: %+v", o)
+	}
 }
 
 func TestTheManagersVariablesAreNamedOrPassed(t *testing.T) {

@@ -18,7 +18,7 @@ afterwards kill $!
 
 cat >m.toml <<END
 [profiles.held]
-deny = ["HOME", "LOGNAME", "USER"]
+deny = ["HOME", "LANG", "LOGNAME", "USER"]
 set.SSL_CERT_FILE = "$state/server.pem"
 secrets.TOKEN = { file = "$state/token" }
 [profiles.withheld]
@@ -75,7 +75,7 @@ works withheld DynamicUser=yes PrivateDevices=yes ProtectHome=yes ProtectKernelT
   'RestrictNamespaces=user mnt' 'SystemCallFilter=@system-service @mount @sandbox' RestrictAddressFamilies=AF_INET IPAddressDeny=any IPAddressAllow=localhost
 
 step "also under sealed, in a folder of its own"
-works confined DynamicUser=yes RuntimeDirectory=client WorkingDirectory=/run/client
+works confined DynamicUser=yes RuntimeDirectory=client WorkingDirectory=/run/client StandardError=journal
 
 step "settings that keep the proxy from working"
 breaks 'RestrictAddressFamilies= keeps the proxy' User=alice RestrictAddressFamilies=AF_UNIX

@@ -26,7 +26,8 @@ before=$(lines)
 has "the arguments" "$before" 'other-a-b\|.*\|two\|words\|two words\|'
 has "the environment" "$before" 'CANARY_API_KEY=canary'
 "${own[@]}" "$hermex" unit --user lines@ >$folder/lines@.service.d/zz-hermex.conf 2>warnings
-has "the warning" "$(cat warnings)" 'drops these variables of lines@.service: CANARY_API_KEY HOME LOGNAME USER WORDS XDG_RUNTIME_DIR$'
+has "the warning" "$(cat warnings)" 'drops these variables of lines@.service: CANARY_API_KEY HOME LOGNAME USER XDG_RUNTIME_DIR$'
+has "the warning" "$(cat warnings)" ':12\) leaves .WORDS to its program'
 after=$(lines)
 same "the arguments" "${after%%environment:*}" "${before%%environment:*}"
 same "the environment" "${after##*environment:}" "LC_ALL=C|PATH=$clean_path:/nonexistent:/bin|"

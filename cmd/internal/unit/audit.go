@@ -55,7 +55,9 @@ func (d *draft) warnOfInputAndOutput(p *profile) {
 	if output == "" && d.value("StandardInput") == "socket" {
 		output = "socket"
 	}
-	if p.Redact && slices.Contains([]string{"file", "truncate", "append", "socket", "fd"}, output) {
+	// The journal gets the line that counts what was redacted, so there the operator learns of it when it happens.
+	toJournal := strings.HasPrefix(d.value("StandardError"), "journal")
+	if p.Redact && !toJournal && slices.Contains([]string{"file", "truncate", "append", "socket", "fd"}, output) {
 		d.warn("if that output is data, do without redact; if it is a log, set StandardError=journal",
 			"profile %s redacts what %s writes to its %s, and hermex's warnings go there too", p.name, cli.Printable(d.names[0]), map[bool]string{true: "socket", false: "file"}[output == "socket"])
 	}
