@@ -1,4 +1,4 @@
-# The flake's `lib`. docs/nixos.md describes both functions.
+# The flake's `lib`. docs/reference/nix.md describes both functions.
 let
   inherit (import ./guard.nix) secretWarnings;
 

@@ -58,6 +58,11 @@ func (w *Wrapper) Command(ctx context.Context, name string, args ...string) *exe
 
 // Apply puts a Cmd under the profile: it redoes the lookup on the child's PATH and replaces Env.
 // Set Dir and ExtraFiles first, since it pads ExtraFiles to close what this process inherited.
+// Secrets and env files are fetched now, and are then in Env.
+//
+// Finding those descriptors takes a system call for each open one. Once over 1,024 are open, it remembers
+// the inheritable ones, and from then on marks all others close-on-exec in this process. Go opens every
+// file that way, so that affects only one that C code or a raw system call opens later.
 //
 // It fails if the profile demands what a bare Cmd cannot carry, such as a time-out. A shield that
 // is only "auto" stays down. After a failure the Cmd cannot be started.

@@ -64,7 +64,8 @@ type ExitError struct {
 	Exit            // the exit status or the signal
 	TimedOut bool   // with errors.Is, it is then context.DeadlineExceeded
 
-	// Stderr has the last lines of the captured standard error, with the launch's secrets redacted.
+	// Stderr has the last five lines of the captured standard error, up to 1,000 bytes. The launch's secrets
+	// are redacted in it, however short they are, and whether or not the profile has redact.
 	Stderr string
 }
 

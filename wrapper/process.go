@@ -23,6 +23,7 @@ type Process struct {
 }
 
 // Wait returns when the child's tree is gone and its output is written. Each call returns the same.
+// As with os/exec, it waits for the request's writers, even after a time-out.
 //
 // A status other than 0, a time-out and Stop are not errors: see [Result.Err]. If Start's context
 // ends first, the error is its own. The Result is nil if nothing started, and else holds the output so far.
@@ -53,6 +54,7 @@ func (p *Process) Done() <-chan struct{} { return p.process.Done() }
 func (p *Process) Format(f fmt.State, _ rune) { fmt.Fprint(f, "process ", p.program) }
 
 // Stop sends the whole tree TERM, and KILL after kill_after. It does not wait, and does nothing the second time.
+// With a terminal, a process that ignores TERM also gets HUP, and once more if it outlives the first.
 func (p *Process) Stop() { p.process.Stop() }
 
 // Signal sends a signal to the child alone, so start a script's last command with exec.

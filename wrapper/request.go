@@ -28,6 +28,7 @@ type Request struct {
 	Secret *Secret
 
 	// A stream with a nil writer is captured. As with os/exec, the child gets an *os.File itself.
+	// Any other stream ends with the launch, so a daemon that is left running needs such a file.
 	Stdout, Stderr io.Writer
 	// OutputLimit bounds each captured stream, in bytes. Zero means 1 MiB.
 	OutputLimit int
@@ -43,10 +44,13 @@ type Request struct {
 	// TTY gives the child a terminal of its own, of 24 rows and 80 columns. What it shows is standard
 	// output, and standard error too unless Stderr is set. Stdin is typed on it, and so is what
 	// [Process.Write] gets. A secret is not: the child reads that from a pipe.
+	//
+	// Set TERM for a program that draws. Stdin is typed at once, so type a password with Write when its prompt has come.
+	// The kernel cuts a typed line at 4,095 bytes, and Ctrl-Z has no effect unless the child is a shell.
 	TTY bool
 
 	// SecretFiles are further secrets, which the child reads as the files /dev/fd/3, /dev/fd/4 and
-	// so on. They are in memory, and need Linux and a keeper.
+	// so on. There can be 64. They are in memory, and need Linux and a keeper, so Exec and another Runner refuse them.
 	SecretFiles []*Secret
 
 	// RecordCommand adds the command, without the secrets in it, to the record of a profile that has one.

@@ -11,7 +11,9 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/signals"
 )
 
-// A Runner executes a launch that the policy has passed.
+// A Runner executes a launch that the policy has passed, on this machine or anywhere else. Time-outs, output limits,
+// secrets, inhibitors and scratch homes still apply, and the program need not exist here. What only [Local] can
+// honour is refused, and so are a terminal and socket activation. It has nothing to do with the profile key runner.
 type Runner interface {
 	// Run returns when the child's tree is gone and its output is written. The Exit is nil if
 	// nothing started. If ctx ends first, Run ends the tree, and returns the Exit with ctx.Err().

@@ -47,10 +47,12 @@ func (w *Wrapper) Output(ctx context.Context, req Request) ([]byte, error) {
 
 // Start starts a child with all that the profile demands, and returns once the program runs.
 // When the time-out passes or ctx ends, its whole tree gets TERM, and KILL after kill_after. This
-// process's other children are never touched.
+// process's other children are never touched. The child has a session of its own, and its tree dies with this process.
 //
-// The whole tree is in reach on Linux, through a small process that comes from this same executable.
-// In a setuid program, in a shared library and on macOS, only the child's process group is.
+// The whole tree is in reach on Linux, through a keeper that comes from this same executable. That is run again
+// for a moment, and taken over before package os is initialised, so neither main runs nor the init of a package that depends on os.
+// With setuid or file capabilities, in a plug-in or a C library, without /proc and on macOS, only the child's process group is in reach.
+// A shield that is only "auto" then stays down, and a terminal and the variables of a systemd service are refused.
 //
 // With another Runner, Start returns when that has been called, and its failure comes from Wait.
 func (w *Wrapper) Start(ctx context.Context, req Request) (*Process, error) {

@@ -335,7 +335,7 @@ func TestTheManualAndTheNixOptionsHaveEveryKey(t *testing.T) {
 		return found
 	}
 	table := profile.KeyNames()
-	if manual := names("../docs/manifest.md", "## Profile keys", "## Choosing", "(?m)^\\| `(\\w+)` \\|"); !slices.Equal(manual, table) {
+	if manual := names("../docs/reference/manifest.md", "## Profile keys", "## Choosing", "(?m)^\\| `(\\w+)` \\|"); !slices.Equal(manual, table) {
 		t.Errorf("the manual has %q\nthe table has  %q", manual, table)
 	}
 	nix := slices.DeleteFunc(names("../modules/profile-options.nix", "  options = {", "\n}", `(?m)^    (\w+) =`), func(name string) bool {
@@ -348,29 +348,32 @@ func TestTheManualAndTheNixOptionsHaveEveryKey(t *testing.T) {
 	for flag := range manifest.Flags() {
 		flags = append(flags, flag.Name)
 	}
-	if manual := names("../docs/cli.md", "These keys of a profile are also flags", "\n\n", "`--([\\w-]+)"); !slices.Equal(manual, flags) {
+	if manual := names("../docs/reference/cli.md", "These keys of a profile are also flags", "\n\n", "`--([\\w-]+)"); !slices.Equal(manual, flags) {
 		t.Errorf("the manual has the flags %q\nthe table has %q", manual, flags)
 	}
 }
 
 // The manual's table of ways has a row for each value that some way refuses.
 func TestTheManualSaysWhichWaysHonourAKey(t *testing.T) {
-	content, err := os.ReadFile("../docs/ways.md")
+	content, err := os.ReadFile("../docs/reference/ways.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	columns := []way.Set{way.Cmd, way.InPlace, way.Keeper, way.Group, way.Runner, way.Script, way.Static}
+	names := map[string]way.Set{"Cmd": way.Cmd, "In place": way.InPlace, "Keeper": way.Keeper, "Group": way.Group, "Runner": way.Runner, "Script": way.Script, "Static": way.Static}
+	columns := slices.Collect(maps.Values(names))
 	var listed []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `((\\w+) = .*)` \\|(.*)\\|$").FindAllStringSubmatch(string(content), -1) {
-		listed = append(listed, row[2])
-		m, err := manifest.Parse("row", []byte("[profiles.default]\n"+row[1]))
-		if err != nil {
-			t.Fatal(err)
-		}
-		p, _ := m.Resolve(nil, nil)
-		for i, cell := range strings.Split(row[3], "|") {
-			if says, honoured := strings.TrimSpace(cell) == "Yes", profile.Unmet(p, columns[i]) == ""; says != honoured {
-				t.Errorf("%s, column %d: the manual says %v", row[1], i+1, says)
+	for _, row := range regexp.MustCompile("(?m)^\\| (.*) \\| (`\\w+ = .*) \\|$").FindAllStringSubmatch(string(content), -1) {
+		for _, key := range regexp.MustCompile("`((\\w+) = [^`]*)`").FindAllStringSubmatch(row[2], -1) {
+			listed = append(listed, key[2])
+			m, err := manifest.Parse("row", []byte("[profiles.default]\n"+key[1]))
+			if err != nil {
+				t.Fatal(err)
+			}
+			p, _ := m.Resolve(nil, nil)
+			for name, w := range names {
+				if says, refused := slices.Contains(strings.Split(row[1], ", "), name), profile.Unmet(p, w) != ""; says != refused {
+					t.Errorf("%s: that %s refuses it is %v in the manual", key[1], name, says)
+				}
 			}
 		}
 	}

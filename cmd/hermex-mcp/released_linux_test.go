@@ -11,7 +11,7 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
-// These tests hold a promise of docs/compatibility.md. When one fails, the code is what must change.
+// These tests hold a promise of docs/contributing/compatibility.md. When one fails, the code is what must change.
 
 // releasedConfig gives adopt a reason for each field of its ledger.
 const releasedConfig = `{

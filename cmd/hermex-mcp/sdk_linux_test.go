@@ -87,7 +87,7 @@ func (d *desk) client(scenario string, arguments ...string) string {
 // documentedDesk has the first configuration of the docs, as it is written.
 func documentedDesk(t *testing.T) *desk {
 	needPackages(t)
-	page, err := os.ReadFile("../../docs/agents.md")
+	page, err := os.ReadFile("../../docs/reference/mcp.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,5 @@
 // Command hermex-proxy carries the connections of a child's network, and puts the real value of a secret with hosts
-// into its requests. hermex starts it, and it has no use by hand. docs/network.md and docs/stand-ins.md describe it.
+// into its requests. hermex starts it, and it has no use by hand. docs/reference/network.md describes it.
 //
 // It is a program of its own because the packages for TLS and HTTP would slow every start of hermex.
 package main

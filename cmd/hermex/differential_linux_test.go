@@ -16,7 +16,7 @@ import (
 type scenario struct {
 	name, script string
 	want         string // its output without hermex
-	// differs names the ways in which the result is another, by the heading that docs/differences.md has for that.
+	// differs names the ways in which the result is another, by the heading that docs/reference/processes.md has for that.
 	differs map[string][]string
 }
 
@@ -143,7 +143,7 @@ func TestScriptsBehaveAsWithoutHermex(t *testing.T) {
 	for _, tool := range []string{"bash", "make", "flock", "gzip", "diff", "timeout"} {
 		testkit.Need(t, tool)
 	}
-	page, err := os.ReadFile("../../docs/differences.md")
+	page, err := os.ReadFile("../../docs/reference/processes.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -153,7 +153,7 @@ func TestScriptsBehaveAsWithoutHermex(t *testing.T) {
 		var other []string
 		for heading, listed := range s.differs {
 			if other = append(other, listed...); !strings.Contains(string(page), "## "+heading+"\n") {
-				t.Errorf("docs/differences.md does not list %q", heading)
+				t.Errorf("docs/reference/processes.md does not list %q", heading)
 			}
 		}
 		group.Go(func() {

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -14,20 +13,19 @@ import (
 )
 
 var (
-	codeBlock     = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
-	packageClause = regexp.MustCompile(`(?m)^package `)
-	link          = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
+	codeBlock = regexp.MustCompile("(?ms)^```(\\w+)\n(.*?)^```$")
+	link      = regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`)
 )
 
 // TestDocs runs the examples of each page in order, in a folder of the page's own, and follows its links.
 func TestDocs(t *testing.T) {
 	t.Parallel()
-	pages, _ := filepath.Glob("../../docs/*.md")
+	pages, _ := filepath.Glob("../../docs/*/*.md")
 	if err := buildOthers(); err != nil {
 		t.Fatal(err)
 	}
-	for _, page := range append(pages, "../../README.md") {
-		t.Run(filepath.Base(page), func(t *testing.T) {
+	for _, page := range append(pages, "../../docs/install.md", "../../README.md") {
+		t.Run(strings.TrimPrefix(page, "../../"), func(t *testing.T) {
 			text, err := os.ReadFile(page)
 			if err != nil {
 				t.Fatal(err)
@@ -38,20 +36,12 @@ func TestDocs(t *testing.T) {
 				run := map[string]func(*testing.T, string, string){
 					"console": runConsole, "toml": loadManifest, "json": startServers, "go": runProgram,
 				}[block[1]]
-				if run != nil && standsAlone(block[1], block[2]) {
+				if run != nil {
 					t.Run(block[1], func(t *testing.T) { run(t, dir, block[2]) })
 				}
 			}
 		})
 	}
-}
-
-// standsAlone is false for a fragment of Go, and for a command that needs Nix, which is for .ci/nix to try.
-func standsAlone(language, block string) bool {
-	if language == "go" {
-		return packageClause.MatchString(block)
-	}
-	return !strings.HasPrefix(block, "$ nix ") && !strings.HasPrefix(block, "$ .ci/nix ")
 }
 
 func checkLinks(t *testing.T, page, text string) {
@@ -83,7 +73,7 @@ func runConsole(t *testing.T, dir, block string) {
 	if strings.Contains(block, "-p agent") {
 		needLandlock(t)
 	}
-	if strings.Contains(block, "-p sealed") || strings.Contains(block, " adopt ") || strings.Contains(block, "forge.token") {
+	if strings.Contains(block, "-p sealed") || strings.Contains(block, " adopt ") || strings.Contains(block, "forge.token") || strings.Contains(block, " curl ") {
 		needNamespaces(t)
 	}
 	env := []string{"LANG=C"}
@@ -124,34 +114,21 @@ func startServers(t *testing.T, dir, block string) {
 	if err := json.Unmarshal([]byte(block), &config); err != nil || len(config.MCPServers) == 0 {
 		t.Fatalf("no servers: %v", err)
 	}
-	write(t, dir+"/some-mcp-server", "#!/bin/sh\ntest \"$GITHUB_TOKEN,$API_KEY\" = granted,", 0o755)
-	write(t, dir+"/.config/github.token", "granted\n", 0o600)
+	needNamespaces(t)
 	write(t, dir+"/project/README", "", 0o644)
 	for _, server := range config.MCPServers {
-		if slices.Contains(server.Args, "sealed") {
-			needNamespaces(t)
-		}
 		cmd := command(filepath.Join(bin, server.Command), server.Args...)
-		cmd.Dir, cmd.Env = dir, append(cmd.Env, "PATH="+dir+":"+testkit.Path, "HOME="+dir)
-		if slices.Contains(server.Args, "--allow") {
-			cmd.Env = append(cmd.Env, "GITHUB_TOKEN=granted")
-		}
+		cmd.Dir, cmd.Env = dir, append(cmd.Env, "HOME="+dir)
 		mustRun(t, cmd)
 	}
 }
 
 // runProgram expects the output that stands in the comment after the program's Print.
 func runProgram(t *testing.T, dir, block string) {
-	if !strings.Contains(t.Name(), "README") && !testkit.Thorough() {
+	if !testkit.Thorough() {
 		t.Skip("linking each example is slow, so this runs only if CI is set, and without the race detector")
 	}
 	want := regexp.MustCompile(`fmt\.Print.*\) // (.*)`).FindStringSubmatch(block)
-	if strings.Contains(block, "\nfunc Test") {
-		if err := testkit.Go("test", write(t, dir+"/example_test.go", block, 0o644)); err != nil {
-			t.Error(err)
-		}
-		return
-	}
 	if err := testkit.Go("build", "-o", dir+"/example", write(t, dir+"/main.go", block, 0o644)); err != nil {
 		t.Fatal(err)
 	}

@@ -83,7 +83,7 @@ var manSections = map[string]testkit.Sections{
 func TestManPages(t *testing.T) {
 	testkit.CommandPages(t, rootCommand(), manSections)
 
-	page, err := os.ReadFile("../../docs/manifest.md")
+	page, err := os.ReadFile("../../docs/reference/manifest.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,7 +19,7 @@ type pathRule struct {
 	pattern      string
 }
 
-// stateByTheManual follows docs/paths.md, and shares nothing with the code.
+// stateByTheManual follows docs/reference/files.md, and shares nothing with the code.
 func stateByTheManual(rules []pathRule, file string) string {
 	for ; ; file = path.Dir(file) {
 		var best []int

@@ -17,7 +17,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
-// These tests hold the promises of docs/compatibility.md. When one fails, the code is what must change.
+// These tests hold the promises of docs/contributing/compatibility.md. When one fails, the code is what must change.
 
 // releasedCaller offers a variable to each built-in profile, and canaries to those that may come.
 var releasedCaller = strings.Fields(`PATH=/caller/bin HOME=/home/made-up LANG=de_DE.UTF-8 API_KEY=canary

@@ -31,8 +31,8 @@ func TestSystemdReadsADropInAsItReadTheUnit(t *testing.T) {
 	}
 }
 
-func TestTheManualsUnitsCanBeWrapped(t *testing.T) {
-	page, err := os.ReadFile("../../docs/units.md")
+func TestTheManualsUnitCanBeWrapped(t *testing.T) {
+	page, err := os.ReadFile("../../docs/guides/service.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,15 +46,9 @@ func TestTheManualsUnitsCanBeWrapped(t *testing.T) {
 		}
 	}
 	write(t, dir+"/restic", "", 0o755)
-	write(t, dir+"/btrfs", "", 0o755)
-	for args, want := range map[string]string{
-		"-p backup backup": `(?s)--via-credentials --exec-as restic -- \S+/restic backup /srv\n.*:/etc/backup/aws\n.*:/etc/backup/aws-id\n.*:/etc/backup/restic\n`,
-		"scrub@":           `/btrfs scrub start -B %f\n`,
-	} {
-		line := "unit -m " + dir + "/manifest.toml --unit-path " + dir + " --search-path " + dir + " " + args
-		if got := mustRun(t, command("hermex", strings.Fields(line)...)); !regexp.MustCompile(want).MatchString(got) {
-			t.Errorf("%s:\n%s", args, got)
-		}
+	want := regexp.MustCompile(`(?s)--via-credentials .*--exec-as restic -- \S+/restic backup /srv\n.*:/etc/backup/aws\n.*:/etc/backup/aws-id\n.*:/etc/backup/restic\n`)
+	if got := mustRun(t, command("hermex", "unit", "-m", dir+"/manifest.toml", "--unit-path", dir, "--search-path", dir, "-p", "backup", "backup")); !want.MatchString(got) {
+		t.Error(got)
 	}
 }
 

@@ -44,21 +44,18 @@ import ./expect.nix (import ./guard.nix // {
     case
       (builtins.concatLists (
         builtins.filter builtins.isList (
-          builtins.split "```nix\n([^`]*)```" (builtins.readFile ../../docs/nixos.md)
+          builtins.split "```nix\n([^`]*)```" (builtins.readFile ../../docs/guides/nix.md)
         )
       ))
       [
         (builtins.readFile ../examples/existing.nix)
         (builtins.readFile ../examples/backup.nix)
-        (builtins.readFile ../examples/template.nix)
-        (builtins.readFile ../examples/pool.nix)
-        (builtins.readFile ../examples/wrapped.nix)
         (builtins.readFile ../examples/agent.nix)
       ];
 
   "the guest runs the manual's recipe for a credential" =
     case
-      (builtins.elemAt (builtins.split "```ini\n([^`]*)```" (builtins.readFile ../../docs/secrets.md)) 1)
+      (builtins.elemAt (builtins.split "```ini\n([^`]*)```" (builtins.readFile ../../docs/reference/systemd.md)) 3)
       [ (builtins.readFile ../scenarios/recipe.service) ];
 
   "TOML: awkward values" = roundTrip { values = awkward; };

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# The encrypted pool of docs/nixos.md works as printed.
+# The encrypted pool of nixos-tests/examples unlocks, mounts, scrubs and closes.
 
 step "prepare the disks and the key"
 afterwards udevadm settle

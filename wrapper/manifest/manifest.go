@@ -1,6 +1,6 @@
 // Package manifest reads hermex manifests and resolves their profiles.
 //
-// Most programs use package wrapper, which calls it. The format is described in docs/manifest.md.
+// Most programs use package wrapper, which calls it. The format is described in docs/reference/manifest.md.
 package manifest
 
 import (

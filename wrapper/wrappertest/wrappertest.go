@@ -8,7 +8,8 @@
 //
 // The profile's policy applies as ever, so what it refuses fails here too. What needs the machine
 // is left out: the program, the shield, systemd, env files and the sources of secrets. The value
-// of a profile's secret is its name in brackets.
+// of a profile's secret is its name in brackets. A launch reads its input until that ends or
+// pauses for a second, and a Cmd's Dir has to exist.
 package wrappertest
 
 import (

@@ -1,5 +1,3 @@
-// Package analyzer reports process starts that bypass the hermex wrapper.
-// Add [Analyzer] to any go/analysis driver; hermex-vet is the ready-made one.
 package analyzer
 
 import (

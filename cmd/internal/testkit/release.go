@@ -15,7 +15,7 @@ import (
 // root is the module's folder, as the tests of a command see it.
 const root = "../.."
 
-// A Release is a line of the file commits, which docs/compatibility.md describes.
+// A Release is a line of the file commits, which docs/contributing/compatibility.md describes.
 type Release struct {
 	Index  int // counted from 0
 	Commit string

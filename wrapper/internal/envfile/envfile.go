@@ -1,4 +1,7 @@
-// Package envfile reads files of NAME=value lines. docs/env-files.md describes the format.
+// Package envfile reads files of NAME=value lines. docs/reference/secrets.md describes the format.
+//
+// The warnings of other readers follow their source: pkg/kvfile in docker/cli, dotenv in compose-spec/compose-go,
+// and src/basic/env-file.c in systemd.
 //
 // An error gives a line's number and never its text. Even what stands before an = or inside ${ }
 // can be part of a secret that was pasted without quotes.

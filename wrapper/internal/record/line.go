@@ -1,4 +1,4 @@
-// Package record appends what a launch does to a file of JSON lines. docs/coding-agents.md has the format, which `hermex log` reads.
+// Package record appends what a launch does to a file of JSON lines. docs/reference/cli.md has the format, which `hermex log` reads.
 package record
 
 import "time"

@@ -1,4 +1,4 @@
-// Package redact replaces secrets in a stream with [redacted:NAME]. docs/redaction.md describes
+// Package redact replaces secrets in a stream with [redacted:NAME]. docs/reference/redaction.md describes
 // the forms that it finds and what it holds back.
 //
 // New spells out each form of each value. A Writer lets a filter skip the text in which no form
