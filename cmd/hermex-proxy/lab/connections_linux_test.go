@@ -139,7 +139,7 @@ func TestAnIdleConnectionStays(t *testing.T) {
 		t.Skip("it waits for 35 seconds, and runs where CI is set")
 	}
 	s, h := newSite(t), newHost(t, "patient").serveTCP(1, func(conn *net.TCPConn) { _, _ = io.Copy(conn, conn) })
-	cmd := s.command("hermex", runArgs("--network "+h.at(1), "lab talk "+h.at(1)+" a idle b shut print & lab talk "+h.at(1)+" idle ab shut print; wait")...)
+	cmd := s.command("hermex", runArgs("--network "+h.at(1), "lab talk "+h.at(1)+" a idle b shut print >one & lab talk "+h.at(1)+" idle ab shut print; wait; cat one")...)
 	done := make(chan outcome, 1)
 	go func() { done <- outcomeOf(cmd) }()
 	t.Parallel()
