@@ -68,6 +68,27 @@ func signalAtStart(t *testing.T, child string, sig syscall.Signal, delay time.Du
 	}
 }
 
+// The keeper holds each signal for a moment, so hermex may follow the child into its stop while the CONT still waits.
+func TestAContRightBehindAStopIsNotLost(t *testing.T) {
+	t.Parallel()
+	for delay := range 12 {
+		cmd, out := command("hermex", "run", "--timeout", "1h", "--sh", "echo pid $$; read line"), &screen{}
+		cmd.Stdout, cmd.SysProcAttr = out, &syscall.SysProcAttr{Setpgid: true}
+		input, _ := cmd.StdinPipe()
+		if err := cmd.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
+		child := out.pid(t)
+		_ = cmd.Process.Signal(unix.SIGTSTP)
+		time.Sleep(time.Duration(delay) * time.Millisecond)
+		_ = cmd.Process.Signal(unix.SIGCONT)
+		time.Sleep(30 * time.Millisecond)
+		input.Close()
+		testkit.Eventually(t, fmt.Sprintf("the end, with a CONT after %d ms", delay), func() bool { return testkit.State(child) == "" })
+	}
+}
+
 func TestSignalsThatGoCannotReportReachTheChild(t *testing.T) {
 	for _, sig := range []syscall.Signal{unix.SIGPROF, unix.SIGURG, unix.SIGCONT, 34} {
 		cmd, out := startInSession(t, "run", "--timeout", "1h", "--sh", fmt.Sprintf("trap 'exit 7' %d; echo pid $$; while :; do sleep 0.01; done", sig))

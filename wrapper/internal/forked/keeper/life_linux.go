@@ -108,6 +108,9 @@ func (k *keeper) fork(flags uintptr) (int, syscall.Errno) {
 		for k.nextDecision() <= k.now {
 			k.deliver(k.decide())
 		}
+		if ordered && k.isContDue() {
+			k.wakeAt = k.now
+		}
 		if k.nextWake() <= k.now {
 			k.wakeSupervisor()
 		}

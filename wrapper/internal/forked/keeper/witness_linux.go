@@ -125,6 +125,18 @@ func (k *keeper) nextDecision() int64 {
 	return k.queue[k.first].due
 }
 
+// isContDue reports whether a stop of the keeper's making has a CONT behind it in the queue. The supervisor must not sleep on that.
+//
+//go:nosplit
+//go:norace
+func (k *keeper) isContDue() (due bool) {
+	for i := range k.size {
+		signal := int(k.queue[(k.first+i)%len(k.queue)].signal)
+		due = signal == int(syscall.SIGCONT) || due && !isStop(signal)
+	}
+	return due && (k.owesCont || k.suspended)
+}
+
 // decide takes the first signal of the queue.
 //
 //go:nosplit
