@@ -20,7 +20,7 @@ const (
 // argv[0] up again, in the working directory first, and run the registry's AutoRun commands.
 //
 // It refuses what it cannot pass as text. An escape would last for one reading, and a script that
-// passes its arguments on has them read again.
+// passes its arguments on has them read again. One that reads %1 and not %* splits an argument without a space at , ; and =, as at the prompt.
 func interpretBatch(p program) (program, error) {
 	if !isBatch(p.path) {
 		return p, nil
