@@ -181,6 +181,18 @@ func (f runnerFunc) Run(ctx context.Context, l *wrapper.Launch) (*wrapper.Exit, 
 	return f(ctx, l)
 }
 
+func TestARunnersSecondStartMayFail(t *testing.T) {
+	twice := runnerFunc(func(ctx context.Context, l *wrapper.Launch) (*wrapper.Exit, error) {
+		exit, err := wrapper.Local{}.Run(ctx, l)
+		l.Path = "/absent"
+		_, _ = wrapper.Local{}.Run(ctx, l)
+		return exit, err
+	})
+	if result := run(t, open(t, nil), wrapper.Request{Sh: "exit 3", Runner: twice}); result.ExitCode != 3 {
+		t.Errorf("%+v", result)
+	}
+}
+
 func TestAnotherRunner(t *testing.T) {
 	nice := runnerFunc(func(ctx context.Context, l *wrapper.Launch) (*wrapper.Exit, error) {
 		l.Path, l.Args = need(t, "env"), append([]string{"env", "VIA=runner", l.Path}, l.Args[1:]...)

@@ -7,8 +7,8 @@ import (
 	"net"
 	"strings"
 	"sync"
-	"unicode"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
@@ -84,19 +84,9 @@ func newFailures(send func(event)) func(event) {
 			return
 		}
 		seen[e.Problem.Message] = true
-		if e.Problem = newProblem(e.Problem.Hint, "%s", printable(e.Problem.Message)); len(seen) > mostWarnings {
+		if e.Problem = newProblem(e.Problem.Hint, "%s", fault.Printable(e.Problem.Message)); len(seen) > mostWarnings {
 			e.Problem = newProblem("-v logs each request", "more requests have failed, and no more are reported")
 		}
 		send(e)
 	}
-}
-
-// printable is for a terminal: a message can hold a name that the child or a certificate has chosen.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, text)
 }

@@ -18,8 +18,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/gateway"
 	"github.com/hermex-dev/hermex/wrapper/internal/hosts"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
@@ -56,11 +58,7 @@ func pass(launcher io.Writer, fd int) error {
 	if !ok {
 		return unix.ENOTSOCK
 	}
-	raw, err := socket.SyscallConn()
-	if err == nil {
-		_ = raw.Control(func(to uintptr) { err = unix.Sendmsg(int(to), []byte("\n"), unix.UnixRights(fd), nil, 0) }) // it is open
-	}
-	return err
+	return osfile.Use(socket, func(to uintptr) error { return unix.Sendmsg(int(to), []byte("\n"), unix.UnixRights(fd), nil, 0) })
 }
 
 func (c *carrier) serve(orders *json.Decoder) {
@@ -83,7 +81,7 @@ func (c *carrier) serve(orders *json.Decoder) {
 
 func (c *carrier) notice(err error) {
 	if why := new(problem); errors.As(err, &why) {
-		c.send(standin.Event{Notice: newProblem(why.Hint, "%s", printable(why.Message)), Refused: why.Refused})
+		c.send(standin.Event{Notice: newProblem(why.Hint, "%s", fault.Printable(why.Message)), Refused: why.Refused})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // systemBundles are where the distributions keep their roots. The first that can be read counts.
@@ -75,12 +76,8 @@ func readRoots(settings map[string]string) (roots []byte, warnings []problem) {
 	return roots, warnings
 }
 
-// readRegular does not open a pipe or a device, which might never end.
 func readRegular(file string) ([]byte, error) {
-	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	f, err := os.Open(file)
+	f, _, err := osfile.OpenRegular(file)
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// A Cache is where the package caches of profile sealed are. It is the one thing that a launch leaves on the host.
+// A Cache is where the package caches of profile sealed are.
 type Cache struct {
 	Folder    string // "" for none
 	CargoHome string // the user's own

@@ -2,10 +2,7 @@ package hold
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -13,10 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/forked/keeper"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/shield"
-	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/record"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
@@ -65,44 +60,6 @@ func (t *taker) visit(ctx context.Context, needs Needs, listener Listener) (err 
 		t.Network, t.undo = v, append(t.undo, v.depart, v.closeUser)
 	}
 	return err
-}
-
-// mainNetwork opens the namespace of the keeper of a service's main process, which may only just have started. It returns 0 if there is none.
-func mainNetwork(ctx context.Context, pid int) int {
-	const patience, again = 5 * time.Second, 10 * time.Millisecond
-	// Under ProtectProc=, a process is not in /proc until systemd has made it the service's user.
-	lives := func() bool { return pid > 0 && unix.Kill(pid, 0) != unix.ESRCH }
-	for end := time.Now().Add(patience); time.Now().Before(end) && ctx.Err() == nil && lives(); time.Sleep(again) {
-		for _, process := range relatives(strconv.Itoa(pid)) {
-			if name, _ := os.ReadFile("/proc/" + process + "/comm"); string(name) != keeper.Stage+"\n" {
-				continue
-			}
-			// A keeper starts out in the host's.
-			if fd, err := unix.Open("/proc/"+process+"/ns/net", unix.O_RDONLY|unix.O_CLOEXEC, 0); err == nil {
-				if !osfile.Same("/proc/self/fd/"+strconv.Itoa(fd), "/proc/self/ns/net") {
-					return fd
-				}
-				unix.Close(fd)
-			}
-		}
-	}
-	return 0
-}
-
-// relatives lists a process's ancestors and children. The main process is hermex, above its keeper, unless PIDFile= names a program below that.
-func relatives(pid string) (pids []string) {
-	for above := pid; above != "" && !slices.Contains(pids, above); {
-		pids = append(pids, above)
-		status, _ := os.ReadFile("/proc/" + above + "/status") // above the first process there is none
-		_, rest, _ := strings.Cut(string(status), "\nPPid:\t")
-		above, _, _ = strings.Cut(rest, "\n")
-	}
-	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children") // the pattern is sound
-	for _, list := range lists {
-		children, _ := os.ReadFile(list) // the thread may have ended
-		pids = append(pids, strings.Fields(string(children))...)
-	}
-	return pids
 }
 
 func (v *visit) Enter(ctx context.Context, doubted string) (_ mounts.Network, err error) {
@@ -183,15 +140,12 @@ func tooMany() *fault.Error {
 
 func refusal(entries ...string) *fault.Error {
 	const mostNamed = 10
-	named, rest := entries[:min(len(entries), mostNamed)], ""
-	if len(entries) > mostNamed {
-		rest = " and " + strconv.Itoa(len(entries)-mostNamed) + " more"
-	}
+	named := entries[:min(len(entries), mostNamed)]
 	hint := `if that is meant, add network = ["` + strings.Join(named, `", "`) + `"] to the profile, or --network ` + strings.Join(named, ",")
 	if slices.ContainsFunc(named, func(entry string) bool { return !strings.Contains(entry, ":") }) {
 		hint += "; a bare name means ports 443 and 80"
 	}
-	return fault.New(hint, "the network refused %s%s", strings.Join(named, ", "), rest)
+	return fault.New(hint, "the network refused %s", fault.List(entries, mostNamed))
 }
 
 func (v *visit) Leave() (refused []string, warnings fault.Warnings) {

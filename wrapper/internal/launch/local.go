@@ -48,10 +48,11 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 	}
 	endView := keepView(p, job)
 	ended, err := supervise.Run(ctx, job)
-	p.review.Store(endView(ended))
+	review := endView(ended)
 	if ended == nil {
 		return nil, diagnose.Start(&job.Spec, err)
 	}
+	p.review.Store(review)
 	p.ended.Store(ended)
 	if err == nil && ended.Interrupted {
 		err = ctx.Err()

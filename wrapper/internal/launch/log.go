@@ -104,13 +104,13 @@ func (l Log) holdBack() (release func()) {
 }
 
 func (l Log) scrub(warning *fault.Error) *fault.Error {
-	return fault.New(l.scrubber()(warning.Hint), "%s", l.scrubber()(warning.Message))
+	return fault.New(l.Scrub(warning.Hint), "%s", l.Scrub(warning.Message))
 }
 
 func printWarning(warning *fault.Error) {
-	text := "hermex: warning: " + warning.Message + "\n"
+	text := "hermex: warning: " + fault.Printable(warning.Message) + "\n"
 	if warning.Hint != "" {
-		text += "hermex: hint: " + warning.Hint + "\n"
+		text += "hermex: hint: " + fault.Printable(warning.Hint) + "\n"
 	}
 	// Go would end this process if the reader has left, and the child's status would be lost.
 	stderr, err := osfile.Duplicate(os.Stderr)
@@ -124,14 +124,14 @@ func printWarning(warning *fault.Error) {
 // status. The child chooses the host, which may be a secret's value.
 func (l Log) Request(e standin.Event) {
 	if l.logger == nil {
-		l.Warn(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", l.scrubber()(e.Problem.Message)))
+		l.Notice(fault.New(e.Problem.Hint, "the proxy for secrets with hosts: %s", e.Problem.Message))
 		return
 	}
-	attrs := []any{"host", l.scrubber()(e.Host), "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
+	attrs := []any{"host", l.Scrub(e.Host), "method", e.Method, "status", e.Status, "secrets", strings.Join(e.Secrets, " ")}
 	if e.Problem == nil {
 		l.logger.Info("request", attrs...)
 	} else {
-		l.logger.Warn("request", append(attrs, "problem", l.scrubber()(e.Problem.Message), "hint", e.Problem.Hint)...)
+		l.logger.Warn("request", append(attrs, "problem", l.Scrub(e.Problem.Message), "hint", l.Scrub(e.Problem.Hint))...)
 	}
 }
 

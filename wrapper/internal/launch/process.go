@@ -132,8 +132,9 @@ func (p *Process) leaveNetwork() {
 	refused, warnings := p.Network.Leave()
 	p.result.Refused = p.Log.scrubAll(refused)
 	for _, warning := range warnings {
-		p.result.NetworkWarnings = append(p.result.NetworkWarnings, p.Log.scrub(warning))
-		p.Log.of(p.Plan).Warn(p.Log.scrub(warning))
+		warning = p.Log.scrub(warning)
+		p.result.NetworkWarnings = append(p.result.NetworkWarnings, warning)
+		p.Log.of(p.Plan).Warn(warning)
 	}
 }
 
@@ -199,7 +200,7 @@ func (p *Process) finish() {
 		r.Stdout, r.StdoutCut = p.Stdout.Bytes()
 		r.Stderr, r.StderrCut = p.Stderr.Bytes()
 		if (r.TimedOut || r.ExitCode != 0) && len(r.Stderr) > 0 {
-			r.Complaint = lastLines(p.Log.scrubber()(p.Stderr.Tail(complaintSize)))
+			r.Complaint = lastLines(p.Log.Scrub(p.Stderr.Tail(complaintSize)))
 		}
 	}
 	if p.Record != nil {

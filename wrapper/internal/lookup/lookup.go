@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 	"github.com/hermex-dev/hermex/wrapper/internal/stub"
 )
 
@@ -190,10 +191,7 @@ func Interpreter(path string) string {
 }
 
 func readHead(path string) []byte {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	f, err := os.Open(path)
+	f, _, err := osfile.OpenRegular(path)
 	if err != nil {
 		return nil
 	}

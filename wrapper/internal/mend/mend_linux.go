@@ -44,7 +44,7 @@ func Start(view paths.View, keeper supervise.Mounter, warn func(*fault.Error)) (
 		}
 		for _, file := range m.appeared {
 			if _, err := os.Lstat(file); err == nil {
-				warn(fault.New("if the child is to make and use that file, add --writable "+file, "%s appeared beside a hidden file, and has been hidden from the child too", file))
+				warn(fault.New("if the child is to make and use that file, add --writable "+fault.ShellWord(file), "%s appeared beside a hidden file, and has been hidden from the child too", file))
 			}
 		}
 		return m.watch

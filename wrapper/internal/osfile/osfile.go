@@ -4,9 +4,11 @@ package osfile
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
+	"syscall"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
 )
@@ -18,8 +20,28 @@ func Same(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
+// ErrIrregular is what OpenRegular returns for a folder, a pipe or a device.
+var ErrIrregular = errors.New("it is not a regular file")
+
+// OpenRegular is for a path that anyone may have chosen, so it opens no device and waits for no pipe.
+func OpenRegular(path string) (*os.File, fs.FileInfo, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, nil, ErrIrregular
+	}
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, nil, err
+	}
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, nil, cmp.Or(err, ErrIrregular)
+	}
+	return f, info, nil
+}
+
 // Use keeps a file open while its descriptor is in use. Fd would also put it in blocking mode.
-func Use(f *os.File, use func(fd uintptr) error) error {
+func Use(f syscall.Conn, use func(fd uintptr) error) error {
 	conn, err := f.SyscallConn()
 	if err != nil {
 		return err

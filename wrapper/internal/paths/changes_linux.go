@@ -125,8 +125,5 @@ func describeChanges(list []string) *fault.Error {
 		}
 		list = slices.Compact(list)
 	}
-	if len(list) > 5*mostListed {
-		list = append(list[:5*mostListed], "and more")
-	}
-	return fault.New("look at them before anything runs them outside hermex", "watched paths have changed: %s", strings.Join(list, ", "))
+	return fault.New("look at them before anything runs them outside hermex", "watched paths have changed: %s", fault.List(list, 5*mostListed))
 }

@@ -80,7 +80,10 @@ func (f *hookFinder) expect(file, why string) {
 }
 
 func (f *hookFinder) readGlobal() {
-	files := []string{"/etc/gitconfig", f.s.Getenv("XDG_CONFIG_HOME") + "/git/config"}
+	files := []string{"/etc/gitconfig"}
+	if folder := f.s.Getenv("XDG_CONFIG_HOME"); folder != "" {
+		files = append(files, folder+"/git/config")
+	}
 	for _, home := range f.s.homes {
 		files = append(files, join(home, ".config/git/config"), join(home, ".gitconfig"))
 	}

@@ -154,7 +154,7 @@ func (s *survey) obstaclesOfGit(t *workTree, warnings *fault.Warnings) {
 	const hint = "if git has stopped at such a path, see with `git status` what it has changed or removed first; " +
 		"undo that, and repeat the command outside hermex or with --writable for the path as it is named here"
 	if readOnly != nil && Mentions(s.Args, "reset", "restore", "checkout", "stash", "cherry-pick", "revert", "am", "apply", "rm", "mv", "--continue", "--abort", "--no-verify") {
-		warnings.Add(hint, "git cannot change what is protected: %s", strings.Join(readOnly[:min(len(readOnly), 10)], ", "))
+		warnings.Add(hint, "git cannot change what is protected: %s", fault.List(readOnly, 10))
 	}
 	if Mentions(s.Args, "submodule", "--recurse-submodules") && s.stateAt(join(t.common, "config")) == ReadOnly {
 		warnings.Add("run it outside hermex", "`git submodule` writes to git's configuration even if it has nothing to do, and that is read-only")

@@ -75,3 +75,8 @@ func Within(file, folder string) bool {
 func parent(file string) string { return file[:max(strings.LastIndexByte(file, '/'), 1)] }
 
 func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
+
+// IsDescriptor recognises a path such as /dev/stdin, which means another file in each process.
+func IsDescriptor(file string) bool {
+	return strings.HasPrefix(file, "/proc/") || strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/")
+}

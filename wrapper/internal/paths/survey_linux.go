@@ -141,12 +141,7 @@ func (s *survey) run() error {
 const mostNamed = 3
 
 // enumerate names the first few of some paths.
-func enumerate(files []string) string {
-	if len(files) > mostNamed {
-		return strings.Join(files[:mostNamed], ", ") + " and more"
-	}
-	return strings.Join(files, ", ")
-}
+func enumerate(files []string) string { return fault.List(files, mostNamed) }
 
 func (s *survey) warn(hint, format string, args ...any) {
 	s.warnings = append(s.warnings, fault.New(hint, format, args...))

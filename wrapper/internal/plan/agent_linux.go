@@ -7,28 +7,9 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/environ"
-	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/internal/profile"
-	"github.com/hermex-dev/hermex/wrapper/internal/record"
 )
-
-func chooseRecord(in Input) (place record.Place, err error) {
-	file, inState := profile.Record(in.Profile)
-	if !inState || !in.Way.Here {
-		if in.Way.Here {
-			place.Path, err = environ.ExpandHome(in.Environ, file)
-		}
-		return place, err
-	}
-	if homes := homes(in.Environ); len(homes) > 0 {
-		place = record.Place{Path: ownFolder(in.Environ, homes, "XDG_STATE_HOME", ".local/state", "hermex/records"), Daily: true}
-	}
-	if place.Path == "" {
-		err = fault.New("name a file in record, or set XDG_STATE_HOME to a folder that you can write to", "there is nowhere to keep the record")
-	}
-	return place, err
-}
 
 // meetAgent is for the first launch of a whole agent, whose user has to learn why it does not know them.
 func (f *files) meetAgent(p *profile.Profile, env []string) {

@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -74,28 +72,4 @@ func chooseCache(env, homes []string) hold.Cache {
 		return hold.Cache{}
 	}
 	return cache
-}
-
-func setting(env []string, variable, home, usual string) string {
-	if folder := environ.Get(env, variable); filepath.IsAbs(folder) {
-		return folder
-	}
-	return filepath.Join(home, usual)
-}
-
-// ownFolder names a folder for hermex to keep, or returns "" if there is nowhere to make one. Root
-// leaves none in a folder of another user, who could not open it, and turns to its own home.
-func ownFolder(env, homes []string, variable, usual, name string) string {
-	own := filepath.Join(setting(env, variable, homes[0], usual), name)
-	for folder := own; ; folder = filepath.Dir(folder) {
-		var info unix.Stat_t
-		switch err := cmp.Or(unix.Access(folder, unix.W_OK), unix.Stat(folder, &info)); {
-		case err == nil && (info.Uid == 0 || os.Geteuid() != 0):
-			return own
-		case err == nil && len(homes) > 1:
-			return ownFolder(nil, homes[1:], variable, usual, name)
-		case err != unix.ENOENT || folder == filepath.Clean(homes[0]):
-			return ""
-		}
-	}
 }

@@ -29,6 +29,7 @@ type Checked struct {
 }
 
 // Check refuses what it can without reading a source or searching the files. It changes nothing.
+// It reads only the env file of an optional secret, to see whether the name is there.
 // It goes on after a refusal, so that an explanation can still be made from its result.
 func Check(in Input) (Checked, error) {
 	in.Absent, in.NoInput = !in.Way.Here, in.Bare

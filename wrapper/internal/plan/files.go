@@ -1,8 +1,6 @@
 package plan
 
 import (
-	"strings"
-
 	"github.com/hermex-dev/hermex/wrapper/internal/environ"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
@@ -28,11 +26,6 @@ type files struct {
 	variables        map[string]string // they send tools to the folders that stay writable
 }
 
-// isDescriptorPath recognises a path such as /dev/stdin, which means another file in each process.
-func isDescriptorPath(file string) bool {
-	return strings.HasPrefix(file, "/proc/") || strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/")
-}
-
 // otherSecrets lists the sources of the manifest's other profiles. Naming sealed puts its default profile aside, which must not uncover them.
 func otherSecrets(set source.Set, own []paths.Extra) (list []paths.Extra) {
 	seen := map[string]bool{}
@@ -40,7 +33,7 @@ func otherSecrets(set source.Set, own []paths.Extra) (list []paths.Extra) {
 		seen[extra.Path] = extra.State == paths.Hidden
 	}
 	for written, whose := range profile.SecretFiles(set.Manifest) {
-		if file, err := environ.ExpandHome(set.Environ, written); err == nil && !seen[file] && !isDescriptorPath(file) {
+		if file, err := environ.ExpandHome(set.Environ, written); err == nil && !seen[file] && !paths.IsDescriptor(file) {
 			seen[file], list = true, append(list, paths.Extra{Path: file, State: paths.Hidden, About: "the source of " + whose + " (profile sealed)"})
 		}
 	}

@@ -12,7 +12,7 @@ import (
 func ownPaths(set source.Set) (list []paths.Extra) {
 	p := profile.Declared(set.Profile)
 	add := func(file string, state paths.State, about string) { // a source that is missing has been refused
-		if filepath.IsAbs(file) && !isDescriptorPath(file) {
+		if filepath.IsAbs(file) && !paths.IsDescriptor(file) {
 			list = append(list, paths.Extra{Path: file, State: state, About: about})
 		}
 	}

@@ -162,7 +162,7 @@ func proxyPaths(c Checked, values source.Values) []paths.Extra {
 	settings := proxySettings(c.in.Set, values)
 	for _, name := range trustVariables() {
 		for _, named := range filepath.SplitList(settings[name]) {
-			if file, _ := filepath.Abs(named); named != "" && !isDescriptorPath(file) {
+			if file, _ := filepath.Abs(named); named != "" && !paths.IsDescriptor(file) {
 				list = append(list, paths.Extra{Path: file, State: paths.ReadOnly, About: "certificates that the proxy trusts"})
 			}
 		}

@@ -3,10 +3,8 @@ package plan
 import (
 	"cmp"
 	"os"
-	"os/user"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -136,16 +134,4 @@ func (f *files) choosePrivate(c Checked, site *paths.Site) error {
 	f.private = hold.Private{State: site.State, Home: site.Home}
 	f.meetAgent(p, env)
 	return nil
-}
-
-// homes returns the caller's home and the account's, as far as they are known.
-func homes(env []string) (list []string) {
-	if home := environ.Get(env, "HOME"); filepath.IsAbs(home) {
-		list = append(list, home)
-	}
-	// The root folder is the home of accounts that have none.
-	if account, err := user.LookupId(strconv.Itoa(os.Geteuid())); err == nil && filepath.IsAbs(account.HomeDir) && account.HomeDir != "/" {
-		list = append(list, account.HomeDir)
-	}
-	return list
 }

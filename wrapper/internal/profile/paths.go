@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -83,7 +82,7 @@ func (p *Profile) withOthersSecrets() []paths.Rule {
 	var hidden []paths.Rule
 	for file := range SecretFiles(p.manifest) {
 		rule := paths.Rule{Pattern: file, State: paths.Hidden, Source: "other secrets"}
-		if !slices.Contains(hidden, rule) && paths.Check(file) == nil && !strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/proc/") && !p.reads(file) {
+		if !slices.Contains(hidden, rule) && paths.Check(file) == nil && !paths.IsDescriptor(file) && !p.reads(file) {
 			hidden = append(hidden, rule)
 		}
 	}

@@ -10,11 +10,8 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-	"strings"
 
-	"github.com/hermex-dev/hermex/wrapper/internal/ascii"
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
@@ -89,7 +86,7 @@ func (p *Project) Check() error {
 	if p.r.exposed != nil {
 		return fault.Public(p.r.exposed)
 	}
-	hint := "see what it grants, and trust it, with: hermex trust " + shellWord(filepath.Dir(file))
+	hint := "see what it grants, and trust it, with: hermex trust " + fault.ShellWord(filepath.Dir(file))
 	if len(folders) == 0 || !exists(recordOf(folders[0], file)) {
 		return fault.Public(fault.New(hint, "%s is not trusted", file))
 	}
@@ -155,15 +152,4 @@ func (l Loader) Revoke() (string, error) {
 		}
 	}
 	return "", nil
-}
-
-// shellWord makes a path safe to paste into a shell.
-func shellWord(path string) string {
-	switch {
-	case ascii.MadeOf(path, "_-./:@+,"):
-		return path
-	case runtime.GOOS == "windows":
-		return `"` + path + `"`
-	}
-	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
 }

@@ -22,9 +22,9 @@ func checkWriters(f *os.File, info fs.FileInfo) error {
 	case int(stat.Uid) != os.Geteuid() && !isRoot(stat.Uid):
 		return fault.New("make it your own or root's, with chown", "%s belongs to another user, who can change it", f.Name())
 	case info.Mode()&0o002 != 0:
-		return fault.New("run chmod go-w "+shellWord(f.Name()), "every user can write %s", f.Name())
+		return fault.New("run chmod go-w "+fault.ShellWord(f.Name()), "every user can write %s", f.Name())
 	case info.Mode()&0o020 != 0 && (!isPrivateGroup(stat.Uid, stat.Gid) || hasAccessList(f)):
-		return fault.New("run chmod g-w "+shellWord(f.Name()), "other users can write %s, through its group or an access control list", f.Name())
+		return fault.New("run chmod g-w "+fault.ShellWord(f.Name()), "other users can write %s, through its group or an access control list", f.Name())
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package supervise
 
 import (
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -36,10 +37,7 @@ func (fs *procFS) find(child int) (name string, children func(name string) []str
 	if fs.depth = max(len(fs.perNamespace(self, "NSpid"))-1, 0); fs.depth == 0 && self != strconv.Itoa(os.Getpid()) {
 		return "", nil
 	}
-	children = fs.listedChildren
-	if _, err := os.Stat(fs.dir + "/self/task/" + self + "/children"); err != nil {
-		children = fs.scanParents()
-	}
+	children = fs.lister()
 	if fs.depth == 0 && readStat(fs.dir+"/"+strconv.Itoa(child)) != nil {
 		return strconv.Itoa(child), children
 	} else if fs.depth > 0 {
@@ -50,6 +48,23 @@ func (fs *procFS) find(child int) (name string, children func(name string) []str
 		}
 	}
 	return "", nil
+}
+
+// lister returns this kernel's way to the children of a process.
+func (fs procFS) lister() func(name string) []string {
+	if _, err := os.Stat(fs.dir + "/thread-self/children"); err != nil {
+		return fs.scanParents()
+	}
+	return fs.listedChildren
+}
+
+// Relatives lists a process, its ancestors and its children, by their names in /proc.
+func Relatives(pid int) []string {
+	names := []string{strconv.Itoa(pid)}
+	for s := readStat("/proc/" + names[0]); len(s) > parentField && !slices.Contains(names, s[parentField]); s = readStat("/proc/" + s[parentField]) {
+		names = append(names, s[parentField])
+	}
+	return append(names, procFS{dir: "/proc"}.lister()(names[0])...)
 }
 
 func (fs procFS) descendants(root int, skip map[int]bool) []process {

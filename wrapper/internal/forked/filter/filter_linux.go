@@ -10,14 +10,12 @@ import (
 )
 
 const (
-	prSetDumpable   = 4
-	prGetSeccomp    = 21
 	prSetNoNewPrivs = 38
 )
 
 // Active reports whether there is a filter.
 func Active() bool {
-	mode, errno := raw.Call(syscall.SYS_PRCTL, prGetSeccomp, 0, 0)
+	mode, errno := raw.Call(syscall.SYS_PRCTL, syscall.PR_GET_SECCOMP, 0, 0)
 	return errno == 0 && mode != 0
 }
 
@@ -56,8 +54,8 @@ func forkAndTry(calls []uintptr) (pid int, errno syscall.Errno) {
 		raw.SetMask(mask)
 		return pid, errno
 	}
-	raw.Try(syscall.SYS_PRCTL, prSetDumpable, 0, 0)   // or its death would leave a core
-	raw.Try(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0) // or Landlock itself would answer EPERM
+	raw.Try(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 0, 0) // or its death would leave a core
+	raw.Try(syscall.SYS_PRCTL, prSetNoNewPrivs, 1, 0)         // or Landlock itself would answer EPERM
 	for _, call := range calls {
 		if _, errno := raw.Call(call, -1, -1, -1); errno == syscall.EPERM || errno == syscall.EACCES || errno == syscall.ENOSYS {
 			raw.Exit(1)

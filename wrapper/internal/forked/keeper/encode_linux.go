@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/descriptors"
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
 
 const (
@@ -33,10 +34,10 @@ func Encode(l *Launch) []byte {
 				add(text)
 			}
 		case *int:
-			add(itoa(*f))
+			add(raw.Decimal(*f))
 		case *[]int:
 			for _, n := range *f {
-				add(itoa(n))
+				add(raw.Decimal(n))
 			}
 		case *bool:
 			if *f {
@@ -76,13 +77,4 @@ func decode(data string) (l Launch, whole bool) {
 		}
 		data = data[length+1:]
 	}
-}
-
-// itoa is strconv's, for a number that is not negative.
-func itoa(n int) string {
-	digit := string(rune('0' + n%10))
-	if n < 10 {
-		return digit
-	}
-	return itoa(n/10) + digit
 }

@@ -78,9 +78,9 @@ func restoreFileLimit() (raiseAgain func()) {
 //go:nosplit
 //go:norace
 func (k *keeper) settle() (errno syscall.Errno) {
-	const prSetName, prSetChildSubreaper = 15, 36
+	const prSetChildSubreaper = 36
 	k.pid, _ = raw.Call(syscall.SYS_GETPID, 0, 0, 0)
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRCTL, prSetName, uintptr(unsafe.Pointer(&k.name)), 0, 0, 0, 0)
+	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRCTL, syscall.PR_SET_NAME, uintptr(unsafe.Pointer(&k.name)), 0, 0, 0, 0)
 	if k.Deputy == nil {
 		_, errno = raw.Call(syscall.SYS_SETSID, 0, 0, 0)
 	} else {

@@ -3,6 +3,8 @@ package mounts
 import (
 	"syscall"
 	"unsafe"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
 
 // The mount API of Linux 5.12 has the same numbers on every architecture.
@@ -230,25 +232,16 @@ func (c *compiler) write(text string) {
 // enterUserNamespace maps the user and the group to themselves, which is all that needs no privilege.
 // In the one that owns a network they are both 0, and this gives them their numbers back.
 func (c *compiler) enterUserNamespace(joined bool) {
-	const prSetDumpable = 4
 	identity := func(id int) string {
 		if joined {
-			return decimal(uint32(id)) + " 0 1"
+			return raw.Decimal(uint32(id)) + " 0 1"
 		}
-		return decimal(uint32(id)) + " " + decimal(uint32(id)) + " 1"
+		return raw.Decimal(uint32(id)) + " " + raw.Decimal(uint32(id)) + " 1"
 	}
-	c.call(syscall.SYS_PRCTL, prSetDumpable, 1) // or the files below would be root's
+	c.call(syscall.SYS_PRCTL, syscall.PR_SET_DUMPABLE, 1) // or the files below would be root's
 	c.call(syscall.SYS_UNSHARE, syscall.CLONE_NEWUSER)
 	for _, file := range [...][2]string{{"setgroups", "deny"}, {"uid_map", identity(syscall.Geteuid())}, {"gid_map", identity(syscall.Getegid())}} {
 		c.call(syscall.SYS_OPENAT, here, c.text("/proc/self/"+file[0]), syscall.O_WRONLY|syscall.O_CLOEXEC).Save = scratchSlot
 		c.write(file[1])
 	}
-}
-
-func decimal(n uint32) string {
-	digit := string(rune('0' + n%10))
-	if n < 10 {
-		return digit
-	}
-	return decimal(n/10) + digit
 }

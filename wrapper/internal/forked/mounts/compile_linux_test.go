@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
 
 func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
@@ -167,7 +169,7 @@ func TestUserMapsTheCallerToItself(t *testing.T) {
 		opens("gid_map"), writes(fmt.Sprintf("%d %[1]d 1", uint32(os.Getegid()))), closes(scratch),
 	))
 	for _, id := range []uint32{0, 9, 10, 1000, 65534, 1<<32 - 2} {
-		if got := decimal(id); got != fmt.Sprint(id) {
+		if got := raw.Decimal(id); got != fmt.Sprint(id) {
 			t.Errorf("%d is written as %s", id, got)
 		}
 	}

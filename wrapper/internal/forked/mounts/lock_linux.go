@@ -55,14 +55,14 @@ func sysSetns() uintptr {
 //   - A vsock belongs to no network namespace, and the kernel resolves names for request_key. io_uring
 //     and i386's socketcall make sockets of a kind that a filter cannot see.
 func (c *compiler) lock(more string) {
-	const prSetSeccomp, modeFilter = 22, 2
+	const modeFilter = 2
 	code := lockFilter(runtime.GOARCH, more)
 	at := c.place(unsafe.Slice((*byte)(unsafe.Pointer(&code[0])), len(code)*int(unsafe.Sizeof(code[0]))))
 	program := struct {
 		length uint16
 		code   uintptr
 	}{uint16(len(code)), at}
-	c.call(syscall.SYS_PRCTL, prSetSeccomp, modeFilter, c.place(bytesOf(&program)))
+	c.call(syscall.SYS_PRCTL, syscall.PR_SET_SECCOMP, modeFilter, c.place(bytesOf(&program)))
 }
 
 func lockFilter(goarch, more string) (code []syscall.SockFilter) {

@@ -1,6 +1,10 @@
 package mounts
 
-import "syscall"
+import (
+	"syscall"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
+)
 
 // longAgo is the time of a mask, in 2000. make would rebuild from a new one, and zip takes none from before 1980.
 const longAgo = 946684800
@@ -14,7 +18,7 @@ func (c *compiler) fillShelf(v View, on string) {
 		s := v.Step(i)
 		if s.Path = ""; (s.Op == Replace || s.Op == Mask) && c.shelved[s] == "" {
 			masks = append(masks, s)
-			c.shelved[s] = "hidden-" + decimal(uint32(len(masks)))
+			c.shelved[s] = "hidden-" + raw.Decimal(uint32(len(masks)))
 		}
 	}
 	if len(masks) == 0 {

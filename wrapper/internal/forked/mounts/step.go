@@ -16,7 +16,7 @@ const (
 	Unlink Op = 'u'
 	// Begin enters a mount namespace, from which nothing gets back to the host.
 	Begin Op = 'N'
-	// Mend takes the place of those two in a process that has stayed in a view, and adds to it.
+	// Mend takes the place of User and Begin in a process that has stayed in a view, and adds to it.
 	Mend Op = 'M'
 
 	// Keep takes a copy of a tree as it is at this step, for Attach.

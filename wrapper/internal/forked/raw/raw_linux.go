@@ -130,3 +130,12 @@ func Unhandle(signal int) {
 		Swap(signal, Action{})
 	}
 }
+
+// Decimal is strconv's Itoa, for a number that is not negative.
+func Decimal[N int | uint32](n N) string {
+	digit := string(rune('0' + n%10))
+	if n < 10 {
+		return digit
+	}
+	return Decimal(n/10) + digit
+}

@@ -8,8 +8,7 @@ import (
 )
 
 const (
-	prCapBsetDrop = 24
-	capSetPCap    = 8
+	capSetPCap = 8
 )
 
 // Each of these reads other processes in spite of Landlock: through /proc, /proc/kcore, a module or a probe.
@@ -69,7 +68,7 @@ func DropCapabilities(network bool) syscall.Errno {
 		}
 		set, bit := &sets[c/32], uint32(1)<<(c%32)
 		// This takes CAP_SETPCAP. Without it, capset and no_new_privs do the same job.
-		if _, errno := raw.Call(syscall.SYS_PRCTL, prCapBsetDrop, c, 0); errno != 0 && set.permitted&bit != 0 {
+		if _, errno := raw.Call(syscall.SYS_PRCTL, syscall.PR_CAPBSET_DROP, c, 0); errno != 0 && set.permitted&bit != 0 {
 			needed = true
 		}
 		set.effective &^= bit

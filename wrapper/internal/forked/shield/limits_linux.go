@@ -55,8 +55,8 @@ func newGuard(goarch string, prlimit uint32) *Guard {
 //go:nosplit
 //go:norace
 func (g *Guard) Protect(pid int) syscall.Errno {
-	const prSetSeccomp, modeFilter = 22, 2
+	const modeFilter = 2
 	g.code[pidAt].K = uint32(pid)
-	_, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, prSetSeccomp, modeFilter, uintptr(unsafe.Pointer(&g.program)), 0, 0, 0)
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_PRCTL, syscall.PR_SET_SECCOMP, modeFilter, uintptr(unsafe.Pointer(&g.program)), 0, 0, 0)
 	return errno
 }

@@ -136,7 +136,7 @@ func Calls(ruleset int) [][3]uintptr {
 	list := [][3]uintptr{{syscall.SYS_PRCTL, prSetNoNewPrivs, 1}, {sysRestrictSelf, uintptr(ruleset)}}
 	for _, c := range &capabilities {
 		if c != netAdmin {
-			list = append(list, [3]uintptr{syscall.SYS_PRCTL, prCapBsetDrop, uintptr(c)})
+			list = append(list, [3]uintptr{syscall.SYS_PRCTL, syscall.PR_CAPBSET_DROP, uintptr(c)})
 		}
 	}
 	return list
