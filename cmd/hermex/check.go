@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -45,7 +44,9 @@ With no manifest in force, check the project's hermex.toml and your own manifest
 			}
 			cli.Warn(cmd.ErrOrStderr(), warnings...)
 			if ok {
-				fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", strings.Join(files, ": ok\n"))
+				for _, file := range files {
+					fmt.Fprintf(cmd.OutOrStdout(), "%s: ok\n", cli.Printable(file))
+				}
 			}
 			return finding(!ok)
 		},

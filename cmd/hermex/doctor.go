@@ -1,6 +1,8 @@
 package main
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
@@ -43,7 +45,8 @@ network only for one that has network.`,
 			facts.add(plain)
 			facts.print()
 
-			ways, open, keysSafe := newTable(cmd), false, true
+			var open []string
+			ways, keysSafe := newTable(cmd), true
 			for _, way := range report.Ways {
 				keysSafe = keysSafe && (way.NoKey || !way.Open && way.Untried == "")
 				switch {
@@ -52,7 +55,7 @@ network only for one that has network.`,
 				case way.Open && way.Unclaimed:
 					ways.add(plain, "open", way.Name, "fix: "+way.Fix)
 				case way.Open:
-					open = true
+					open = append(open, way.Name)
 					ways.add(red, "open", way.Name, "fix: "+way.Fix)
 				default:
 					ways.add(green, "closed", way.Name)
@@ -71,13 +74,13 @@ network only for one that has network.`,
 			if keysSafe {
 				last := newTable(cmd)
 				last.add(plain)
-				if open {
-					last.add(plain, "The status is 1 only because of PATH.")
+				if open != nil {
+					last.add(plain, "The status is 1 only because of "+strings.Join(open, ", ")+".")
 				}
 				last.add(green, "Every way to a key that doctor tries is closed.")
 				last.print()
 			}
-			return finding(open)
+			return finding(open != nil)
 		},
 	}
 	flags.AddPolicy(cmd)

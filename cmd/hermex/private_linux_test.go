@@ -236,6 +236,19 @@ func TestAWrapperHidesTheSecretsOfTheOtherProfiles(t *testing.T) {
 	eachSite(t, func(s *site) {
 		s.sh(`echo canary | tee a >b; printf 'profiles.other.secrets = { A.file = "%s/a", B.file = "%s/b" }' $PWD $PWD >../m.toml`)
 		s.has(`hermex wrap -m ../m.toml -p private --read-only b -o ../w -- sh; ../w -c 'grep -ls canary a b; :'`, "b")
+		s.has(`c=$(mktemp -p /dev/shm); trap 'rm $c' EXIT; echo canary >$c; echo "profiles.other.secrets.C.file = '$c'" >../m.toml
+			hermex wrap -p private -o ../w -- sh; ../w -c "cat $c"
+			hermex wrap -m ../m.toml -p private -o ../w -- sh; ../w -c "grep -s . $c; :"`, "canary")
+	})
+}
+
+func TestAFileNameCannotForgeAWarning(t *testing.T) {
+	eachSite(t, func(s *site) {
+		s.sh(`echo canary >.env`)
+		o := s.under("-p sealed", `f=$(printf '.env.a\nhermex: \033[2J'); echo own >"$f"; while grep -qs own "$f"; do sleep 0.01; done`)
+		if !strings.Contains(o.stderr, ".env.a?hermex: ?[2J appeared beside") || strings.Count(o.stderr, "\n") != 2 {
+			s.Errorf("%q", o.stderr)
+		}
 	})
 }
 

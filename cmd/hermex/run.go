@@ -79,8 +79,8 @@ closed, unless --keep-fd lists them or the child is told of them, as by an
 argument such as /dev/fd/5 or by systemd's LISTEN_FDS.
 
 hermex execs the command and is gone, unless --timeout, --inhibit, --home,
---redact, --network, --secret-hosts, --leftovers end, --leftovers wait or
---runner systemd needs it to stay. --leftovers keep does not make it stay.
+--redact, --watch, --record, --network, --secret-hosts, --leftovers end,
+--leftovers wait or --runner systemd needs it to stay.
 
 The exit status is the command's own, or 124 after a time-out, 125 if hermex
 failed, 126 if the command cannot be run and 127 if it is not found.`,

@@ -73,7 +73,7 @@ func trust(cmd *cobra.Command, dir string) error {
 	if project == nil {
 		return cli.Errorf("name the project's folder; `hermex init hermex.toml` writes a first one", "there is no hermex.toml in %s, or above it in its repository", cli.Word(dir))
 	}
-	out, file := cmd.OutOrStdout(), project.Manifest().File
+	out, file := cmd.OutOrStdout(), cli.Printable(project.Manifest().File)
 	if _, err := io.WriteString(out, describeProject(project)); err != nil {
 		return err
 	}

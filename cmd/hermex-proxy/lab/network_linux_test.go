@@ -321,6 +321,10 @@ func TestLearnFindsTheHosts(t *testing.T) {
 			t.Errorf("learn began with %q", before)
 		}
 	}
+	address := spare.ip.String() + ":80"
+	if o := s.hermex("learn", "--network", "none", "--", "curl", "-s", address); o.status != 1 || strings.Count(o.stderr, "--network "+address) != 1 || strings.Contains(o.stderr, "opening") {
+		t.Errorf("an address: %+v", o)
+	}
 }
 
 func TestDoctorTriesTheWaysOut(t *testing.T) {
@@ -336,7 +340,7 @@ func TestDoctorTriesTheWaysOut(t *testing.T) {
 		if got, status := rows("--network", "listed.test"); !strings.Contains(got, closed) || status != 0 {
 			t.Errorf("with network: %d %s", status, got)
 		}
-		if got, status := rows("--network", "*", "--writable", os.TempDir()+"/hermex-doctor-*/d"); !strings.Contains(got, "open a name that") || !strings.Contains(got, "open a daemon's") || status != 1 {
+		if got, status := rows("--network", "*", "--writable", os.TempDir()+"/hermex-doctor-*/d"); !strings.Contains(got, "open a name that") || !strings.Contains(got, "open a daemon's") || strings.Contains(got, "because of PATH") || status != 1 {
 			t.Errorf("with ways open: %d %s", status, got)
 		}
 	})

@@ -3,9 +3,13 @@ package adopt
 import (
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
 // findHermex returns an absolute path, since a desktop client has a short PATH. It is the hermex
@@ -34,3 +38,14 @@ func hiddenBySealed() (paths []string) {
 	}
 	return paths
 }
+
+// hiddenByPrivate lists the folders that the profile private hides whole, apart from the home.
+var hiddenByPrivate = sync.OnceValue(func() []string {
+	hides := func(profile string) []string {
+		p, _ := new(manifest.Manifest).Resolve([]string{profile}, nil) // it is built in
+		rules, _ := p.Keys()["hide"].([]string)
+		return rules
+	}
+	sealed := hides("sealed")
+	return slices.DeleteFunc(hides("private"), func(rule string) bool { return !strings.HasPrefix(rule, "/") || slices.Contains(sealed, rule) })
+})

@@ -14,9 +14,6 @@ import (
 
 // A private home hides a server's own code along with all else, so its profile has to name that.
 
-// hiddenByPrivate has the folders that the profile private hides whole, apart from the home.
-var hiddenByPrivate = []string{"/home", "/var/home", "/root", "/mnt", "/media", "/run/media", "/tmp", "/var/tmp"}
-
 // showOwnFiles comes after all of a server's writable paths are known, since code in those shows already.
 func (p *Plan) showOwnFiles(a *adoptee) {
 	dir, _ := a.keys["dir"].(string)
@@ -65,7 +62,7 @@ func liesIn(folders []string, path string) bool {
 // mayShow reports whether a path is one that private hides, and that is not all of a place with other programs' keys.
 func (p *Plan) mayShow(path string) bool {
 	resolved := resolve(path)
-	hidden := append([]string{p.store.home, resolve(p.store.home)}, hiddenByPrivate...)
+	hidden := append([]string{p.store.home, resolve(p.store.home)}, hiddenByPrivate()...)
 	stores := resolveAll([]string{p.store.root(), p.store.caches(), p.store.state()})
 	return exists(path) && liesIn(hidden, path) && !slices.Contains(hidden, resolved) &&
 		!p.holdsHome(path) && p.hiderOf(path) != resolved && !liesIn(stores, resolved)

@@ -2,16 +2,12 @@ package cli
 
 import (
 	"errors"
-	"fmt"
-	"hash/fnv"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/spf13/pflag"
 
@@ -97,62 +93,6 @@ func hideOriginals(options *wrapper.Options) error {
 		options.Keys["hide"] = slices.Concat(given, LoadableFiles(p))
 	}
 	return err
-}
-
-// HasPaths reports whether a profile gives its child a mount namespace.
-func HasPaths(p *manifest.Profile) bool {
-	return HasFileRules(p) || HasNetwork(p) || p.Keys()["record"] != nil
-}
-
-// HasFileRules reports whether it sets out to protect files.
-func HasFileRules(p *manifest.Profile) bool {
-	keys := p.Keys()
-	return keys["hide"] != nil || keys["read_only"] != nil || keys["writable"] != nil || HasHosts(p) || strings.HasPrefix(p.Home, "private")
-}
-
-// HasNetwork reports whether a profile gives its child a network of its own.
-func HasNetwork(p *manifest.Profile) bool { return p.Keys()["network"] != nil }
-
-// HasHosts reports whether a secret of a profile has hosts.
-func HasHosts(p *manifest.Profile) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(p.Secrets)), func(s manifest.Source) bool { return s.Hosts != nil })
-}
-
-// LoadableFiles lists the files of a profile that systemd can read on a service's behalf. An env file
-// that a secret takes one name from is not among them, since the service could then read the rest.
-func LoadableFiles(p *manifest.Profile) []string {
-	files := slices.Clone(p.EnvFile)
-	for _, source := range p.Secrets {
-		files = append(files, source.File)
-	}
-	return slices.DeleteFunc(files, func(file string) bool { return !isLoadable(file) })
-}
-
-// isLoadable leaves out what has another meaning for systemd than for the service: a home, a descriptor, its own credentials.
-func isLoadable(file string) bool {
-	return strings.HasPrefix(file, "/") && FitsLoadCredential(file) &&
-		!strings.HasPrefix(file, "/dev/fd/") && file != "/dev/stdin" && !strings.HasPrefix(file, "/proc/") && !strings.HasPrefix(file, "/run/credentials/")
-}
-
-// FitsLoadCredential reports whether that setting can name a file. It has no quotes, and with a
-// space in the path systemd 257 fails to start the service.
-func FitsLoadCredential(file string) bool {
-	return !strings.ContainsFunc(file, func(r rune) bool {
-		return r == '\\' || r == utf8.RuneError || unicode.IsSpace(r) || unicode.IsControl(r)
-	})
-}
-
-// CredentialFor names the credential that holds a file.
-func CredentialFor(file string) string {
-	sum := fnv.New64a()
-	sum.Write([]byte(file))
-	readable := strings.Map(func(r rune) rune {
-		if r == '.' || r == '-' || '0' <= r && r <= '9' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' {
-			return r
-		}
-		return '_'
-	}, filepath.Base(file))
-	return fmt.Sprintf("%s%.40s-%016x", CredentialPrefix, readable, sum.Sum64())
 }
 
 // A step is how one command of a service gets at its credentials, and at what its unit declares.

@@ -28,7 +28,7 @@ func systemctl(ctx context.Context, args ...string) (string, error) {
 	return string(out), err
 }
 
-// Environment returns the manager's, or nil if it does not answer.
+// Environment returns the manager's. It has no variable if that does not answer.
 func Environment(ctx context.Context) []string {
 	out, _ := systemctl(ctx, "show-environment")
 	return strings.Split(out, "\n")

@@ -132,7 +132,7 @@ func (d *draft) auditCredentials(c *command, p *profile) {
 	}
 	d.auditOptional(p)
 	// A declared service would hear this at each apply. For a reload or a stop, the journal says it when it happens.
-	if p.optionalCredentials && (len(p.credentials()) > 0 || d.runsAsUser(c)) && (!d.Declared || c.key == "ExecCondition") {
+	if p.optionalCredentials && (len(p.credentials()) > 0 || !d.asRoot(c)) && (!d.Declared || c.key == "ExecCondition") {
 		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and that step of %s then runs without the secrets that come from them", c.key, cli.Printable(d.names[0]))
 	}
 	for _, name := range p.credentials() {
@@ -170,7 +170,7 @@ func (d *draft) auditFiles(c *command, p *profile) {
 			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
 		case missing:
 			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
-		case !loaded && d.runsAsUser(c) && d.Root.closedToOthers(file, 0o004):
+		case !loaded && !d.asRoot(c) && d.Root.closedToOthers(file, 0o004):
 			d.warn("let that user read it, or have systemd load the secret as a credential, from a file of its own",
 				"the service's user has to read %s, and may be unable to", what)
 		}

@@ -46,20 +46,6 @@ func (d *draft) auditFilters(c *command, p *profile) error {
 	return cli.Errorf("add to [Service] in a drop-in: "+strings.Join(lines, ", "), "the network of profile %s cannot work under this %s", p.name, strings.Join(slices.Compact(keys), " and "))
 }
 
-func (s *service) allowsNamespace(kind string) bool {
-	allowed := true
-	for i, line := range s.list("RestrictNamespaces") {
-		items, inverted := strings.CutPrefix(line.value, "~")
-		switch listed := slices.Contains(strings.Fields(items), kind); {
-		case isOff(line.value), isOn(line.value):
-			allowed = isOff(line.value)
-		case listed || i == 0:
-			allowed = listed != inverted
-		}
-	}
-	return allowed
-}
-
 // forbiddenCalls knows only the groups that units are seen to take away. hermex names any other call when it starts.
 func (s *service) forbiddenCalls() (items []string) {
 	if s.has("SystemCallFilter") && !s.holds("SystemCallFilter", "@mount") {
@@ -97,21 +83,22 @@ func (s *service) deniesBind(protocol string, port int) bool {
 // auditAddresses looks at those inside the network. The hosts' own are not known before they are resolved.
 func (d *draft) auditAddresses(p *profile) error {
 	const madeUp = "198.18.0.0/15"
-	covers := func(key, address string) bool {
-		return slices.ContainsFunc(d.words(key), func(word string) bool {
+	switch {
+	case p.hostPorts() != nil && (d.deniesAddress("127.0.0.1") || d.deniesAddress("198.18.0.2")):
+		return cli.Errorf("empty it with IPAddressDeny= in a drop-in; or add IPAddressAllow=localhost "+madeUp+", with the addresses of the hosts and of this machine's resolver",
+			"IPAddressDeny= keeps the service from the addresses that the network of profile %s makes up for its hosts", p.name)
+	case p.publishes() && d.deniesAddress("127.0.0.1"):
+		return cli.Errorf("add IPAddressAllow=localhost in a drop-in", "IPAddressDeny= keeps every client from the ports that profile %s publishes", p.name)
+	}
+	return nil
+}
+
+func (s *service) deniesAddress(address string) bool {
+	covers := func(key string) bool {
+		return slices.ContainsFunc(s.words(key), func(word string) bool {
 			prefix, _ := netip.ParsePrefix(word) // one that is not valid contains nothing
 			return word == "any" || word == address || word == "localhost" && address == "127.0.0.1" || prefix.Contains(netip.MustParseAddr(address))
 		})
 	}
-	denies := func(address string) bool {
-		return covers("IPAddressDeny", address) && !covers("IPAddressAllow", address)
-	}
-	switch {
-	case p.hostPorts() != nil && (denies("127.0.0.1") || denies("198.18.0.2")):
-		return cli.Errorf("empty it with IPAddressDeny= in a drop-in; or add IPAddressAllow=localhost "+madeUp+", with the addresses of the hosts and of this machine's resolver",
-			"IPAddressDeny= keeps the service from the addresses that the network of profile %s makes up for its hosts", p.name)
-	case p.publishes() && denies("127.0.0.1"):
-		return cli.Errorf("add IPAddressAllow=localhost in a drop-in", "IPAddressDeny= keeps every client from the ports that profile %s publishes", p.name)
-	}
-	return nil
+	return covers("IPAddressDeny") && !covers("IPAddressAllow")
 }

@@ -66,17 +66,6 @@ func (s *service) isBesideMain(step string) bool {
 	return slices.Contains([]string{"ExecStartPost", "ExecReload", "ExecReloadPost", "ExecStop"}, step) && s.value("Type") != "oneshot"
 }
 
-// credentials returns the names and patterns of those that the unit itself asks for.
-func (s *service) credentials() (names []string) {
-	for _, key := range []string{"LoadCredential", "LoadCredentialEncrypted", "SetCredential", "SetCredentialEncrypted", "ImportCredential"} {
-		for _, line := range s.list(key) {
-			name, _, _ := strings.Cut(line.value, ":")
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // getsCredentials reports whether systemd sets up a step's credentials. For the other steps that depends on its version.
 func getsCredentials(step string) bool { return strings.HasPrefix(step, "ExecStart") }
 

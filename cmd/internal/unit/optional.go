@@ -26,13 +26,3 @@ func (d *draft) auditOptional(p *profile) {
 		}
 	}
 }
-
-// insistsOn reports whether nothing starts without a credential.
-func (p *profile) insistsOn(credential string) bool {
-	for _, source := range p.Secrets {
-		if source.Credential == credential && !source.Optional {
-			return true
-		}
-	}
-	return p.StdinCredential == credential
-}

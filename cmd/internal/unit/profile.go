@@ -3,6 +3,8 @@ package unit
 import (
 	"cmp"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -128,3 +130,63 @@ func (d *draft) resolve(args []string) (*profile, error) {
 
 // files lists what hermex reads of the manifest when the service starts.
 func (p *profile) files() []string { return append([]string{p.file}, p.included...) }
+
+// credentials returns the names and patterns of those that the unit itself asks for.
+func (s *service) credentials() (names []string) {
+	for _, key := range []string{"LoadCredential", "LoadCredentialEncrypted", "SetCredential", "SetCredentialEncrypted", "ImportCredential"} {
+		for _, line := range s.list(key) {
+			name, _, _ := strings.Cut(line.value, ":")
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func (p *profile) hasProxy() bool { return cli.HasHosts(p.Profile) || cli.HasNetwork(p.Profile) }
+
+// hostPorts returns the ports of all that the network leads to, sorted. It is nil for nowhere.
+func (p *profile) hostPorts() (ports []int) {
+	add := func(entries []string, bare ...int) {
+		for _, entry := range entries {
+			colon := strings.LastIndexByte(entry, ':')
+			if port, err := strconv.Atoi(entry[colon+1:]); colon >= 0 && err == nil {
+				ports = append(ports, port)
+			} else if entry != "none" {
+				ports = append(ports, bare...)
+			}
+		}
+	}
+	entries, _ := p.Keys()["network"].([]string)
+	add(entries, 80, 443)
+	for _, source := range p.Secrets {
+		add(source.Hosts, 443)
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports)
+}
+
+func (p *profile) publishes() bool { return p.Keys()["publish"] != nil }
+
+// published returns the ports that publish lists by number, sorted.
+func (p *profile) published() []int {
+	ports, _ := p.Keys()["publish"].([]int)
+	words, _ := p.Keys()["publish"].([]string) // beside "all"
+	for _, word := range words {
+		if port, err := strconv.Atoi(word); err == nil {
+			ports = append(ports, port)
+		}
+	}
+	return ports
+}
+
+// insistsOn reports whether nothing starts without a credential.
+func (p *profile) insistsOn(credential string) bool {
+	for _, source := range p.Secrets {
+		if source.Credential == credential && !source.Optional {
+			return true
+		}
+	}
+	return p.StdinCredential == credential
+}
+
+func (p *profile) records() bool { return p.Keys()["record"] != nil }

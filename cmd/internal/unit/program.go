@@ -62,5 +62,5 @@ func checkListed(c *command, p *profile) error {
 	if !known || len(p.Commands) == 0 || slices.ContainsFunc(p.Commands, func(listed string) bool { return path.Base(listed) == name }) {
 		return nil
 	}
-	return cli.Errorf("add it to the profile's commands", "%v: %s is not among the commands of profile %s", c.setting, cli.Word(name), p.Name)
+	return cli.Errorf("add it to the profile's commands", "%v: %s is not among the commands of profile %s", c.setting, cli.Word(name), p.name)
 }

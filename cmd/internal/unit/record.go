@@ -9,8 +9,6 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
-func (p *profile) records() bool { return p.Keys()["record"] != nil }
-
 // auditRecord looks for what keeps a step from writing the profile's record. Nothing would start then.
 func (d *draft) auditRecord(c *command, p *profile) {
 	if !p.records() || d.user {
@@ -55,23 +53,4 @@ func (d *draft) recordFolder(c *command, p *profile) (folder string, named bool)
 		return path.Join(state, "hermex/records"), false
 	}
 	return path.Join(home, ".local/state/hermex/records"), false
-}
-
-// closes returns the key that keeps the service from leaving a file in a folder, or "".
-func (s *service) closes(folder string) string {
-	open := depth(slices.Concat(s.writtenFolders(), s.bound("BindPaths")), folder)
-	switch hider := s.hides(folder); {
-	case hider != "" && (hider != "TemporaryFileSystem" || depth(s.words(hider), folder) > open):
-		return hider
-	case depth(s.words("ReadOnlyPaths"), folder) > open:
-		return "ReadOnlyPaths"
-	case open > 0:
-	case s.has("DynamicUser"):
-		return "DynamicUser"
-	case s.has("ProtectHome") && depth([]string{"/home", "/root", "/run/user"}, folder) > 0:
-		return "ProtectHome"
-	case s.value("ProtectSystem") == "strict", s.value("ProtectSystem") == "full" && cli.Within("/etc", folder), s.has("ProtectSystem") && cli.Within("/usr", folder):
-		return "ProtectSystem"
-	}
-	return ""
 }

@@ -2,7 +2,6 @@ package unit
 
 import (
 	"math"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -108,51 +107,3 @@ func softLimit(value string) float64 {
 	}
 	return number
 }
-
-// bound returns the places at which a key such as BindPaths mounts something.
-func (s *service) bound(key string) (targets []string) {
-	for _, bind := range s.words(key) {
-		parts := strings.Split(bind, ":")
-		targets = append(targets, parts[min(1, len(parts)-1)])
-	}
-	return targets
-}
-
-// hides returns the key that takes a file out of the service's sight, or "".
-func (s *service) hides(file string) string {
-	shown := slices.Concat(s.bound("BindPaths"), s.bound("BindReadOnlyPaths"))
-	if depth(s.words("InaccessiblePaths"), file) > 0 {
-		return "InaccessiblePaths"
-	}
-	hidden, temporary := s.words("TemporaryFileSystem"), []string{"/tmp", "/var/tmp"}
-	switch visible := depth(shown, file); {
-	case depth(hidden, file) > visible:
-		return "TemporaryFileSystem"
-	case s.has("ProtectHome") && s.value("ProtectHome") != "read-only" && depth([]string{"/home", "/root", "/run/user"}, file) > visible:
-		return "ProtectHome"
-	case s.has("PrivateTmp") && depth(temporary, file) > visible:
-		return "PrivateTmp"
-	case s.has("DynamicUser") && depth(temporary, file) > visible:
-		return "DynamicUser"
-	}
-	return ""
-}
-
-// depth returns the length of the longest of the paths that is the file or lies above it, or 0.
-func depth(paths []string, file string) (longest int) {
-	for _, above := range paths {
-		above, _, _ = strings.Cut(strings.TrimLeft(above, "-+"), ":")
-		if above != "" && file != "" && cli.Within(above, file) {
-			longest = max(longest, len(path.Clean(above)))
-		}
-	}
-	return longest
-}
-
-// switchesUser reports whether the service's programs run as another user than root.
-func (s *service) switchesUser() bool {
-	return !s.user && (s.has("DynamicUser") || s.has("User") && s.value("User") != "root")
-}
-
-// runsAsUser is switchesUser for one step, whose prefix may keep it root.
-func (s *service) runsAsUser(c *command) bool { return s.switchesUser() && !c.has("+") && !c.has("!") }

@@ -2,21 +2,14 @@ package unit
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
 // auditSandbox looks for hardening that forbids what the profile asks for. The prefix + lifts most of it.
 func (d *draft) auditSandbox(c *command, p *profile) error {
-	covers := func(key string, names ...string) bool {
-		return slices.ContainsFunc(d.words(key), func(word string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return strings.HasPrefix(word, name) })
-		})
-	}
-	loopback := []string{"any", "localhost", "0.0.0.0/0", "127."}
 	viaLoopback := cli.HasHosts(p.Profile) && !cli.HasNetwork(p.Profile) // auditNetwork has the other proxy
-	if viaLoopback && covers("IPAddressDeny", loopback...) && !covers("IPAddressAllow", loopback...) {
+	if viaLoopback && d.deniesAddress("127.0.0.1") {
 		d.doom("add IPAddressAllow=localhost, and the addresses of the secret's hosts", "IPAddressDeny= keeps the service from the proxy of profile %s, so its requests hang", p.name)
 	}
 	if viaLoopback && d.value("RestrictAddressFamilies") != "" && !d.holds("RestrictAddressFamilies", "AF_INET") {
@@ -38,7 +31,7 @@ func (d *draft) auditSandbox(c *command, p *profile) error {
 	}
 	switch hasPaths := cli.HasPaths(p.Profile); {
 	case cli.HasNetwork(p.Profile): // auditFilters has these
-	case hasPaths && isOn(d.value("RestrictNamespaces")):
+	case hasPaths && (!d.allowsNamespace("mnt") || !d.allowsNamespace("user") && (d.user || !d.asRoot(c) || d.bounds(sysAdmin))):
 		fix := "RestrictNamespaces=user mnt"
 		if d.has("SystemCallFilter") && !d.holds("SystemCallFilter", "@mount") {
 			fix += " and SystemCallFilter=@mount @sandbox"
@@ -96,48 +89,8 @@ func (d *draft) auditCapabilities(c *command, p *profile) error {
 	return nil
 }
 
-// asRoot is true of every step of a user's service too. The prefix !! has no effect on today's kernels.
-func (s *service) asRoot(c *command) bool {
-	return !s.switchesUser() || c.has("+") || c.has("!") && !c.has("!!")
-}
-
-// bounds reports whether the unit takes a capability away. Unlike other lists, this one means something when it is empty.
-func (s *service) bounds(capability string) bool {
-	return !s.holds("CapabilityBoundingSet", capability) &&
-		slices.ContainsFunc(s.settings, func(line setting) bool { return line.section == "Service" && line.key == "CapabilityBoundingSet" })
-}
-
 // lendsSysAdmin reports whether the unit gives hermex that capability for a profile's paths. The
 // shield then has to stay up, or the program would get it once the profile loses its paths.
 func (d *draft) lendsSysAdmin(p *profile) bool {
 	return cli.HasPaths(p.Profile) && p.Shield != "off" && (d.holds("AmbientCapabilities", sysAdmin) || d.lastSays("CapabilityBoundingSet", sysAdmin) == added)
-}
-
-// A verdict is what the lines of a list say of an item. A line that starts with ~ takes its items away.
-type verdict int
-
-const (
-	unlisted verdict = iota
-	added
-	removed
-)
-
-func (s *service) lastSays(key string, names ...string) (v verdict) {
-	for _, line := range s.list(key) {
-		items, inverted := strings.CutPrefix(line.value, "~")
-		if slices.ContainsFunc(strings.Fields(items), func(item string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, item) })
-		}) {
-			if v = added; inverted {
-				v = removed
-			}
-		}
-	}
-	return v
-}
-
-// holds reports whether a set, such as one of capabilities, has an item. It starts out full if its first line has a ~.
-func (s *service) holds(key, item string) bool {
-	v := s.lastSays(key, item)
-	return v == added || v == unlisted && len(s.list(key)) > 0 && strings.HasPrefix(s.list(key)[0].value, "~")
 }

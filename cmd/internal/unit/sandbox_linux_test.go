@@ -50,6 +50,8 @@ func TestHardeningThatAProfileClashesWith(t *testing.T) {
 		{"IPAddressDeny=any", hide, ""},
 		{"IPAddressDeny=any", hosts, "IPAddressDeny= keeps"},
 		{"IPAddressDeny=any\nIPAddressAllow=localhost", hosts, ""},
+		{"IPAddressDeny=any\nIPAddressAllow=127.0.0.53", hosts, "IPAddressDeny= keeps"},
+		{"RestrictNamespaces=~user", hide, ""},
 	} {
 		_, got := wrap(t, "a", map[string]string{
 			"a.service": quiet + c.unit + "\nExecStart=/bin/sh", "m.toml": "[profiles.default]\nallow = ['HOME', 'USER', 'LOGNAME', 'TMPDIR']\n" + c.profile,

@@ -96,7 +96,8 @@ func (s setting) isStep() bool { return s.section == "Service" && slices.Contain
 // isFromHermex reports whether an earlier run wrote the setting, so that this run's drop-in takes its place.
 func (s setting) isFromHermex() bool {
 	return (s.generated || filepath.Base(s.file) == DropInName) &&
-		(s.isStep() || s.key == "SyslogIdentifier" || s.key == "ExecPaths" || (s.key == "LoadCredential" || s.key == "SetCredential") && strings.HasPrefix(s.value, cli.CredentialPrefix))
+		(s.isStep() || s.key == "SyslogIdentifier" || s.key == "ExecPaths" || (s.key == "RootDirectory" || s.key == "RootImage") && s.value == "" ||
+			(s.key == "LoadCredential" || s.key == "SetCredential") && strings.HasPrefix(s.value, cli.CredentialPrefix))
 }
 
 // assignments returns those of a key since the last empty one, which resets it.

@@ -161,7 +161,7 @@ func (d *draft) wrapAll() error {
 	if err := cmp.Or(d.checkLines(), checkKind(), d.checkRoom(d.Launcher, given.files())); err != nil {
 		return err
 	}
-	d.warnOfSetUp(given)
+	d.auditSetUp(given)
 	for i := range d.commands {
 		c := &d.commands[i]
 		if i == 0 || d.commands[i-1].key != c.key {
@@ -249,7 +249,7 @@ func isFromNix(file string) bool {
 	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return strings.Index(name, "-") == 32 })
 }
 
-func (d *draft) warnOfSetUp(given *profile) {
+func (d *draft) auditSetUp(given *profile) {
 	for _, file := range d.earlier {
 		switch {
 		case isGenerated(file) && !d.Declared:

@@ -128,6 +128,8 @@ func TestWhatIsRefused(t *testing.T) {
 		{"Type=forking\nExecStart=/a", "profiles.default.secrets.A = { file = '/key', hosts = ['example.org'] }", "Type=forking cannot go with the hosts"},
 		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.secrets.A = { file = '/key', hosts = ['example.org'] }", "RestrictNamespaces="},
 		{"RestrictNamespaces=yes\nExecStart=/a", "profiles.default.hide = ['/srv']", "RestrictNamespaces="},
+		{"RestrictNamespaces=~mnt\nExecStart=/a", "profiles.default.hide = ['/srv']", "RestrictNamespaces="},
+		{"RestrictNamespaces=mnt\nUser=a\nExecStart=/a", "profiles.default.hide = ['/srv']", "RestrictNamespaces="},
 		{"KillMode=process\nExecStart=/a", "profiles.default.home = 'scratch'", "KillMode=process lets"},
 		{"BusName=org.example.A\nExecStart=/a", "profiles.default.use = ['sealed']", "needs the system bus"},
 		{"Type=notify\nExecStart=/a", "profiles.default.hide = ['/run']", "needs systemd's socket"},

@@ -17,6 +17,9 @@ outgrows() {
   ran_wrapped other
   status_is demo broken
   has "the reason" "$(jq -r .reason <<<"$entry")" "${1%%=*}="
+  if hermex services apply; then
+    echo "apply has accepted it" && return 1
+  fi
 
   rm /etc/systemd/system/demo.service.d/later.conf
   systemctl daemon-reload
