@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -9,6 +10,7 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/cmd/internal/services"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
 // A launcher is the flags of run, which explain takes too.
@@ -42,6 +44,7 @@ func (l *launcher) request(args []string, untrusted map[string]string) wrapper.R
 func (l *launcher) run(args []string) error {
 	w, err := l.flags.Open()
 	if err == nil {
+		warnOfBareAgent(w, args)
 		err = l.flags.AdviseStep(w, w.Exec(l.request(args, w.Untrusted)))
 	}
 	if second := l.flags.WithoutSources(w); second != nil && cli.AsError(err).Status == cli.Failed {
@@ -52,6 +55,17 @@ func (l *launcher) run(args []string) error {
 		return l.runUnwrapped(args, cli.AsError(err))
 	}
 	return err
+}
+
+// warnOfBareAgent is for `hermex run claude -p hi`, whose -p is not hermex's.
+func warnOfBareAgent(w cli.Opened, args []string) {
+	if len(args) == 0 || len(w.Options.Profiles) > 0 || manifest.Summary(filepath.Base(args[0])) == "" {
+		return
+	}
+	name := filepath.Base(args[0])
+	if own, err := new(manifest.Manifest).Resolve([]string{name}, nil); err == nil && cli.HasNetwork(own) && !cli.HasPaths(w.Profile()) {
+		cli.Warn(os.Stderr, cli.Errorf("put -p "+name+" before the command, or -p strict if this is meant", "no profile is named, so %s has all your files and the whole network", name))
+	}
 }
 
 // runUnwrapped is for a step of a service that has required = false, and that hermex could not start.

@@ -51,7 +51,7 @@ func reason(err error) string {
 		err = op.Err
 	}
 	if errors.As(err, &dns) {
-		return dns.Err
+		return strings.TrimSpace(dns.Err[strings.LastIndexByte(dns.Err, ':')+1:]) // before that stands each query's own port
 	}
 	return err.Error()
 }

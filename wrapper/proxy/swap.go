@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
 // notForKeys are the headers that never get a real value, because servers log, keep or repeat them,
@@ -24,10 +26,14 @@ func takesKeys(name string) bool {
 
 // swap puts real values in the place of stand-ins, and returns the names of those that it has used.
 func swap(header http.Header, secrets []secret) (used []string) {
-	replace := func(text string) string {
+	replace := func(name, text string) string {
 		for _, s := range secrets {
-			if strings.Contains(text, s.StandIn) {
-				text, used = strings.ReplaceAll(text, s.StandIn, string(s.Value)), append(used, s.Name)
+			standIn := s.StandIn
+			if last := text[strings.LastIndexAny(text, " :")+1:]; s.Seed != "" && last != standIn && isForKey(name) && standin.IsEarlier(last, s.Seed) {
+				standIn = last
+			}
+			if strings.Contains(text, standIn) {
+				text, used = strings.ReplaceAll(text, standIn, string(s.Value)), append(used, s.Name)
 			}
 		}
 		return text
@@ -37,7 +43,7 @@ func swap(header http.Header, secrets []secret) (used []string) {
 			continue
 		}
 		for i, value := range values {
-			values[i] = replace(value)
+			values[i] = replace(name, value)
 			scheme, encoded, _ := strings.Cut(value, " ")
 			if values[i] != value || !strings.EqualFold(scheme, "Basic") {
 				continue
@@ -46,7 +52,7 @@ func swap(header http.Header, secrets []secret) (used []string) {
 			if err != nil {
 				continue
 			}
-			if swapped := replace(string(login)); swapped != string(login) {
+			if swapped := replace(name, string(login)); swapped != string(login) {
 				values[i] = scheme + " " + base64.StdEncoding.EncodeToString([]byte(swapped))
 			}
 		}
@@ -76,16 +82,17 @@ func whyNoValue(r *http.Request, secrets []secret) *problem {
 	return newProblem("git always asks once without; any other client has to send the variable's value in a header", "no login was sent")
 }
 
+func isForKey(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc([]string{"auth", "token", "key", "secret", "passw"}, func(word string) bool { return strings.Contains(name, word) })
+}
+
 // hasLogin goes by the names of the headers and the query's parameters.
 func hasLogin(r *http.Request) bool {
-	forKey := func(name string) bool {
-		name = strings.ToLower(name)
-		return slices.ContainsFunc([]string{"auth", "token", "key", "secret", "passw"}, func(word string) bool { return strings.Contains(name, word) })
-	}
 	for name := range r.Header {
-		if name == "Cookie" || takesKeys(name) && forKey(name) {
+		if name == "Cookie" || takesKeys(name) && isForKey(name) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Keys(r.URL.Query())), forKey)
+	return slices.ContainsFunc(slices.Collect(maps.Keys(r.URL.Query())), isForKey)
 }

@@ -239,7 +239,7 @@ func TestAHostThatIsAddedCountsInARunningLaunch(t *testing.T) {
 	testkit.Eventually(t, "a port and an address", func() bool { return sh.do("curl "+second.at(81)+" "+first.ip.String()) == "welcome\nwelcome" })
 	save("included.toml", "https://"+first.name)
 	check("unknown welcome", first.name, second.name)
-	if said := sh.end(); !strings.Contains(said, "the network stays as it is") || !strings.Contains(said, "is a URL, not a host") {
+	if said := sh.end(); !strings.Contains(said, "the network stays as it is") || !strings.Contains(said, "is a URL, not a host") || strings.Contains(said, second.at(81)) {
 		t.Errorf("hermex said %q", said)
 	}
 }

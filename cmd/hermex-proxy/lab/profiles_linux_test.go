@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -40,6 +41,38 @@ func TestEachAgentsProfileGivesALastingStandInOrNothing(t *testing.T) {
 				t.Errorf("with the user's own of that name: %+v", o)
 			}
 		})
+	}
+}
+
+func TestASavedStandInOutlastsItsKey(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	h := newHost(t, "api").serve(443, func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		fmt.Fprint(w, digest(strings.NewReader(r.Header.Get("X-Api-Key")+password)))
+	})
+	flags, environ := "-p private --secret K=env:K --secret-hosts K="+h.name, s.environ
+	for _, key := range []string{"sk-proj-madeUp0123456789abcdef", "sk-proj-shorter0123456A", "sk-proj-made_Up-123456789abcde", "sk-proj-Longer0123456789abcdef0123456789"} {
+		s.environ = append(slices.Clip(environ), "K="+key)
+		o := s.run(flags, `test -e ~/saved || echo $K >~/saved; for k in $(cat ~/saved) $K; do curl -sS -H "X-Api-Key: $k" https://`+h.name+`; curl -sS -u me:$k https://`+h.name+`; done`)
+		if want := strings.Repeat(digest(strings.NewReader(key)), 4); o.stdout != want {
+			t.Errorf("%s: %+v", key, o)
+		}
+	}
+}
+
+func TestTheUsualSlipsWithAnAgentGetAHint(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "ANTHROPIC_BASE_URL=https://gateway.test")
+	s.prepare(`ln -s /bin/true claude; mkdir -p ~/.claude/skills ~/dotfiles; echo linked >~/dotfiles/skill; ln -s ~/dotfiles/skill ~/.claude/skills/`)
+	if o := s.run("-p claude", "curl -s $ANTHROPIC_BASE_URL"); !strings.Contains(o.stderr, "ANTHROPIC_BASE_URL needs the key too") || !strings.Contains(o.stderr, " --read-only '~/.claude/skills/*'") {
+		t.Errorf("a gateway, and a linked skill: %+v", o)
+	}
+	if o := s.run("-p claude --read-only ~/.claude/skills --read-only ~/.claude/skills/*", "cat ~/.claude/skills/skill"); o != (outcome{stdout: "linked\n"}) {
+		t.Errorf("with those flags: %+v", o)
+	}
+	if bare, meant := s.hermex("run", "./claude", "-p", "hi"), s.hermex("run", "-p", "strict", "./claude"); !strings.Contains(bare.stderr, "put -p claude before") || meant != (outcome{}) {
+		t.Errorf("without a profile: %+v, and under strict: %+v", bare, meant)
 	}
 }
 

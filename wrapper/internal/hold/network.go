@@ -19,6 +19,8 @@ type NetworkNeeds struct {
 	// Unasked has patterns for the hosts that the Agent asks for by itself. Their refusal is no reason to add them.
 	Agent   string
 	Unasked []string
+	// Gateway is a variable that sends the Agent to another host than its vendor's, or "".
+	Gateway string
 }
 
 // A Network is one launch's use of a network.

@@ -138,6 +138,17 @@ func (n *network) update(change func()) <-chan struct{} {
 	return taken
 }
 
+// hasNow returns the test for a refused entry that has been added since. A step in another's network has no n.
+func (n *network) hasNow() func(entry string) bool {
+	var added []string
+	if n != nil {
+		n.sending.Lock()
+		defer n.sending.Unlock()
+		added = n.order.Network.Hosts
+	}
+	return func(entry string) bool { return slices.Contains(added, entry) }
+}
+
 // await fails only if ctx ends. A proxy that has gone has been warned of.
 func (n *network) await(ctx context.Context, taken <-chan struct{}) error {
 	select {

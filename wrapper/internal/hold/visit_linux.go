@@ -150,13 +150,14 @@ func refusal(entries ...string) *fault.Error {
 
 func (v *visit) Leave() (refused []string, warnings fault.Warnings) {
 	_ = v.depart() // the release returns the error
+	listed := v.network.hasNow()
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.needs.Live {
 		return slices.Clone(v.refused), nil
 	}
 	var unasked, others []string
-	for _, entry := range v.refused {
+	for _, entry := range slices.DeleteFunc(slices.Clone(v.refused), listed) {
 		if slices.ContainsFunc(v.needs.Unasked, func(pattern string) bool { return wildcard.Match(pattern, entry) }) {
 			unasked = append(unasked, entry)
 		} else {
@@ -168,7 +169,10 @@ func (v *visit) Leave() (refused []string, warnings fault.Warnings) {
 			strings.Join(unasked, ", "), v.needs.Agent)
 	}
 	if others != nil {
-		warnings = append(warnings, refusal(others...))
+		warning := refusal(others...)
+		if warnings = append(warnings, warning); v.needs.Gateway != "" {
+			warning.Hint += "; the host of " + v.needs.Gateway + " needs the key too, so give that one as --secret-hosts NAME=HOST"
+		}
 	}
 	if v.more {
 		warnings = append(warnings, tooMany())

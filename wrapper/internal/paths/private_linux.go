@@ -97,7 +97,7 @@ func (s *survey) turnRound(workspace string) error {
 	for i, folder := range s.Homes {
 		r := &rule{Rule: Rule{Pattern: "~", State: Hidden, BuiltIn: true}, about: "the account's home", rank: showing - 1, veils: true, fixed: true}
 		if i == 0 {
-			r.own, r.source, r.about, r.rank = true, s.Home, "the private home takes its place", showing
+			r.own, r.source, r.about, r.rank = true, s.Home, "the private home in its place", showing
 		}
 		s.add(r, folder)
 	}

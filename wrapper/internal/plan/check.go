@@ -99,7 +99,9 @@ func (c Checked) Needs(values source.Values) (n hold.Needs) {
 			n.Files = append(n.Files, hold.File{Name: name, Content: values.ForChild(name), Origin: ownFile(c.in.Set, s)})
 		}
 		if s.Hosts != nil && c.proxy.folder != "" {
-			n.Order.Secrets = append(n.Order.Secrets, standin.Secret{Name: name, Value: []byte(values.Secret(name)), StandIn: values.ForChild(name), Hosts: s.Hosts})
+			n.Order.Secrets = append(n.Order.Secrets, standin.Secret{
+				Name: name, Value: []byte(values.Secret(name)), StandIn: values.ForChild(name), Seed: source.Seed(p, name), Hosts: s.Hosts,
+			})
 		}
 	}
 	return n

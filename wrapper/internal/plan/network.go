@@ -78,6 +78,11 @@ func networkNeeds(in Input) (*standin.Network, hold.NetworkNeeds) {
 	needs.Live = len(in.Way.Streams) > 0 && (isService || in.Way.Journal)
 	agent := profile.AgentOf(p)
 	needs.Agent, needs.Unasked = agent.Name, agent.Unasked
+	for _, rule := range p.Allow {
+		if agent.Name != "" && strings.HasSuffix(rule.Pattern, "_BASE_URL") && environ.Get(in.Environ, rule.Pattern) != "" {
+			needs.Gateway = rule.Pattern
+		}
+	}
 	if rereader := profile.NewRereader(in.Manifest, p, in.Environ); rereader != nil {
 		needs.Reread = rereader.Network
 	}

@@ -141,13 +141,17 @@ func (f *fetcher) readSecret(name string, s profile.Source) (err error) {
 	}
 	f.secrets[name] = secret
 	if err = checkSecret(name, secret, s.AsFile); err == nil && s.Hosts != nil {
-		seed := profile.PrivateHome(f.set.Profile) // a program may save it there
-		if seed != "" {
-			seed += "/" + name
-		}
-		f.standIns[name], err = standin.Make(asVariable(secret), seed)
+		f.standIns[name], err = standin.Make(asVariable(secret), Seed(f.set.Profile, name))
 	}
 	return err
+}
+
+// Seed is that of a secret's stand-in. It is "" unless there is a private home, in which a program may save that.
+func Seed(p *profile.Profile, name string) string {
+	if home := profile.PrivateHome(p); home != "" {
+		return home + "/" + name
+	}
+	return ""
 }
 
 func checkSecret(name, secret string, asFile bool) error {

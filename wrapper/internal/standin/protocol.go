@@ -39,6 +39,7 @@ type Secret struct {
 	Name    string
 	Value   []byte
 	StandIn string
+	Seed    string   // of a stand-in that lasts
 	Hosts   []string // for the first order's CA, they can also come without a value
 }
 

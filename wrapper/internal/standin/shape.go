@@ -18,7 +18,16 @@ const fewestRandom = 8
 // that only says who issued the value stays, since programs check it.
 //
 // The text is random, or with a seed always the same for values of one shape. Programs have stored those, so they never change.
-func Make(value, seed string) (string, error) {
+func Make(value, seed string) (string, error) { return draw(value, seed, value) }
+
+// IsEarlier reports whether text is what Make has given with that seed, for a value of any shape.
+// A program that has saved it can so go on after the key has been replaced.
+func IsEarlier(text, seed string) bool {
+	again, err := draw(text, seed, "")
+	return err == nil && again == text
+}
+
+func draw(value, seed, avoid string) (string, error) {
 	if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' || r == 0x7f }) || strings.TrimSpace(value) != value {
 		return "", fault.New("make it one line with nothing around it, or do without hosts",
 			"it holds a line break or a control character, or has a space at an end, so it cannot go into a header")
@@ -39,7 +48,7 @@ func Make(value, seed string) (string, error) {
 	if seed != "" {
 		random = rand.NewChaCha8(sha256.Sum256([]byte(seed))).Uint64
 	}
-	for string(standIn) == value {
+	for first := true; first || string(standIn) == avoid; first = false {
 		for _, i := range places {
 			standIn[i] = alphabet[random()%uint64(len(alphabet))]
 		}
