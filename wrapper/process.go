@@ -47,6 +47,12 @@ func asErrors(warnings fault.Warnings) (list []error) {
 	return list
 }
 
+// NetworkWarnings returns those of the Result as they stand now, for a child that runs for long.
+func (p *Process) NetworkWarnings() []error {
+	_, warnings := p.process.NetworkReport()
+	return asErrors(warnings)
+}
+
 // Done is closed when Wait would return at once.
 func (p *Process) Done() <-chan struct{} { return p.process.Done() }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -26,6 +27,8 @@ type job struct {
 	process  atomic.Pointer[wrapper.Process] // nil once it has ended, since it holds the request
 	done     chan struct{}
 	reported atomic.Bool // a result has told of its end
+
+	warned sync.Map // the warnings of its network that a result has had
 
 	// These are read after done.
 	result *wrapper.Result
@@ -114,6 +117,17 @@ func (j *job) over() bool {
 func (j *job) stop() {
 	if process := j.process.Load(); process != nil {
 		process.Stop()
+	}
+}
+
+// warnOfNetwork adds what is new.
+func (j *job) warnOfNetwork(out *output) {
+	if process := j.process.Load(); process != nil {
+		for _, warning := range process.NetworkWarnings() {
+			if _, told := j.warned.LoadOrStore(warning.Error(), true); !told {
+				out.warn(warning.Error())
+			}
+		}
 	}
 }
 

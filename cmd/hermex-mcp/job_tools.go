@@ -111,6 +111,9 @@ func (s *service) report(ctx context.Context, j *job) (*output, error) {
 	running := !j.over()
 	out := j.streams.take(!running)
 	out.Job, out.Running, out.Shielded = j.id, &running, s.plan.Shield == "on"
+	if running {
+		j.warnOfNetwork(out)
+	}
 	switch {
 	case running && headless:
 		out.warn("the command has exited, and the job lasts as long as what it has left running (hint: job_stop ends that)")

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
+	"github.com/hermex-dev/hermex/wrapper/internal/hosts"
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
@@ -41,7 +42,11 @@ func explain(host string, err error) *problem {
 }
 
 func unreachable(address string, err error) *problem {
-	return newProblem("check the name and the network; behind a proxy, hermex itself needs HTTPS_PROXY", "cannot reach %s: %v", address, reason(err))
+	hint := "check the name and the network; behind a proxy, hermex itself needs HTTPS_PROXY"
+	if strings.HasPrefix(address, hosts.Localhost+":") {
+		hint = "start its server on this machine, outside hermex"
+	}
+	return newProblem(hint, "cannot reach %s: %v", address, reason(err))
 }
 
 // reason leaves out the addresses that an error of package net has, since one may come from a variable.

@@ -226,7 +226,7 @@ func judge(t target, match hosts.Match, ip netip.Addr) error {
 	case reach == hosts.Public, match == hosts.Exact && (reach == hosts.Private || reach == hosts.Loopback && gateway.IsLoopbackByFile(t.Host)):
 		return nil
 	case reach == hosts.Private:
-		hint = `a wildcard leads only to public ones; if that is meant, add network = ["` + t.Entry() + `"]`
+		hint = `a wildcard leads only to public ones, and not to those of this machine; if that is meant, add network = ["` + t.Entry() + `"]`
 	case reach == hosts.Loopback:
 		hint = `if that is meant, add network = ["localhost:` + strconv.Itoa(int(t.Port)) + `"], and have the child use that name`
 	}

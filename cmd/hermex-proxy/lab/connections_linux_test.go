@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -145,6 +146,40 @@ func TestAnIdleConnectionStays(t *testing.T) {
 	t.Parallel()
 	if o := <-done; o != (outcome{stdout: "abab"}) {
 		t.Errorf("got %+v", o)
+	}
+}
+
+// Both hosts leave more than the kernel's buffers hold for a while, and one of them for good.
+func TestWhatTheChildHasSentArrivesAfterItsEnd(t *testing.T) {
+	if !testkit.Thorough() {
+		t.Skip("it waits for 30 seconds, and runs where CI is set")
+	}
+	const size = 5 << 20
+	s, ended, got := newSite(t), make(chan struct{}), make(chan string, 1)
+	sink := func(wait func()) func(*net.TCPConn) {
+		return func(conn *net.TCPConn) {
+			wait()
+			n, err := io.Copy(io.Discard, conn)
+			got <- fmt.Sprint(n == size, errors.Is(err, syscall.ECONNRESET))
+		}
+	}
+	h := newHost(t, "slow").serveTCP(1, sink(func() { time.Sleep(8 * time.Second) })).serveTCP(2, sink(func() { <-ended }))
+	send := func(port int) <-chan outcome {
+		cmd, done := s.command("hermex", "run", "--network", h.at(port), "bash", "-c", fmt.Sprintf("head -c %d /dev/zero >/dev/tcp/%s/%d", size, h.name, port)), make(chan outcome, 1)
+		go func() { done <- outcomeOf(cmd) }()
+		return done
+	}
+	slow, stalled := send(1), send(2)
+	t.Parallel()
+	if o, arrived := <-slow, <-got; o != (outcome{}) || arrived != "true false" {
+		t.Errorf("a slow host: %+v; whole, reset: %s", o, arrived)
+	}
+	o := <-stalled
+	if close(ended); !strings.Contains(o.stderr, "may be lost") {
+		t.Errorf("a stalled host: %+v", o)
+	}
+	if arrived := <-got; arrived != "false true" {
+		t.Errorf("a stalled host: whole, reset: %s", arrived)
 	}
 }
 

@@ -74,6 +74,9 @@ func TestTheCallsAndJobsOfAServerShareOneNetwork(t *testing.T) {
 		if out := call("exec", keys{"sh": "true"}); out["warning"] != nil {
 			t.Errorf("the next call: %v", out)
 		}
+		if first, second := call("job_read", keys{"job": job, "wait_seconds": 0}), call("job_read", keys{"job": job, "wait_seconds": 0}); !strings.Contains(fmt.Sprint(first["warning"]), "refused unlisted.test") || second["warning"] != nil {
+			t.Errorf("the job while it runs: %v, and then %v", first, second)
+		}
 		// The job's stand-in has outlived those of the calls.
 		output := fmt.Sprint(call("job_write", keys{"job": job, "text": "\n"}))
 		testkit.Eventually(t, "the job's request", func() bool {

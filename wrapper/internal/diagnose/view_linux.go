@@ -40,7 +40,7 @@ func NoNamespace(user, network bool, err error) *fault.Error {
 			"%sroot has neither CAP_SYS_ADMIN nor CAP_SETFCAP, and needs one of them for a namespace", cannot).Because(err)
 	case filter.Active():
 		return fault.New("a unit needs RestrictNamespaces="+kinds+" and @mount in its SystemCallFilter=, and a container a seccomp profile that allows user namespaces; "+
-			"inside a launch that hides paths, no other can", "%sa system call filter forbids namespaces or mounts", cannot).Because(err)
+			"inside a launch that hides paths, that one needs --nested", "%sa system call filter forbids namespaces or mounts", cannot).Because(err)
 	case err == nil:
 		return fault.New("`hermex explain` with the same flags gives the cause", "%sthis host refuses the namespace", cannot)
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -9,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 // A Conn is a connection that a listener of the gateway has accepted. Unless it is joined or handed over, it ends with a reset.
@@ -64,10 +67,13 @@ func (c *Conn) Join(server net.Conn, vet func() ([]byte, error)) { c.join(c.TCPC
 func (c *Conn) join(child, other net.Conn, vet func() ([]byte, error)) {
 	defer child.Close()
 	defer other.Close()
+	if tcp, ok := other.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0) // an upload that is cut off must not seem whole
+	}
 	received := make(chan struct{})
 	go func() {
 		defer close(received)
-		flow(child, other, func() {})
+		flow(child, other, func(int64) {})
 	}()
 	var start []byte
 	var err error
@@ -78,10 +84,31 @@ func (c *Conn) join(child, other net.Conn, vet func() ([]byte, error)) {
 		reset(other)
 		reset(child)
 	} else if _, err = other.Write(start); err == nil {
-		flow(other, child, func() { c.traffic.moved.Add(1) })
+		c.send(other, child)
 	}
 	c.sent()
 	<-received
+}
+
+// send passes on what the child sends. Once that has ended, the kernel gives up on a host that takes nothing for a while.
+func (c *Conn) send(other, child net.Conn) {
+	const stall = 30 * time.Second
+	t := c.traffic
+	giveUpAfter := func(d time.Duration) {
+		if socket, ok := other.(syscall.Conn); ok { // drain has a limit for any other kind
+			_ = osfile.Use(socket, func(fd uintptr) error { // it may be closed
+				return unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(d.Milliseconds()))
+			})
+		}
+	}
+	stop := context.AfterFunc(t.ending, func() { giveUpAfter(stall) })
+	taken := flow(other, child, func(more int64) { t.writes.Add(1); t.writing.Add(more) })
+	if stop() {
+		return
+	}
+	if giveUpAfter(0); !taken {
+		t.warnOfLoss()
+	}
 }
 
 func reset(conn net.Conn) {
@@ -92,14 +119,16 @@ func reset(conn net.Conn) {
 }
 
 // flow copies one direction, and passes on its end or its reset. If only the writing fails, the other direction
-// goes on, since a server may answer and close before it has read all.
-func flow(to, from net.Conn, moved func()) {
+// goes on, since a server may answer and close before it has read all. busy gets 1 before each write, and -1 after it.
+func flow(to, from net.Conn, busy func(int64)) (taken bool) {
 	for {
-		switch err := move(to, from); {
+		waiting := await(from)
+		busy(1)
+		err := move(to, from, waiting)
+		switch busy(-1); {
 		case err == nil:
-			moved()
 		case errors.Is(err, errWriting):
-			return
+			return false
 		case errors.Is(err, io.EOF):
 			if tcp, ok := to.(*net.TCPConn); ok {
 				_ = tcp.SetLinger(-1) // from here the kernel delivers it all, even after this process
@@ -107,10 +136,10 @@ func flow(to, from net.Conn, moved func()) {
 			if half, ok := to.(interface{ CloseWrite() error }); !ok || errors.Is(half.CloseWrite(), errors.ErrUnsupported) {
 				to.Close()
 			}
-			return
+			return true
 		default:
 			reset(to)
-			return
+			return true
 		}
 	}
 }
@@ -120,10 +149,10 @@ var (
 	buffers    = sync.Pool{New: func() any { return new([16 << 10]byte) }}
 )
 
-// move waits for data and passes it on. A connection that is idle holds neither a buffer nor a pipe: io.Copy
+// move passes on the data that waits. A connection that is idle holds neither a buffer nor a pipe: io.Copy
 // would, and a thousand of those would use up what the kernel allows all of a user's pipes together.
-func move(to, from net.Conn) error {
-	if waiting := await(from); waiting > 4<<10 {
+func move(to, from net.Conn, waiting int) error {
+	if waiting > 4<<10 {
 		if _, err := io.CopyN(to, from, int64(min(waiting, 1<<20))); err != nil { // by splice
 			return errWriting
 		}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
 const mostConnections = 4096
@@ -24,7 +26,8 @@ type traffic struct {
 	ending  context.Context
 	end     func()
 	pending sync.WaitGroup // the listeners, and the connections from which more may come
-	moved   atomic.Int64   // counts the writes of what the child has sent
+	writes  atomic.Int64   // counts those of what the child has sent
+	writing atomic.Int64   // those that are under way
 }
 
 func newTraffic(most int, tell teller) *traffic {
@@ -72,12 +75,11 @@ func (t *traffic) serve(listener net.Listener, carry func(*Conn)) {
 }
 
 func hasWaiting(l *net.TCPListener) (waits bool) {
-	if socket, err := l.SyscallConn(); err == nil {
-		_ = socket.Control(func(fd uintptr) { // a closed one has none
-			n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-			waits = n > 0 || err == unix.EINTR
-		})
-	}
+	_ = osfile.Use(l, func(fd uintptr) error { // a closed one has none
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+		waits = n > 0 || err == unix.EINTR
+		return nil
+	})
 	return waits
 }
 
@@ -98,19 +100,24 @@ func (t *traffic) take(conn *net.TCPConn, carry func(*Conn)) {
 	}()
 }
 
-// drain passes on what a child has sent before its end, as the kernel would have.
+// drain passes on what a child has sent before its end, as the kernel would have. It waits while a write is under way,
+// which [Conn.join] bounds, and only briefly for a connection that is still being made.
 func (t *traffic) drain() {
-	const patience = 3 * time.Second
+	const patience, longest = 3 * time.Second, 9 * time.Minute // the launcher kills a proxy after ten
 	t.end()
-	done := make(chan struct{})
+	done, limit := make(chan struct{}), time.Now().Add(longest)
 	go func() { t.pending.Wait(); close(done) }()
-	for before := int64(-1); before != t.moved.Load(); {
-		before = t.moved.Load()
+	for before := int64(-1); (before != t.writes.Load() || t.writing.Load() > 0) && time.Now().Before(limit); {
+		before = t.writes.Load()
 		select {
 		case <-done:
 			return
 		case <-time.After(patience):
 		}
 	}
+	t.warnOfLoss()
+}
+
+func (t *traffic) warnOfLoss() {
 	t.tell.notice("have it wait for the host's answer", "a host took nothing more after the child had ended, so the last that the child sent may be lost")
 }

@@ -55,9 +55,10 @@ type network struct {
 	reread func() ([]string, error)
 	stop   func() error
 
-	sending sync.Mutex // it comes before mu
-	order   standin.Order
-	doubted atomic.Value // the string that Enter has got, once it is not ""
+	sending  sync.Mutex // it comes before mu
+	order    standin.Order
+	unusable *fault.Error // until the manifests can be read again
+	doubted  atomic.Value // the string that Enter has got, once it is not ""
 
 	mu      sync.Mutex
 	visits  []*visit
@@ -106,9 +107,10 @@ func (n *network) update(change func()) <-chan struct{} {
 	if n.reread != nil {
 		var err error
 		if entries, err = n.reread(); err != nil {
-			n.tell(standin.Event{Notice: &standin.Problem{
-				Message: "the network stays as it is, since its changed manifest cannot be used: " + fault.From(err).Message, Hint: fault.From(err).Hint,
-			}})
+			n.unusable = fault.From(err).At("the network stays as it is, since its changed manifest cannot be used")
+			n.tellLive(n.unusable)
+		} else if entries != nil {
+			n.unusable = nil
 		}
 	}
 	if file, doubted := n.doubted.Load().(string); doubted && entries != nil && !slices.Equal(entries, n.order.Network.Hosts) {
@@ -138,15 +140,14 @@ func (n *network) update(change func()) <-chan struct{} {
 	return taken
 }
 
-// hasNow returns the test for a refused entry that has been added since. A step in another's network has no n.
-func (n *network) hasNow() func(entry string) bool {
-	var added []string
-	if n != nil {
-		n.sending.Lock()
-		defer n.sending.Unlock()
-		added = n.order.Network.Hosts
+// now returns the entries, and why a changed manifest cannot be used. A step in another's network has no n.
+func (n *network) now() (entries []string, unusable *fault.Error) {
+	if n == nil {
+		return nil, nil
 	}
-	return func(entry string) bool { return slices.Contains(added, entry) }
+	n.sending.Lock()
+	defer n.sending.Unlock()
+	return n.order.Network.Hosts, n.unusable
 }
 
 // await fails only if ctx ends. A proxy that has gone has been warned of.
@@ -173,6 +174,17 @@ func (n *network) hear(e standin.Event) {
 		}
 	default:
 		n.tell(e)
+	}
+}
+
+func (n *network) tellLive(warning *fault.Error) {
+	n.mu.Lock()
+	visits := slices.Clone(n.visits)
+	n.mu.Unlock()
+	for _, v := range visits {
+		if v.needs.Live {
+			v.listener.Notice(warning)
+		}
 	}
 }
 

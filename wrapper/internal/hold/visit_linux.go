@@ -28,11 +28,12 @@ type visit struct {
 	joins    mounts.Network
 	depart   func() error
 
-	mu       sync.Mutex
-	refused  []string
-	warnings fault.Warnings
-	recorded map[[2]string]bool
-	more     bool // than are kept
+	mu        sync.Mutex
+	refused   []string
+	explained []string // those that a warning of their own tells of
+	warnings  fault.Warnings
+	recorded  map[[2]string]bool
+	more      bool // than are kept
 }
 
 // The most refusals and other warnings that a launch keeps.
@@ -111,7 +112,9 @@ func (v *visit) note(e standin.Event) {
 	case e.Notice != nil && slices.ContainsFunc(v.warnings, func(old *fault.Error) bool { return old.Message == e.Notice.Message }):
 	case e.Notice != nil && len(v.warnings) < mostWarnings:
 		warning = fault.New(e.Notice.Hint, "%s", e.Notice.Message)
-		v.warnings = append(v.warnings, warning)
+		if v.warnings = append(v.warnings, warning); e.Refused != "" {
+			v.explained = append(v.explained, e.Refused)
+		}
 	case e.Notice == nil && slices.Contains(v.refused, e.Refused):
 	case e.Notice == nil && len(v.refused) < mostRefused:
 		warning, v.refused = refusal(e.Refused), append(v.refused, e.Refused)
@@ -148,23 +151,27 @@ func refusal(entries ...string) *fault.Error {
 	return fault.New(hint, "the network refused %s", fault.List(entries, mostNamed))
 }
 
-func (v *visit) Leave() (refused []string, warnings fault.Warnings) {
-	_ = v.depart() // the release returns the error
-	listed := v.network.hasNow()
+func (v *visit) Leave() { _ = v.depart() } // the release returns the error
+
+func (v *visit) Report() (refused []string, warnings fault.Warnings) {
+	listed, unusable := v.network.now()
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.needs.Live {
-		return slices.Clone(v.refused), nil
+	if refused = slices.Concat(v.refused, v.explained); v.needs.Live {
+		return refused, nil
 	}
 	var unasked, others []string
-	for _, entry := range slices.DeleteFunc(slices.Clone(v.refused), listed) {
+	for _, entry := range v.refused {
 		if slices.ContainsFunc(v.needs.Unasked, func(pattern string) bool { return wildcard.Match(pattern, entry) }) {
 			unasked = append(unasked, entry)
-		} else {
+		} else if !slices.Contains(listed, entry) { // it may have been added since
 			others = append(others, entry)
 		}
 	}
-	if warnings = v.warnings.Clone(); unasked != nil {
+	if warnings = v.warnings.Clone(); unusable != nil {
+		warnings.Add(unusable.Hint, "%s", unusable.Message)
+	}
+	if unasked != nil {
 		warnings.Add("", "the network refused %s, which %s asks for by itself and works without; if your own work needs one, add it with --network",
 			strings.Join(unasked, ", "), v.needs.Agent)
 	}
@@ -177,5 +184,5 @@ func (v *visit) Leave() (refused []string, warnings fault.Warnings) {
 	if v.more {
 		warnings = append(warnings, tooMany())
 	}
-	return slices.Clone(v.refused), warnings
+	return refused, warnings
 }

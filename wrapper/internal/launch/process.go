@@ -129,13 +129,22 @@ func (p *Process) leaveNetwork() {
 	if p.Network == nil {
 		return
 	}
-	refused, warnings := p.Network.Leave()
-	p.result.Refused = p.Log.scrubAll(refused)
-	for _, warning := range warnings {
-		warning = p.Log.scrub(warning)
-		p.result.NetworkWarnings = append(p.result.NetworkWarnings, warning)
+	p.Network.Leave()
+	p.result.Refused, p.result.NetworkWarnings = p.NetworkReport()
+	for _, warning := range p.result.NetworkWarnings {
 		p.Log.of(p.Plan).Warn(warning)
 	}
+}
+
+// NetworkReport is how those two fields of the Result stand so far.
+func (p *Process) NetworkReport() (refused []string, warnings fault.Warnings) {
+	if p.Network != nil {
+		refused, warnings = p.Network.Report()
+	}
+	for i, warning := range warnings {
+		warnings[i] = p.Log.scrub(warning)
+	}
+	return p.Log.scrubAll(refused), warnings
 }
 
 func (p *Process) call() Call {

@@ -39,6 +39,8 @@ func aboutHost(entry string, err *fault.Error) error {
 	}
 	if shown := safeHost(entry); shown != "" {
 		err.Message = strconv.Quote(shown) + " " + err.Message
+	} else {
+		err.Message = "the entry " + err.Message
 	}
 	return err
 }

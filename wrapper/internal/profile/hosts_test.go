@@ -46,11 +46,11 @@ func TestABadHostIsQuotedAsFarAsItHoldsNoSecret(t *testing.T) {
 		"*.com":                              `"*.com" would send`,
 		"::1":                                `"::1" is not a host`,
 		"a.example.com,b.com":                `"a.example.com,b.com" is not a host`,
-		"https://me.canary:12/ab@a.b":        "is a URL",
-		"canary/Key+7Jd2":                    "is a URL",
-		"me:canary":                          "has no port",
-		"canary.Pass!":                       "is not a host",
-		"ab.canary0123456789abcdef01234567.": "is not a host",
+		"https://me.canary:12/ab@a.b":        "the entry is a URL",
+		"canary/Key+7Jd2":                    "the entry is a URL",
+		"me:canary":                          "the entry has no port",
+		"canary.Pass!":                       "the entry is not a host",
+		"ab.canary0123456789abcdef01234567.": "the entry is not a host",
 	} {
 		if err := checkHost(entry); err == nil || !strings.HasPrefix(err.Error(), want) || strings.Contains(err.Error(), "canary") {
 			t.Errorf("%q: got %v, want %s", entry, err, want)

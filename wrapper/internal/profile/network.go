@@ -75,6 +75,9 @@ func networkFault(entry string) *fault.Error {
 	if strings.HasPrefix(entry, "*.") || strings.HasPrefix(entry, "*:") || entry == "*" {
 		entry = "*.any.name" + entry[1:]
 	}
+	if slices.Contains([]string{"all", "any", "on", "off", "true", "false"}, strings.ToLower(entry)) {
+		return fault.New("write * for every public name, or none for nowhere; for a host of that name, add its port", "would be taken for a host's name")
+	}
 	if err := hostFault(entry); err != nil {
 		return err
 	}
@@ -124,7 +127,7 @@ func readPublished(value any) (ports []int, err error) {
 		case item == "all":
 			ports = append(ports, AllPorts)
 		case !ok || port == 0 || port > 65535:
-			return nil, fault.New(hint+"; a port has the same number on both sides", "is not a port from 1 to 65535")
+			return nil, fault.New(hint+"; a port has the same number on both sides", "the entry is not a port from 1 to 65535")
 		default:
 			ports = append(ports, int(port))
 		}

@@ -28,6 +28,7 @@ func TestAMalformedNetworkIsRefusedWithTheFix(t *testing.T) {
 		`network = ["224.0.0.1:5353"]`:                          "only TCP",
 		`network = ["198.18.0.9"]`:                              "by its name",
 		`publish = 3000`:                                        "write publish = [3000]",
+		`network = ["off"]`:                                     "would be taken for",
 		`publish = [0]`:                                         "is not a port",
 		`publish = ["8080:3000"]`:                               "the same number on both sides",
 		"network = [" + strings.Repeat(`"a.test",`, 1001) + "]": "more than 1000",
