@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"bytes"
 	"encoding/pem"
 	"errors"
 	"io"
@@ -27,6 +28,11 @@ func readRoots(settings map[string]string) (roots []byte, warnings []problem) {
 	add := func(file string) error {
 		text, err := readRegular(file)
 		found := false
+		// Decoding the system's would be a sixth of the whole launch, and anyone may read all that is in them.
+		if slices.Contains(systemBundles, file) && bytes.Contains(text, []byte("-----BEGIN CERTIFICATE-----")) {
+			roots = slices.Concat(roots, text, []byte("\n"))
+			return err
+		}
 		// Only certificates are copied, since the child gets them and such a file may hold a key too.
 		for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 			if block.Type != "CERTIFICATE" {
@@ -77,11 +83,13 @@ func readRoots(settings map[string]string) (roots []byte, warnings []problem) {
 }
 
 func readRegular(file string) ([]byte, error) {
-	f, _, err := osfile.OpenRegular(file)
+	f, info, err := osfile.OpenRegular(file)
 	if err != nil {
 		return nil, err
 	}
 	defer f.Close()
 	const largest = 16 << 20
-	return io.ReadAll(io.LimitReader(f, largest))
+	text := make([]byte, min(info.Size(), largest))
+	n, err := io.ReadFull(f, text)
+	return text[:n], err
 }

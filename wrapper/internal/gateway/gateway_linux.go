@@ -74,6 +74,9 @@ func Open(order *standin.Network, carry func(*Conn, hosts.Target), tell func(sta
 	var queries *net.UDPConn
 	var err error
 	g.ns, err = newNamespace(func() (err error) {
+		if order.PublishAll || order.Serves {
+			g.publisher.look()
+		}
 		if queries, err = net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 53}); err == nil {
 			g.refusals, err = watchRefusals(g.refuse)
 		}

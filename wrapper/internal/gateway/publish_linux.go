@@ -17,6 +17,8 @@ import (
 // A publisher leads ports of the host's loopback to the child's.
 type publisher struct {
 	ns      namespace
+	inside  netlink // tells where the child listens
+	blind   error   // or else why it does not
 	traffic *traffic
 	tell    teller
 	isDoor  func(netip.AddrPort) bool
@@ -28,6 +30,13 @@ type publisher struct {
 // mostFound bounds the ports that "all" publishes at a time.
 const mostFound = 256
 
+// look runs inside the namespace.
+func (p *publisher) look() {
+	if p.inside, p.blind = openNetlink(unix.NETLINK_SOCK_DIAG); p.blind == nil {
+		_, p.blind = p.inside.listening()
+	}
+}
+
 func (p *publisher) start(ns namespace, order *standin.Network) error {
 	p.ns = ns
 	for _, port := range order.Publish {
@@ -38,17 +47,10 @@ func (p *publisher) start(ns namespace, order *standin.Network) error {
 	if !order.PublishAll && !order.Serves {
 		return nil
 	}
-	var inside netlink
-	err := ns.do(func() (err error) {
-		if inside, err = openNetlink(unix.NETLINK_SOCK_DIAG); err == nil {
-			_, err = inside.listening()
-		}
-		return err
-	})
-	if err == nil {
-		go p.follow(inside, order.PublishAll)
+	if p.blind == nil {
+		go p.follow(order.PublishAll)
 	} else if order.PublishAll {
-		return &standin.Problem{Message: "cannot find the child's ports for publish: " + cause(err), Hint: "list the ports, or load the kernel's module tcp_diag"}
+		return &standin.Problem{Message: "cannot find the child's ports for publish: " + cause(p.blind), Hint: "list the ports, or load the kernel's module tcp_diag"}
 	}
 	return nil
 }
@@ -101,14 +103,14 @@ func (p *publisher) leadIn(c *Conn, port uint16) {
 }
 
 // follow looks where the child listens. It publishes all those ports, or else says which ones nobody can reach.
-func (p *publisher) follow(inside netlink, all bool) {
+func (p *publisher) follow(all bool) {
 	every := 2 * time.Second
 	if all {
 		every = 50 * time.Millisecond
 	}
 	found, told := map[uint16]bool{}, map[uint16]bool{}
 	for range time.Tick(every) {
-		list, err := inside.listening()
+		list, err := p.inside.listening()
 		if err != nil {
 			continue
 		}

@@ -28,7 +28,7 @@ type Network interface {
 	// Enter waits until it is served, and returns what a keeper needs. That lasts until the release.
 	// doubted is a manifest that the child could change, and whose changes therefore do not count, or "".
 	Enter(ctx context.Context, doubted string) (mounts.Network, error)
-	// Leave follows the child's end, and waits for the last that there is to report.
+	// Leave follows the child's end, and waits for the last that there is to report. It can be called again.
 	Leave()
 	// Report returns the entries that would have allowed what has been refused, and all that has not been said at once.
 	Report() (refused []string, warnings fault.Warnings)

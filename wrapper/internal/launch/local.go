@@ -38,6 +38,7 @@ func RunHere(ctx context.Context, p *Process, call Call) (*Exit, error) {
 		if job.Joins, err = p.Network.Enter(ctx, settings.Doubted); err != nil {
 			return nil, err
 		}
+		job.Over = func() { go p.Network.Leave() }
 	}
 	relay, err := plumb(ctx, job, p.Plan, p.Setup.Environ)
 	if err != nil {

@@ -129,6 +129,9 @@ func (p *Process) leaveNetwork() {
 	if p.Network == nil {
 		return
 	}
+	if p.deputy != nil { // a slow host can hold it up
+		defer time.AfterFunc(time.Second, p.deputy.StopForwarding).Stop()
+	}
 	p.Network.Leave()
 	p.result.Refused, p.result.NetworkWarnings = p.NetworkReport()
 	for _, warning := range p.result.NetworkWarnings {

@@ -67,8 +67,8 @@ func Catch(getenv func(name string) string) (*Deputy, error) {
 	return s, nil
 }
 
-// stopForwarding lets a signal end this process again, once there is no child to take it.
-func (s *Deputy) stopForwarding() {
+// StopForwarding lets a signal end this process again, once there is no child to take it.
+func (s *Deputy) StopForwarding() {
 	for _, signal := range s.ignored {
 		raw.Swap(signal, raw.Action{Handler: raw.Ignored})
 	}

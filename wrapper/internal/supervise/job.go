@@ -50,6 +50,9 @@ type Job struct {
 	// Forked is called when the child has a pid, and Started when the program runs.
 	Forked, Started func(*Child)
 
+	// Over is called when the tree is gone, while the keeper still takes its namespaces down. It must not block.
+	Over func()
+
 	// Mounts is called on Run's goroutine, once a child with a view has been let go.
 	Mounts func(Mounter)
 }
@@ -101,7 +104,9 @@ func Run(ctx context.Context, job *Job) (*Exit, error) {
 	s.handedOver()
 	var exit *Exit
 	if err == nil {
-		exit, err = watch(ctx, job, t, s.stdout)
+		if exit, err = watch(ctx, job, t, s.stdout); job.Over != nil && exit != nil {
+			job.Over()
+		}
 		t.close()
 	}
 	closing := closeStreams(ctx, job, s, exit)
@@ -118,7 +123,7 @@ func closeStreams(ctx context.Context, job *Job, s *streams, exit *Exit) error {
 	if job.Deputy == nil || len(s.drains) == 0 || exit == nil {
 		return s.close()
 	}
-	job.Deputy.stopForwarding()
+	job.Deputy.StopForwarding()
 	closed := make(chan error, 1)
 	go func() { closed <- s.close() }()
 	if exit.Signal == 0 {

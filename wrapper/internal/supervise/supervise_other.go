@@ -40,7 +40,7 @@ func Catch(func(name string) string) (*Deputy, error) {
 	return s, nil
 }
 
-func (s *Deputy) stopForwarding() { signal.Stop(s.arrived) }
+func (s *Deputy) StopForwarding() { signal.Stop(s.arrived) }
 
 func (s *Deputy) signals() <-chan os.Signal {
 	if s == nil {
