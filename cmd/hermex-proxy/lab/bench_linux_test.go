@@ -46,13 +46,26 @@ func (s *site) srt(h *host) func(argv ...string) *exec.Cmd {
 		return nil
 	}
 	s.write(".srt-settings.json", `{"network": {"allowedDomains": ["`+h.name+`"], "deniedDomains": []},
-		"filesystem": {"denyRead": [".env"], "allowWrite": ["."], "denyWrite": []}}`)
+		"filesystem": {"denyRead": ["~", ".env"], "allowRead": ["."], "allowWrite": ["."], "denyWrite": []}}`)
 	environ := s.environ // with the PATH that has its tools
 	return func(argv ...string) *exec.Cmd {
 		cmd := s.command(program, append([]string{"--"}, argv...)...)
 		cmd.Env = environ
 		return cmd
 	}
+}
+
+// codex does the same job with Codex's sandbox. It is nil unless Codex's own executable is on PATH, without npm's script in front.
+func (s *site) codex(h *host) func(argv ...string) *exec.Cmd {
+	program := testkit.Find("codex")
+	if program == "" {
+		return nil
+	}
+	s.write(".codex/config.toml", fmt.Sprintf(`default_permissions = "job"
+		features.network_proxy = true
+		permissions.job.filesystem = { ":minimal" = "read", %q = "read", ":workspace_roots" = { "." = "write", ".env" = "deny" } }
+		permissions.job.network = { enabled = true, domains = { %q = "allow" } }`, filepath.Dir(filepath.Dir(program)), h.name))
+	return func(argv ...string) *exec.Cmd { return s.command(program, append([]string{"sandbox"}, argv...)...) }
 }
 
 // reinstall copies the programs as an installer does. What the linker has just written lies in smaller pages, and starts slower.
@@ -78,7 +91,7 @@ func benchStart(b *testing.B, s *site) {
 	h, target, bwrap := newHost(b, "api"), testkit.Need(b, "true"), testkit.Need(b, "bwrap")
 	s.reinstall()
 	s.prepare("git init -q; echo KEY=canary >.env")
-	srt := s.srt(h)
+	srt, codex := s.srt(h), s.codex(h)
 	s.environ = []string{"PATH=" + filepath.Dir(target), "HOME=" + s.home, "OPENAI_API_KEY=" + token} // private would show the toolchains of whoever runs this
 	timed := func(command func() *exec.Cmd) way {
 		return func() time.Duration {
@@ -98,6 +111,9 @@ func benchStart(b *testing.B, s *site) {
 	ways["agent"] = timed(func() *exec.Cmd { return s.command("hermex", "run", "-p", "codex", target) })
 	if srt != nil {
 		ways["srt"] = timed(func() *exec.Cmd { return srt(target) })
+	}
+	if codex != nil {
+		ways["codex-sandbox"] = timed(func() *exec.Cmd { return codex(target) })
 	}
 	medians := inTurn(b, ways)
 	b.ReportMetric(medians["bwrap"]*1e3, "bwrap-ms")
