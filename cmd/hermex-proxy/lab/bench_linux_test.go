@@ -46,7 +46,7 @@ func (s *site) srt(h *host) func(argv ...string) *exec.Cmd {
 		return nil
 	}
 	s.write(".srt-settings.json", `{"network": {"allowedDomains": ["`+h.name+`"], "deniedDomains": []},
-		"filesystem": {"denyRead": ["~", ".env"], "allowRead": ["."], "allowWrite": ["."], "denyWrite": []}}`)
+		"filesystem": {"denyRead": ["~", ".env"], "allowRead": [".", "~/ca.pem"], "allowWrite": ["."], "denyWrite": []}}`)
 	environ := s.environ // with the PATH that has its tools
 	return func(argv ...string) *exec.Cmd {
 		cmd := s.command(program, append([]string{"--"}, argv...)...)
@@ -138,7 +138,7 @@ func BenchmarkDownload(b *testing.B) {
 		b.Run(scheme, func(b *testing.B) {
 			s := newSite(b)
 			h := newHost(b, "files").serve(80, large).serve(443, large)
-			curl := []string{testkit.Need(b, "curl"), "-fsS", "--http1.1", "-o", os.DevNull, "-w", "%{time_total}s", scheme + "://" + h.name}
+			curl := []string{testkit.Need(b, "curl"), "-fsS", "--retry", "3", "--retry-connrefused", "--http1.1", "-o", os.DevNull, "-w", "%{time_total}s", scheme + "://" + h.name}
 			timed := func(command func(...string) *exec.Cmd) way {
 				return func() time.Duration {
 					o := outcomeOf(command(curl...))
