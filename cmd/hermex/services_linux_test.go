@@ -93,6 +93,21 @@ func (m image) wantStates(want string) (report servicesReport) {
 	return report
 }
 
+func TestStatusNamesInstancesThatDoAServicesWorkUnwrapped(t *testing.T) {
+	m := newImage(t)
+	m.put(units+"app.service", "[Service]\nType=oneshot\nExecStart=/bin/true\n")
+	m.put(units+"app@.service", "[Service]\nExecStart=app %i\n")
+	m.must("services", "apply")
+	if o := m.run("services", "status"); !strings.Contains(o.stderr, "the instances of app@.service are not declared") {
+		t.Errorf("%+v", o)
+	}
+	m.put("/etc/hermex/manifest.toml", appManifest+"'app@' = 'web'\n")
+	m.must("services", "apply")
+	if o := m.run("services", "status"); o.stderr != "" {
+		t.Errorf("%+v", o)
+	}
+}
+
 func TestADeclaredServiceIsNeverStale(t *testing.T) {
 	m := newImage(t)
 	before := filesBelow(m.root)

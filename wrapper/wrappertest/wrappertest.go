@@ -76,7 +76,8 @@ func (f *Fake) Attach(w *wrapper.Wrapper) *wrapper.Wrapper {
 }
 
 // On scripts the launches whose arguments start with argv. The longest match counts, and of equal
-// ones the last. Without a Reply they succeed and print nothing.
+// ones the last. Without a Reply they succeed and print nothing. A request's Sh has the
+// arguments sh, -c, -- and the script.
 func (f *Fake) On(argv ...string) *Script {
 	f.mu.Lock()
 	defer f.mu.Unlock()

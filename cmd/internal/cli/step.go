@@ -81,7 +81,7 @@ func (f *Flags) AdviseStep(o Opened, err error) error {
 	if advised.OfRequest || !slices.ContainsFunc(LoadableFiles(o.Profile()), notLoaded) {
 		return err
 	}
-	advised.Hint = "systemd loaded no credential for this file; if it exists, run `hermex unit` again, install its drop-in, and reload systemd"
+	advised.Hint = "systemd loaded no credential for this file; create it, or if it exists and the drop-in is from `hermex unit`, write that again and reload systemd"
 	return &advised
 }
 

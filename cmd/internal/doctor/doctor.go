@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
@@ -82,6 +83,9 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 	x.Workspace, _ = filepath.Abs(dir) // without a working directory, no project was found
 	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"} {
 		x.Homes = append(x.Homes, name+"="+os.Getenv(name))
+	}
+	if err != nil && strings.HasPrefix(profile.Home, "private") && cli.Within(x.Workspace, os.Getenv("HOME")) {
+		return nil, err // no launch works from here, so there are no real paths to compare
 	}
 	found, err := conduct(ctx, x)
 	if err != nil {

@@ -22,6 +22,7 @@ func Status(ctx context.Context, s System) (r Report, err error) {
 		r.Errors = append(r.Errors, cli.AsError(err))
 	} else {
 		r.Services = compare(r.Services, applied, next, o)
+		r.warn(next.warnings...)
 	}
 	declared := map[string]bool{}
 	for _, line := range r.Services {

@@ -67,10 +67,11 @@ func (d *draft) closesTemp() string {
 const sysAdmin = "CAP_SYS_ADMIN"
 
 // auditCapabilities looks for those that a step would lose. Without CAP_SYS_ADMIN, hermex hides
-// paths in a user namespace, where no capability counts for the host's files or ports.
+// paths in a user namespace, where no capability counts for the host's files or ports, and other users have no ids.
 func (d *draft) auditCapabilities(c *command, p *profile) error {
 	does, instead := p.purpose()
 	lend := ", and hermex takes that one away before the program starts; or " + instead
+	const ownerless = "the files and connections of other users seem to be nobody's"
 	asRoot, bounded := d.asRoot(c), d.bounds(sysAdmin)
 	switch {
 	case d.user || !cli.HasPaths(p.Profile):
@@ -84,7 +85,10 @@ func (d *draft) auditCapabilities(c *command, p *profile) error {
 			"with this CapabilityBoundingSet=, root cannot make the namespace in which profile %s %s", p.name, does)
 	case asRoot && bounded:
 		d.warn("add "+sysAdmin+" to it"+lend,
-			"with this CapabilityBoundingSet=, profile %s %s in a user namespace, where root's other capabilities have no effect", p.name, does)
+			"with this CapabilityBoundingSet=, profile %s %s in a user namespace, where root's other capabilities have no effect, and "+ownerless, p.name, does)
+	case !asRoot && c.key == "ExecStart" && !d.has("AmbientCapabilities") && !d.has("PrivateUsers"):
+		d.warn("if it records or checks owners, as a backup does, add "+sysAdmin+" to its AmbientCapabilities= and any CapabilityBoundingSet=, which hermex takes away; PrivateUsers=yes accepts it",
+			"for %s, profile %s %s in a user namespace, where "+ownerless, cli.Printable(d.names[0]), p.name, does)
 	}
 	return nil
 }

@@ -11,6 +11,7 @@ func TestHardeningThatAProfileClashesWith(t *testing.T) {
 		hosts   = "secrets.A = { file = '/key', hosts = ['example.org'] }"
 		ambient = "User=a\nAmbientCapabilities=CAP_DAC_READ_SEARCH"
 		void    = "refused: cannot wrap a.service: AmbientCapabilities= would have no effect"
+		owners  = "for a.service, profile default protects its paths and the files of its secrets in a user namespace, where the files and connections of other users"
 	)
 	for _, c := range []struct{ unit, profile, want string }{
 		{ambient, "", ""},
@@ -20,8 +21,12 @@ func TestHardeningThatAProfileClashesWith(t *testing.T) {
 		{ambient + " CAP_SYS_ADMIN\nAmbientCapabilities=~CAP_SYS_ADMIN", hide, void},
 		{ambient + " CAP_SYS_ADMIN\nCapabilityBoundingSet=CAP_DAC_READ_SEARCH", hide, void},
 		{ambient + " CAP_SYS_ADMIN\nCapabilityBoundingSet=~CAP_CHOWN", hide, ""},
-		{ambient + "\nAmbientCapabilities=", hide, ""},
-		{"User=a\nCapabilityBoundingSet=CAP_CHOWN", hide, ""},
+		{ambient + "\nAmbientCapabilities=", hide, owners},
+		{"User=a\nCapabilityBoundingSet=CAP_CHOWN\nPrivateUsers=yes", hide, ""},
+		{"User=a", "", ""},
+		{"User=a", hide, owners},
+		{"User=a", hosts, owners},
+		{"User=a\nAmbientCapabilities=CAP_SYS_ADMIN", hide, ""},
 		{"CapabilityBoundingSet=CAP_CHOWN", hide, "refused: cannot wrap a.service: with this CapabilityBoundingSet="},
 		{"CapabilityBoundingSet=", hide, "refused: cannot wrap a.service: with this CapabilityBoundingSet="},
 		{"CapabilityBoundingSet=", "", ""},

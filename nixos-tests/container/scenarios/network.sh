@@ -217,6 +217,21 @@ fixes_work() {
   fails_unless 'CapabilityBoundingSet=CAP_SYS_ADMIN CAP_SETFCAP' CapabilityBoundingSet= CapabilityBoundingSet=CAP_SYS_ADMIN
 }
 
+owners_are_real() {
+  local unit=(owner Type=oneshot DynamicUser=yes 'ExecStart=/usr/bin/stat -c owner=%%U /srv/owned')
+  install -D -o alice /dev/null /srv/owned
+  service "${unit[@]}"
+  under owner 'network = []'
+  has "what apply says" "$output" "seem to be nobody's"
+  systemctl start owner
+  eventually journal_has owner '^owner=nobody$'
+  service "${unit[@]}" AmbientCapabilities=CAP_SYS_ADMIN
+  under owner 'network = []'
+  lacks "what apply says" "$output" nobody
+  systemctl start owner
+  eventually journal_has owner '^owner=alice$'
+}
+
 packages_are_refused() {
   local profile=('[profiles.net]' 'use = ["service"]' 'network = []')
   write "$manifest" '[services]' 'nginx = "net"' "${profile[@]}"
@@ -242,4 +257,5 @@ check "a socket unit's clients are served" socket_is_served
 check "a service has its network while it stops" says_goodbye
 check "a service with a bus name needs the bus shown" bus_is_shown
 check "what is refused would fail, and the fixes work" fixes_work
+check "a service is warned of losing the owners of files, and the fix works" owners_are_real
 check "daemons that outlive hermex, a low port and a missing proxy are refused" packages_are_refused
