@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"strings"
 	"sync"
@@ -57,6 +58,7 @@ func (p *proxy) forwardSecret(w http.ResponseWriter, r *http.Request, s *site) {
 	late := func() {
 		p.warn(e, newProblem("have the server send it without compression", "a compressed answer was broken off, since it holds a secret's real value"))
 	}
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { p.connected(s.target) }}))
 	p.forward(newAnswer(w, s.forms), r, &e, p.upstream.secure[r.ProtoMajor], rewrite, func(res *http.Response) error {
 		if res.StatusCode == http.StatusSwitchingProtocols {
 			s.forms.cleanHeader(res.Header) // these do not pass through WriteHeader

@@ -39,7 +39,7 @@ type carrier struct {
 // openNetwork hands the launcher the namespace. serve takes its further orders until they end.
 func (p *proxy) openNetwork(o *standin.Order, launcher io.Writer, send func(any)) (serve func(*json.Decoder), refusal *problem) {
 	c := &carrier{proxy: p, send: send, reached: map[target]bool{}}
-	p.upstream.direct, p.upstream.vet = c.dial, c.vetForProxy
+	p.upstream.direct, p.upstream.vet, p.connected = c.dial, c.vetForProxy, c.reach
 	var err error
 	opened := make(chan struct{}) // carry needs c.gateway
 	defer close(opened)
@@ -100,7 +100,6 @@ func (c *carrier) reach(t target) {
 
 func (c *carrier) carry(child *gateway.Conn, t target) {
 	if s := c.siteOf(t); s != nil {
-		c.reach(t)
 		child.HandOver(func(conn net.Conn) { c.intercept(conn, s) })
 		return
 	}
@@ -119,7 +118,7 @@ func (c *carrier) carry(child *gateway.Conn, t target) {
 		return
 	}
 	c.reach(t)
-	child.Join(server, func() ([]byte, error) { return c.vetHello(child, t) })
+	child.Join(server, t.String(), func() ([]byte, error) { return c.vetHello(child, t) })
 }
 
 // route chooses the caller's proxy as a client would have: that for HTTPS for TLS, that for HTTP for a request, and none for another protocol.

@@ -34,6 +34,7 @@ type proxy struct {
 	upstream  *upstream
 	inner     handover // takes the tunnels that are read
 	log       func(event)
+	connected func(target) // a request to a secret's host has got its connection
 }
 
 // quiet is for the logs of net/http, which can quote a header.
@@ -64,7 +65,7 @@ func Serve(launcher io.ReadWriter) error {
 			return nil
 		}
 	}
-	p := &proxy{inner: handover{make(chan net.Conn)}, log: func(event) {}}
+	p := &proxy{inner: handover{make(chan net.Conn)}, log: func(event) {}, connected: func(target) {}}
 	if p.keep(o.Secrets); o.Log {
 		p.log = func(e event) { send(e.Event) }
 	} else if o.Warn {

@@ -171,11 +171,11 @@ func TestWhatTheChildHasSentArrivesAfterItsEnd(t *testing.T) {
 	}
 	slow, stalled := send(1), send(2)
 	t.Parallel()
-	if o, arrived := <-slow, <-got; o != (outcome{}) || arrived != "true false" {
+	if o, arrived := <-slow, <-got; o.status != 0 || !strings.Contains(o.stderr, "waits for a slow host") || strings.Contains(o.stderr, "may be lost") || arrived != "true false" {
 		t.Errorf("a slow host: %+v; whole, reset: %s", o, arrived)
 	}
 	o := <-stalled
-	if close(ended); !strings.Contains(o.stderr, "may be lost") {
+	if close(ended); !strings.Contains(o.stderr, h.at(2)+" took nothing more") {
 		t.Errorf("a stalled host: %+v", o)
 	}
 	if arrived := <-got; arrived != "false true" {

@@ -68,8 +68,11 @@ func TestTheUsualSlipsWithAnAgentGetAHint(t *testing.T) {
 	if o := s.run("-p claude", "curl -s $ANTHROPIC_BASE_URL"); !strings.Contains(o.stderr, "ANTHROPIC_BASE_URL needs the key too") || !strings.Contains(o.stderr, " --read-only '~/.claude/skills/*'") {
 		t.Errorf("a gateway, and a linked skill: %+v", o)
 	}
-	if o := s.run("-p claude --read-only ~/.claude/skills --read-only ~/.claude/skills/*", "cat ~/.claude/skills/skill"); o != (outcome{stdout: "linked\n"}) {
+	if o := s.run("-p claude --read-only ~/.claude/skills/*", "cat ~/.claude/skills/skill"); o != (outcome{stdout: "linked\n"}) {
 		t.Errorf("with those flags: %+v", o)
+	}
+	if o := newSite(t, "ANTHROPIC_BASE_URL=http://gateway.test").run("-p claude", "curl -s $ANTHROPIC_BASE_URL"); !strings.Contains(o.stderr, "ANTHROPIC_BASE_URL has no TLS") {
+		t.Errorf("a gateway without TLS: %+v", o)
 	}
 	if bare, meant := s.hermex("run", "./claude", "-p", "hi"), s.hermex("run", "-p", "strict", "./claude"); !strings.Contains(bare.stderr, "put -p claude before") || meant != (outcome{}) {
 		t.Errorf("without a profile: %+v, and under strict: %+v", bare, meant)
@@ -84,6 +87,17 @@ func TestARecordHasEachHostOnce(t *testing.T) {
 	s.must(json.Unmarshal([]byte(s.hermex("log", "--json").stdout), &launches))
 	if got, want := fmt.Sprint(launches), fmt.Sprintf("[{[%s] [%s unlisted.test]}]", h.name, h.at(81)); got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestARecordHasASecretsHostOnlyIfItWasReached(t *testing.T) {
+	t.Parallel()
+	s, up, down := newSite(t, "FROM="+token), newHost(t, "answers").serve(443, welcome), newHost(t, "closed")
+	s.run("--record true --network none --secret K=env:FROM --secret-hosts K="+up.name+","+down.name, "curl -s https://"+up.name+" https://"+down.name)
+	var launches []struct{ Reached []string }
+	s.must(json.Unmarshal([]byte(s.hermex("log", "--json").stdout), &launches))
+	if got := fmt.Sprint(launches); got != "[{["+up.name+"]}]" {
+		t.Error(got)
 	}
 }
 

@@ -62,9 +62,11 @@ func (h *handed) Close() error {
 
 // Join copies between the child and a server until both have ended, and then closes the server.
 // vet reads the start of what the child sends, and returns that or refuses it.
-func (c *Conn) Join(server net.Conn, vet func() ([]byte, error)) { c.join(c.TCPConn, server, vet) }
+func (c *Conn) Join(server net.Conn, name string, vet func() ([]byte, error)) {
+	c.join(c.TCPConn, server, name, vet)
+}
 
-func (c *Conn) join(child, other net.Conn, vet func() ([]byte, error)) {
+func (c *Conn) join(child, other net.Conn, name string, vet func() ([]byte, error)) {
 	defer child.Close()
 	defer other.Close()
 	if tcp, ok := other.(*net.TCPConn); ok {
@@ -84,14 +86,14 @@ func (c *Conn) join(child, other net.Conn, vet func() ([]byte, error)) {
 		reset(other)
 		reset(child)
 	} else if _, err = other.Write(start); err == nil {
-		c.send(other, child)
+		c.send(other, child, name)
 	}
 	c.sent()
 	<-received
 }
 
 // send passes on what the child sends. Once that has ended, the kernel gives up on a host that takes nothing for a while.
-func (c *Conn) send(other, child net.Conn) {
+func (c *Conn) send(other, child net.Conn, name string) {
 	const stall = 30 * time.Second
 	t := c.traffic
 	giveUpAfter := func(d time.Duration) {
@@ -107,7 +109,7 @@ func (c *Conn) send(other, child net.Conn) {
 		return
 	}
 	if giveUpAfter(0); !taken {
-		t.warnOfLoss()
+		t.warnOfLoss(name)
 	}
 }
 

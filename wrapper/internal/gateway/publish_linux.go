@@ -98,7 +98,7 @@ func (p *publisher) leadIn(c *Conn, port uint16) {
 		return err
 	})
 	if err == nil {
-		c.join(child, c.TCPConn, nil)
+		c.join(child, c.TCPConn, "a client of a published port", nil)
 	}
 }
 

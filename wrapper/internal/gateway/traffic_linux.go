@@ -115,9 +115,9 @@ func (t *traffic) drain() {
 		case <-time.After(patience):
 		}
 	}
-	t.warnOfLoss()
+	t.warnOfLoss("a host")
 }
 
-func (t *traffic) warnOfLoss() {
-	t.tell.notice("have it wait for the host's answer", "a host took nothing more after the child had ended, so the last that the child sent may be lost")
+func (t *traffic) warnOfLoss(host string) {
+	t.tell.notice("have it wait for the host's answer", "%s took nothing more after the child had ended, so the last that the child sent may be lost", host)
 }

@@ -19,7 +19,7 @@ type NetworkNeeds struct {
 	// Unasked has patterns for the hosts that the Agent asks for by itself. Their refusal is no reason to add them.
 	Agent   string
 	Unasked []string
-	// Gateway is a variable that sends the Agent to another host than its vendor's, or "".
+	// Gateway adds to the hint for a refusal, if a variable sends the Agent to another host than its vendor's.
 	Gateway string
 }
 

@@ -177,9 +177,8 @@ func (v *visit) Report() (refused []string, warnings fault.Warnings) {
 	}
 	if others != nil {
 		warning := refusal(others...)
-		if warnings = append(warnings, warning); v.needs.Gateway != "" {
-			warning.Hint += "; the host of " + v.needs.Gateway + " needs the key too, so give that one as --secret-hosts NAME=HOST"
-		}
+		warning.Hint += v.needs.Gateway
+		warnings = append(warnings, warning)
 	}
 	if v.more {
 		warnings = append(warnings, tooMany())

@@ -130,7 +130,10 @@ func (p *Process) leaveNetwork() {
 		return
 	}
 	if p.deputy != nil { // a slow host can hold it up
-		defer time.AfterFunc(time.Second, p.deputy.StopForwarding).Stop()
+		defer time.AfterFunc(3*time.Second, func() {
+			p.Log.of(p.Plan).Warn(fault.New("a signal ends the wait, and loses the rest", "the child has ended, and hermex waits for a slow host to take what it has sent"))
+			p.deputy.StopForwarding()
+		}).Stop()
 	}
 	p.Network.Leave()
 	p.result.Refused, p.result.NetworkWarnings = p.NetworkReport()

@@ -75,8 +75,8 @@ func networkFault(entry string) *fault.Error {
 	if strings.HasPrefix(entry, "*.") || strings.HasPrefix(entry, "*:") || entry == "*" {
 		entry = "*.any.name" + entry[1:]
 	}
-	if slices.Contains([]string{"all", "any", "on", "off", "true", "false"}, strings.ToLower(entry)) {
-		return fault.New("write * for every public name, or none for nowhere; for a host of that name, add its port", "would be taken for a host's name")
+	if slices.Contains([]string{"all", "any", "on", "off", "yes", "no", "true", "false"}, strings.ToLower(entry)) {
+		return fault.New("write * for every public name, or none for nowhere; for a host of that name, add its port", "%q would be taken for a host's name", entry)
 	}
 	if err := hostFault(entry); err != nil {
 		return err
