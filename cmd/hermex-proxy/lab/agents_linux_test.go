@@ -178,7 +178,8 @@ func (w terminal) await(text string, questions []question) {
 		if screen, seen = w.tmux("capture-pane", "-p"), seen+1; time.Now().After(end) {
 			w.t.Fatalf("%q has not come:\n%s", text, screen)
 		}
-		if !strings.Contains(screen, text) {
+		// Gemini CLI can leave a question that has been answered above this line.
+		if screen = screen[max(0, strings.LastIndex(screen, "is restarting")):]; !strings.Contains(screen, text) {
 			seen = 0
 		}
 		for _, q := range questions {
