@@ -83,6 +83,9 @@ func TestBinary(t *testing.T) {
 	}
 
 	t.Run("json", func(t *testing.T) {
+		if !testkit.InCI() {
+			t.Skip("alone it analyses every dependency each time, so this runs only if CI is set")
+		}
 		out, err := exec.CommandContext(t.Context(), bin, "-json", "./testdata/forgot").Output()
 		if err != nil || !json.Valid(out) || !strings.Contains(string(out), `"category": "env"`) {
 			t.Errorf("%v\n%s", err, out)

@@ -30,6 +30,9 @@ func TestMain(m *testing.M) {
 	}
 	// Many of these tests wait for a time-out. The command line overrides this.
 	_ = flag.Set("test.parallel", strconv.Itoa(max(5, runtime.NumCPU())))
+	if !testkit.InCI() {
+		_ = flag.Set("rapid.checks", "30")
+	}
 	var err error
 	if bin, err = testkit.Build(false, "."); err == nil {
 		err = copySelf(filepath.Join(bin, "child"))
@@ -103,8 +106,8 @@ func eachUser(t *testing.T, test func(t *testing.T, dir string, as func(*exec.Cm
 	const nobody = 65534
 	for _, uid := range []int{0, nobody} {
 		t.Run(map[int]string{0: "root", nobody: "user"}[uid], func(t *testing.T) {
-			if uid == 0 && os.Getuid() != 0 {
-				t.Skip("this part needs root")
+			if uid == 0 && (os.Getuid() != 0 || !testkit.InCI()) {
+				t.Skip("this part needs root, and runs only if CI is set")
 			}
 			dir, switches := t.TempDir(), uid != 0 && os.Getuid() == 0
 			if switches {

@@ -113,7 +113,7 @@ func TestAFilterThatKillsIsNeverFatal(t *testing.T) {
 	key, under := write(t, dir+"/key", "sesame", 0o600), func(calls string, args ...string) outcome {
 		return outcomeOf(command("child", append([]string{"forbid", calls}, args...)...))
 	}
-	if o := under("ipc", "sh", "-c", "exec "+testkit.Need(t, "bash")+" -c 'true | true'"); o.status != 128+int(unix.SIGSYS) && os.Getenv("CI") != "" {
+	if o := under("ipc", "sh", "-c", "exec "+testkit.Need(t, "bash")+" -c 'true | true'"); o.status != 128+int(unix.SIGSYS) && testkit.InCI() {
 		t.Fatalf("the filter does not kill: %+v", o)
 	}
 	for mode, run := range modes {

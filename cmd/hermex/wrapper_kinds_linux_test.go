@@ -39,6 +39,9 @@ func eachKind(t *testing.T, test func(t *testing.T, k wrapperKind)) {
 	for _, k := range wrapperKinds() {
 		t.Run(k.name, func(t *testing.T) {
 			if k.emulator != "" {
+				if !testkit.InCI() {
+					t.Skip("an emulator is slow, so this runs only if CI is set")
+				}
 				k.emulator = testkit.Need(t, k.emulator)
 			}
 			test(t, k)

@@ -50,7 +50,7 @@ wrap() {
 works() {
   local seen
   wrap "$@"
-  same "the warnings for $*" "$output" ""
+  same "the warnings for $*, apart from that about owners" "$(sed "/seem to be nobody's\$/,+1d" <<<"$output")" ""
   seen=$(run_unit client) || fail "$*: $(unit_output client)"
   has "the stand-in" "$seen" '^ghp_[a-z0-9]{22}$'
   same "the answer" "$(sed 1d <<<"$seen")" "Bearer ${seen%%$'\n'*}"

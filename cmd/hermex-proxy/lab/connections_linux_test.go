@@ -129,6 +129,9 @@ func TestWhatAChildSendsLastArrives(t *testing.T) {
 			t.Errorf("%d bytes have not arrived", size)
 		}
 	}
+	if !testkit.InCI() { // the rest waits for 30 seconds
+		return
+	}
 	if o := s.run("--timeout 1s --network "+h.at(2), "lab talk "+h.at(2)+" 999999999"); !strings.Contains(o.stderr, "the last that the child sent may be lost") {
 		t.Errorf("got %+v", o)
 	}

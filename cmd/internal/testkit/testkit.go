@@ -19,20 +19,23 @@ import (
 // Path is the PATH for made-up environments: this machine's, so that tools are found wherever it keeps them.
 var Path = os.Getenv("PATH") + ":/usr/sbin:/sbin"
 
+// InCI reports whether the variable CI is set.
+func InCI() bool { return os.Getenv("CI") != "" }
+
 // Lacks skips a test on a user's machine, and fails it under CI.
 func Lacks(t interface {
 	Fatal(args ...any)
 	Skip(args ...any)
 }, what string,
 ) {
-	if os.Getenv("CI") != "" {
+	if InCI() {
 		t.Fatal("CI lacks " + what)
 	}
 	t.Skip("this machine lacks " + what)
 }
 
 // Thorough reports whether a long test is to run at its full size, which it does once in CI.
-func Thorough() bool { return os.Getenv("CI") != "" && !Racing() }
+func Thorough() bool { return InCI() && !Racing() }
 
 // Find returns a tool's file, or "".
 func Find(tool string) string {
