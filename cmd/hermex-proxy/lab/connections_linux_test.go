@@ -129,8 +129,8 @@ func TestWhatAChildSendsLastArrives(t *testing.T) {
 			t.Errorf("%d bytes have not arrived", size)
 		}
 	}
-	if !testkit.InCI() { // the rest waits for 30 seconds
-		return
+	if !testkit.InCI() {
+		t.Skip("the rest waits for 30 seconds, so it runs only if CI is set")
 	}
 	if o := s.run("--timeout 1s --network "+h.at(2), "lab talk "+h.at(2)+" 999999999"); !strings.Contains(o.stderr, "the last that the child sent may be lost") {
 		t.Errorf("got %+v", o)
@@ -174,7 +174,7 @@ func TestWhatTheChildHasSentArrivesAfterItsEnd(t *testing.T) {
 	}
 	slow, stalled := send(1), send(2)
 	t.Parallel()
-	if o, arrived := <-slow, <-got; o.status != 0 || !strings.Contains(o.stderr, "waits for a slow host") || strings.Contains(o.stderr, "may be lost") || arrived != "true false" {
+	if o, arrived := <-slow, <-got; o.status != 0 || o.stdout != "" || !strings.Contains(o.stderr, "waits for a slow host") || strings.Contains(o.stderr, "may be lost") || arrived != "true false" {
 		t.Errorf("a slow host: %+v; whole, reset: %s", o, arrived)
 	}
 	o := <-stalled
