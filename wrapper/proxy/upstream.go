@@ -149,7 +149,7 @@ func (u *upstream) dialThrough(ctx context.Context, via *url.URL, address string
 
 // connect reaches the caller's HTTP proxy.
 func (u *upstream) connect(ctx context.Context, via *url.URL) (net.Conn, error) {
-	conn, err := direct.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), standin.DefaultPorts[via.Scheme])))
+	conn, err := direct.DialContext(ctx, "tcp", net.JoinHostPort(via.Hostname(), cmp.Or(via.Port(), standin.DefaultPort(via.Scheme))))
 	if err != nil || via.Scheme != "https" {
 		return conn, err
 	}

@@ -27,7 +27,10 @@ func init() {
 //
 //go:noinline
 func growStack(i int) byte {
-	var room [10 << 10]byte
+	if i == 0 { // the frame is enough, and filling it would touch each page
+		return 0
+	}
+	var room [24 << 10]byte
 	return room[i]
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"io/fs"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -57,7 +56,7 @@ func (p Private) makeHome() error {
 		return err
 	}
 	defer root.Close()
-	settings := maps.Clone(firstSettings)
+	settings := firstSettings()
 	if p.File != "" {
 		settings[p.File] = p.Text
 	}
@@ -67,13 +66,15 @@ func (p Private) makeHome() error {
 	return err
 }
 
-var firstSettings = map[string]string{
-	// With this file there, `git config --global` does not turn to the read-only copy of the user's settings.
-	".gitconfig": "",
-	// No hard link crosses from the home to the workspace, so pnpm would make a store in the project, and refuse
-	// a node_modules from outside hermex. It reads the first file up to version 10, and the second from 11 on.
-	".config/pnpm/rc":          "store-dir=${HOME}/.local/share/pnpm/store\n", // with ~, version 9 still moves it
-	".config/pnpm/config.yaml": "storeDir: ~/.local/share/pnpm/store\n",
+func firstSettings() map[string]string {
+	return map[string]string{
+		// With this file there, `git config --global` does not turn to the read-only copy of the user's settings.
+		".gitconfig": "",
+		// No hard link crosses from the home to the workspace, so pnpm would make a store in the project, and refuse
+		// a node_modules from outside hermex. It reads the first file up to version 10, and the second from 11 on.
+		".config/pnpm/rc":          "store-dir=${HOME}/.local/share/pnpm/store\n", // with ~, version 9 still moves it
+		".config/pnpm/config.yaml": "storeDir: ~/.local/share/pnpm/store\n",
+	}
 }
 
 // furnish makes the mount points and links in a folder that children own. A list beside the folder has those

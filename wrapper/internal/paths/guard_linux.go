@@ -15,9 +15,11 @@ import (
 var guardScript string
 
 var (
-	hooks = strings.Fields(`applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg post-commit
-		pre-rebase post-checkout post-merge pre-push pre-receive update post-receive post-update pre-auto-gc post-rewrite sendemail-validate
-		p4-changelist p4-prepare-changelist p4-post-changelist p4-pre-submit`)
+	hooks = []string{
+		"applypatch-msg", "pre-applypatch", "post-applypatch", "pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-commit",
+		"pre-rebase", "post-checkout", "post-merge", "pre-push", "pre-receive", "update", "post-receive", "post-update", "pre-auto-gc",
+		"post-rewrite", "sendemail-validate", "p4-changelist", "p4-prepare-changelist", "p4-post-changelist", "p4-pre-submit",
+	}
 	// eagerHooks run very often, or change what git does by being there. So they are forwarded only if they exist.
 	eagerHooks = []string{"reference-transaction", "post-index-change", "push-to-checkout", "proc-receive"}
 )

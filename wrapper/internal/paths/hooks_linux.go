@@ -141,8 +141,11 @@ func (f *hookFinder) read(file string) gitconfig.File {
 }
 
 // keysOfCode are the last names of the keys whose values git runs without being asked to, or takes hooks from.
-var keysOfCode = strings.Fields(`hookspath templatedir fsmonitor sshcommand gitproxy askpass editor pager clean smudge process textconv
-	command external driver helper program difffilter uploadpack receivepack update cmd defaultkeycommand alternaterefscommand`)
+var keysOfCode = []string{
+	"hookspath", "templatedir", "fsmonitor", "sshcommand", "gitproxy", "askpass", "editor", "pager", "clean", "smudge", "process", "textconv",
+	"command", "external", "driver", "helper", "program", "difffilter", "uploadpack", "receivepack", "update", "cmd", "defaultkeycommand",
+	"alternaterefscommand",
+}
 
 // place returns the file that git means by a path in its configuration.
 func (s *survey) place(folder, file string) string {

@@ -122,10 +122,12 @@ func (g *gitCopier) copy(file string) (kept gitconfig.File) {
 }
 
 // harmless lists the sections and keys that say who the user is, or how git behaves.
-var harmless = strings.Fields(`user.name user.email user.useconfigonly author committer alias init.defaultbranch
-	core.autocrlf core.eol core.safecrlf core.whitespace core.editor core.pager core.quotepath core.commentchar core.hookspath
-	apply blame branch checkout color column diff fetch filter grep log merge pretty pull push.default push.autosetupremote push.followtags
-	rebase rerere safe stash status submodule.recurse tag.sort`)
+var harmless = []string{
+	"user.name", "user.email", "user.useconfigonly", "author", "committer", "alias", "init.defaultbranch", "core.autocrlf", "core.eol",
+	"core.safecrlf", "core.whitespace", "core.editor", "core.pager", "core.quotepath", "core.commentchar", "core.hookspath", "apply", "blame",
+	"branch", "checkout", "color", "column", "diff", "fetch", "filter", "grep", "log", "merge", "pretty", "pull", "push.default",
+	"push.autosetupremote", "push.followtags", "rebase", "rerere", "safe", "stash", "status", "submodule.recurse", "tag.sort",
+}
 
 func isHarmless(key string) bool {
 	section, _, _ := strings.Cut(key, ".")

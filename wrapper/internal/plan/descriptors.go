@@ -37,13 +37,17 @@ type inherited struct {
 // chooseDescriptors keeps those that the profile lists, and those that the caller evidently passes on purpose.
 func chooseDescriptors(in Input, spec *child.Spec, warnings *fault.Warnings) (fds inherited, err error) {
 	reasons, err := namedDescriptors(in, spec.Env)
-	if err != nil || len(reasons) == 0 && in.Way.Guess == nil && !in.Profile.KeepAll && !in.Explain && !in.Logged {
-		return fds, err // nobody asks which they are
+	if err != nil {
+		return fds, err
 	}
-	leaking := descriptors.Leaking()
-	var inArguments []int
-	if len(leaking) > 0 {
+	var inArguments, leaking []int
+	if in.Way.Guess != nil {
 		inArguments = mention.InArguments(spec.Args)
+	}
+	if len(reasons)+len(inArguments) > 0 || in.Profile.KeepAll || in.Explain || in.Logged {
+		leaking = descriptors.Leaking()
+	} else if in.Way.Guess != nil {
+		leaking = descriptors.Lockable() // only a lock can keep one
 	}
 	for _, fd := range leaking {
 		d := Dropped(fd, "nothing names it")

@@ -7,8 +7,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 )
 
-// DefaultPorts has the kinds of proxy that the caller may have.
-var DefaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+// DefaultPort is empty for a kind of proxy that the caller may not have.
+func DefaultPort(scheme string) string {
+	return map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}[scheme]
+}
 
 // Upstreams turns [Order.Settings] into the variables that net/http reads. It refuses an address
 // that net/http would pass over, and so connect directly.
@@ -26,7 +28,7 @@ func Upstreams(settings map[string]string) (map[string]string, error) {
 		if !strings.Contains(address, "://") {
 			address = "http://" + address
 		}
-		if u, err := url.Parse(address); err != nil || u.Hostname() == "" || DefaultPorts[u.Scheme] == "" {
+		if u, err := url.Parse(address); err != nil || u.Hostname() == "" || DefaultPort(u.Scheme) == "" {
 			return nil, fault.New("write it as http://HOST:PORT, or with https, socks5 or socks5h", "hermex-proxy cannot use the address in %s", from)
 		}
 		variables[name] = address

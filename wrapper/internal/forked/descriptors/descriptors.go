@@ -12,9 +12,11 @@ func Inheritable(fd int) bool {
 	return errno == 0 && flags&syscall.FD_CLOEXEC == 0
 }
 
+// A table of this many descriptors, as below a shell, is quicker to try than to list in a process that has just started.
+const quickerToTry = 256
+
 // Leaking lists the inheritable descriptors above the standard streams, in order.
 func Leaking() []int {
-	const quickerToTry = 256 // than to list, in a process that has just started
 	if size, known := tableSize(); known && size <= quickerToTry {
 		return inheritable(nil, size)
 	}

@@ -4,6 +4,8 @@ import (
 	"syscall"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
@@ -31,6 +33,29 @@ func tableSize() (size int, known bool) {
 		}
 	}
 	return 0, false
+}
+
+// Lockable is [Leaking] for a caller that only looks for locks. It may leave out those that were opened
+// with O_PATH, which can hold none. poll takes them for closed, and tries all the others in one call.
+func Lockable() (fds []int) {
+	var table [quickerToTry]unix.PollFd
+	size, known := tableSize()
+	if !known || size > len(table) {
+		return Leaking()
+	}
+	asked := table[3:size]
+	for i := range asked {
+		asked[i].Fd = int32(3 + i)
+	}
+	if _, err := unix.Poll(asked, 0); err != nil { // as for more than the limit of descriptors
+		return Leaking()
+	}
+	for _, answer := range asked {
+		if answer.Revents&unix.POLLNVAL == 0 && Inheritable(int(answer.Fd)) {
+			fds = append(fds, int(answer.Fd))
+		}
+	}
+	return fds
 }
 
 // A Sweep reaches every descriptor above the standard streams, from a forked process too.

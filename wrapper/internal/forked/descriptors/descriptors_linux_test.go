@@ -27,6 +27,17 @@ func inheritAt(t *testing.T, least, flags int) int {
 	return fd
 }
 
+// This comes first, since the kernel's table never shrinks.
+func TestNoLockableDescriptorIsMissed(t *testing.T) {
+	NewSweep().CloseOnExec(nil)
+	var want []int
+	for _, least := range []int{3, 63, 64, 255, 256} {
+		if want = append(want, inheritAt(t, least, unix.O_RDONLY)); !slices.Equal(Lockable(), want) {
+			t.Fatalf("got %v, want %v", Lockable(), want)
+		}
+	}
+}
+
 func TestNoDescriptorIsMissed(t *testing.T) {
 	NewSweep().CloseOnExec(nil)
 	var want []int

@@ -7,5 +7,8 @@ func Inheritable(int) bool { return false }
 // Leaking is always empty.
 func Leaking() []int { return nil }
 
+// Lockable is always empty.
+func Lockable() []int { return nil }
+
 // ToClose is always empty.
 func ToClose() []int { return nil }
