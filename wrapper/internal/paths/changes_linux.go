@@ -43,8 +43,7 @@ func Remember(site Site) (changes func() ([]string, *fault.Error), err error) {
 
 func snapshot(site Site) (prints map[string]fingerprint, workspace string, err error) {
 	site.Rules, site.State = nil, ""
-	s := newSurvey(site)
-	s.locate()
+	s := newStateMap(site)
 	tops := []string{s.Workspace}
 	if r := s.repositoryOf(s.Workspace); r != nil && r.top != s.Workspace && !s.holdsHome(r.top) {
 		tops = append(tops, r.top)
@@ -62,7 +61,7 @@ func snapshot(site Site) (prints map[string]fingerprint, workspace string, err e
 			rules = append(rules, &rule{Rule: w})
 		}
 	}
-	err = s.find(rules)
+	_, err = find(&s, rules, nil)
 	prints = map[string]fingerprint{}
 	for _, m := range s.matches {
 		for _, link := range m.links {

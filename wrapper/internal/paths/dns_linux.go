@@ -14,9 +14,9 @@ import (
 
 // supplyResolver has a child with a network of its own ask hermex-proxy for every name. A resolver
 // that finds no such files does the same, since the proxy is where resolvers look by default.
-func (s *survey) supplyResolver() {
-	s.replace("/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\n")
-	s.replace("/etc/hosts", "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n")
+func supplyResolver(s *stateMap) {
+	replace(s, "/etc/resolv.conf", "nameserver 127.0.0.1\nsearch .\n")
+	replace(s, "/etc/hosts", "127.0.0.1 localhost\n::1 localhost ip6-localhost ip6-loopback\n")
 
 	others, plain := "", true
 	for line := range strings.Lines(s.readSettings("/etc/nsswitch.conf")) {
@@ -27,19 +27,19 @@ func (s *survey) supplyResolver() {
 		}
 	}
 	if !plain {
-		s.replace("/etc/nsswitch.conf", "hosts: files dns\n"+others)
+		replace(s, "/etc/nsswitch.conf", "hosts: files dns\n"+others)
 	}
 
 	// On NixOS only nscd knows an account that is not in this file, such as a DynamicUser's, and nscd is hidden.
 	if s.resolve("/run/nscd/socket").kind == unix.S_IFSOCK {
 		accounts, name, home := s.readSettings("/etc/passwd"), s.Getenv("USER"), cmp.Or(s.Getenv("HOME"), "/")
 		if name != "" && !strings.ContainsAny(name+home, ":\n") && !strings.Contains(accounts, ":x:"+strconv.Itoa(os.Geteuid())+":") {
-			s.replace("/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\n%s", name, os.Geteuid(), os.Getegid(), home, accounts))
+			replace(s, "/etc/passwd", fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\n%s", name, os.Geteuid(), os.Getegid(), home, accounts))
 		}
 	}
 }
 
-func (s *survey) replace(file, text string) {
+func replace(s *stateMap, file, text string) {
 	if t := s.resolve(file); t.kind == unix.S_IFREG && s.stateAt(t.real) != Hidden {
 		own := &rule{Rule: Rule{Pattern: file, State: ReadOnly, BuiltIn: true}, about: "the child has one for its own network (network)", fixed: true}
 		m := match{rule: own, named: file, target: t}

@@ -26,7 +26,7 @@ var (
 
 // guard returns the files that make guard.sh the hooks of the child's git. They go into its copy
 // of info, and the child's copy of the configuration includes them. That needs a configuration which is read-only anyway.
-func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
+func guard(s *stateMap, code *gitCode, info string, trees []*workTree) (files []mounts.Step) {
 	if !slices.ContainsFunc(trees, func(t *workTree) bool { return t.obstacle != "" }) {
 		return nil
 	}
@@ -44,7 +44,7 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 		}
 	}
 	word := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	script := []string{"#!/bin/sh", "own_folder=" + word(folder), "usual_folder=" + word(common+"/hooks"), "forwarded=" + word(strings.Join(s.eager, " ")), "is_protected() { case $1 in"}
+	script := []string{"#!/bin/sh", "own_folder=" + word(folder), "usual_folder=" + word(common+"/hooks"), "forwarded=" + word(strings.Join(code.eager, " ")), "is_protected() { case $1 in"}
 	for _, n := range slices.Backward(s.sortedNodes()) { // the most specific first
 		if n.changes() && !Within(n.real, common) && slices.ContainsFunc(trees, func(t *workTree) bool { return Within(n.real, t.top) || Within(t.top, n.real) }) {
 			answer := "false"
@@ -56,7 +56,7 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 			script = append(script, word(join(n.real, ""))+"*) "+answer+" ;;")
 		}
 	}
-	config, attributes := gitconfig.File{{Key: "core.hooksPath", Value: folder}, {Key: "core.logAllRefUpdates", Value: "true"}}, s.filterAttributes(trees)
+	config, attributes := gitconfig.File{{Key: "core.hooksPath", Value: folder}, {Key: "core.logAllRefUpdates", Value: "true"}}, filterAttributes(s, code, trees)
 	if attributes != "" {
 		command := "exec " + strings.ReplaceAll(word(folder+"/clean"), "%", "%%") + " %f"
 		config = append(config, gitconfig.File{{Key: attributesKey, Value: folder + "/attributes"}, {Key: "filter.hermex.clean", Value: command}}...)
@@ -68,7 +68,7 @@ func (s *survey) guard(info string, trees []*workTree) (files []mounts.Step) {
 		{Op: mounts.File, Path: folder + "/" + eagerHooks[0], Text: strings.Join(append(script, "*) false ;; esac }", guardScript), "\n")},
 	}
 	for _, name := range slices.Concat(hooks, eagerHooks[1:], []string{"clean"}) {
-		if !slices.Contains(eagerHooks, name) || slices.Contains(s.eager, name) {
+		if !slices.Contains(eagerHooks, name) || slices.Contains(code.eager, name) {
 			files = append(files, mounts.Step{Op: mounts.Link, Path: folder + "/" + name, Text: eagerHooks[0]})
 		}
 	}
@@ -79,8 +79,8 @@ const attributesKey = "core.attributesfile"
 
 // filterAttributes has git pass what is read-only through guard.sh, which is the one way to be called by git apply. The lines go
 // in front of the user's global attributes, whose rank is the lowest, so that a filter such as git-crypt stays in force.
-func (s *survey) filterAttributes(trees []*workTree) string {
-	own, named := s.attributes[trees[0].folder]
+func filterAttributes(s *stateMap, code *gitCode, trees []*workTree) string {
+	own, named := code.attributes[trees[0].folder]
 	if !named && len(s.homes) > 0 {
 		own = join(s.configHome(), "git/attributes")
 	}

@@ -17,7 +17,8 @@ const gitFolders = "**/*.git"
 
 // A hookFinder follows git's own steps. It takes paths as git would spell them, so that each link on the way is pinned.
 type hookFinder struct {
-	s      *survey
+	gitCode
+	s      *stateMap
 	rule   Rule
 	rank   int
 	global gitconfig.File
@@ -29,12 +30,13 @@ type hookFinder struct {
 }
 
 // protectGit goes through the workspace's repository, and the matches of gitFolders.
-func (s *survey) protectGit() {
-	at := slices.IndexFunc(s.rules, (*rule).findsGit)
+func protectGit(s *stateMap, rules []*rule) gitCode {
+	at := slices.IndexFunc(rules, (*rule).findsGit)
 	if at < 0 {
-		return
+		return gitCode{}
 	}
-	f := &hookFinder{s: s, rule: s.rules[at].Rule, rank: s.rules[at].rank, seen: map[string]bool{}, files: map[string]gitconfig.File{}}
+	f := &hookFinder{s: s, rule: rules[at].Rule, rank: rules[at].rank, seen: map[string]bool{}, files: map[string]gitconfig.File{}}
+	f.attributes = map[string]string{}
 	f.readGlobal()
 	if r := s.repositoryOf(s.Workspace); r != nil {
 		s.gits = slices.Insert(s.gits, 0, join(r.top, ".git"))
@@ -50,6 +52,7 @@ func (s *survey) protectGit() {
 		}
 		f.folder(git, top)
 	}
+	return f.gitCode
 }
 
 func (f *hookFinder) protect(file, why string) {
@@ -57,14 +60,14 @@ func (f *hookFinder) protect(file, why string) {
 	if f.showing && (t.isFolder() || unix.Access(t.real, unix.X_OK) == nil) {
 		f.s.show(file, ReadOnly, why)
 	} else if f.needed && t.kind != 0 {
-		f.s.gitNeeds = append(f.s.gitNeeds, t.real)
+		f.needs = append(f.needs, t.real)
 	}
 	switch {
 	case f.showing && t.kind == 0:
 	case t.isFolder() && Within(f.s.Workspace, t.real):
-		f.s.openHooks = append(f.s.openHooks, t)
+		f.open = append(f.open, t)
 	case f.s.Private && t.kind != 0 && f.s.isTracked(t.real):
-		f.s.watched = append(f.s.watched, Rule{Pattern: t.real, BuiltIn: true})
+		f.watched = append(f.watched, Rule{Pattern: t.real, BuiltIn: true})
 	case t.kind == unix.S_IFREG, t.isFolder(), t.shut != "":
 		f.s.add(&rule{Rule: Rule{Pattern: file, State: ReadOnly, Source: f.rule.Source, BuiltIn: true}, rank: f.rank, narrows: true, derived: true,
 			about: why + " (" + f.rule.Source + ")"}, file)
@@ -74,7 +77,7 @@ func (f *hookFinder) protect(file, why string) {
 // expect is protect for a path that git looks for, so that its absence is a way in.
 func (f *hookFinder) expect(file, why string) {
 	if t := f.s.resolve(file); t.kind == 0 && t.shut == "" && !f.showing {
-		f.s.openHooks = append(f.s.openHooks, t)
+		f.open = append(f.open, t)
 	}
 	f.protect(file, why)
 }
@@ -119,7 +122,7 @@ func (f *hookFinder) read(file string) gitconfig.File {
 	if known || len(f.files) > mostFiles {
 		return all
 	}
-	f.s.configs = append(f.s.configs, f.s.resolve(file).real)
+	f.configs = append(f.configs, f.s.resolve(file).real)
 	f.files[key] = nil                                                         // for a file that includes itself
 	entries, _ := gitconfig.Parse(readRegular(f.s.resolve(file).real, 16<<20)) // with a damaged one, git runs nothing
 	for _, e := range entries {
@@ -145,14 +148,6 @@ var keysOfCode = []string{
 	"hookspath", "templatedir", "fsmonitor", "sshcommand", "gitproxy", "askpass", "editor", "pager", "clean", "smudge", "process", "textconv",
 	"command", "external", "driver", "helper", "program", "difffilter", "uploadpack", "receivepack", "update", "cmd", "defaultkeycommand",
 	"alternaterefscommand",
-}
-
-// place returns the file that git means by a path in its configuration.
-func (s *survey) place(folder, file string) string {
-	if rest, found := strings.CutPrefix(file, "~/"); found && len(s.homes) > 0 {
-		return join(s.homes[0], rest)
-	}
-	return from(folder, file)
 }
 
 // folder protects a git folder for one work tree, and those of its other work trees and submodules.
@@ -193,9 +188,9 @@ func (f *hookFinder) folder(git, top string) {
 		case e.Key != attributesKey:
 			f.entry(e, top)
 		case e.Value == "":
-			f.s.attributes[t.real] = ""
+			f.attributes[t.real] = ""
 		default:
-			f.s.attributes[t.real] = f.s.place(top, e.Value)
+			f.attributes[t.real] = f.s.place(top, e.Value)
 		}
 	}
 	f.needed = false
@@ -208,7 +203,7 @@ func (f *hookFinder) folder(git, top string) {
 		for _, other := range foldersIn(common + "/worktrees") {
 			top := parent(from(other, pointee(other+"/gitdir", "")))
 			f.folder(other, top)
-			f.s.worktrees = append(f.s.worktrees, [2]string{other, top})
+			f.worktrees = append(f.worktrees, [2]string{other, top})
 		}
 	}
 }
@@ -241,7 +236,7 @@ func (f *hookFinder) hooks(folder string) {
 			f.expect(join(folder, entry.Name()), "one of git's hooks is a link to it")
 		}
 		if slices.Contains(eagerHooks, entry.Name()) {
-			f.s.eager = append(f.s.eager, entry.Name())
+			f.eager = append(f.eager, entry.Name())
 		}
 	}
 }
@@ -266,48 +261,4 @@ func foldersIn(folder string) (list []string) {
 		}
 	}
 	return list
-}
-
-// warnOfOpenHooks is for what no mount can prevent, which is a new entry in a writable folder.
-func (s *survey) warnOfOpenHooks() {
-	var missing []string
-	for _, t := range s.openHooks {
-		switch {
-		case s.stateAt(t.real) != Writable:
-		case t.kind != 0:
-			s.warn("keep git's hooks in a folder of their own", "git takes hooks from %s, which holds the workspace, so the child can leave one", t.real)
-		case !slices.Contains(missing[:min(len(missing), mostNamed+1)], t.real):
-			missing = append(missing, t.real)
-		}
-	}
-	if missing != nil {
-		s.warn("make it, empty, and it is then read-only", "%s does not exist, so the child can make it and leave git a hook", enumerate(missing))
-	}
-}
-
-// warnOfWhatGitMisses is for a private home. A child may have made the repository, so what that names in the real one is not shown unasked.
-func (s *survey) warnOfWhatGitMisses() {
-	before := len(s.warnings)
-	for _, file := range slices.Compact(s.gitNeeds) {
-		if s.isVeiled(file) && !slices.ContainsFunc(s.gitNeeds, func(above string) bool { return above != file && Within(file, above) && s.isVeiled(above) }) {
-			s.warn("if you have put it there, add --read-only "+file, "git takes a hook, a program or settings from %s, which is hidden, so it commits without that", file)
-		}
-	}
-	for _, w := range s.worktrees {
-		if top := s.resolve(w[1]); top.kind == 0 && s.isVeiled(top.real) && (s.InOwnFolder(top.real) || s.covered != nil && Within(top.real, "/tmp")) {
-			s.warn("commit its work, and make worktrees inside the workspace", "the worktree %s is in a folder of the child's own, so git outside takes it for deleted", top.real)
-		}
-	}
-	s.ofGitOnly = append(s.ofGitOnly, s.warnings[before:]...)
-}
-
-// keepWorktrees protects git's record of each one that the child cannot see. git would take it for deleted, and prune its index and HEAD.
-func (s *survey) keepWorktrees() (added bool) {
-	for _, w := range s.worktrees {
-		if folder, top := w[0], s.resolve(w[1]); top.kind != 0 && s.stateAt(top.real) == Hidden && s.stateAt(s.resolve(folder).real) == Writable {
-			s.add(&rule{Rule: Rule{Pattern: folder, State: ReadOnly, BuiltIn: true}, about: "git's record of a hidden worktree", narrows: true, derived: true}, folder)
-			added = true
-		}
-	}
-	return added
 }

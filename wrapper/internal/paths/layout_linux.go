@@ -8,9 +8,9 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
-// pins lists what a child could move so that the next launch finds nothing to protect: the
+// toPin lists what a child could move so that the next launch finds nothing to protect: the
 // folders above each mount, and the links by which the rules lead there.
-func (s *survey) pins(changing []*node) []string {
+func toPin(s *stateMap, changing []*node) []string {
 	pinned := map[string]bool{}
 	pinUp := func(file string) {
 		for ; file != "/"; file = parent(file) {
@@ -38,11 +38,15 @@ func (s *survey) pins(changing []*node) []string {
 	return slices.SortedFunc(maps.Keys(pinned), comparePaths)
 }
 
-// LayOut appends the steps that give every node its state.
+// layOut appends the steps that give every node its state, and returns the folders that they need prepared.
 //
 // A mount point is a boundary for rename(2) and link(2). So the pins go on the host's tree, and a
 // copy of that tree from before them goes on top. Its paths stay pinned, and it has no boundary.
-func (s *survey) LayOut(v *mounts.View) {
+func layOut(v *mounts.View, s *stateMap, trees []*workTree, overGit []mounts.Step) (furnished []Furnished) {
+	var forGit []mounts.Step
+	for _, t := range trees {
+		forGit = append(forGit, t.steps...)
+	}
 	nodes := slices.DeleteFunc(s.sortedNodes(), func(n *node) bool { return !n.changes() })
 	copies := map[string]bool{}
 	for _, n := range nodes {
@@ -51,7 +55,7 @@ func (s *survey) LayOut(v *mounts.View) {
 		}
 	}
 	var pins []string
-	for _, pin := range s.pins(nodes) {
+	for _, pin := range toPin(s, nodes) {
 		above := pin
 		for above != "/" && !copies[above] {
 			above = parent(above)
@@ -79,7 +83,7 @@ func (s *survey) LayOut(v *mounts.View) {
 	for _, pin := range pins {
 		v.Add(mounts.Pin, pin, "")
 	}
-	furniture := s.furniture(nodes)
+	furniture := furnish(s, forGit, nodes)
 	own := slices.DeleteFunc(slices.Clone(nodes), func(n *node) bool { return n.source == "" })
 	for _, n := range own {
 		v.Add(mounts.Keep, n.source, "")
@@ -108,22 +112,23 @@ func (s *survey) LayOut(v *mounts.View) {
 			v.Add(mounts.Freeze, n.real, "")
 		}
 	}
-	for _, step := range s.forGit {
+	for _, step := range forGit {
 		if step.Op == mounts.Mask {
 			v.Add(step.Op, step.Path, "")
 		}
 	}
-	for _, step := range s.overGit {
+	for _, step := range overGit {
 		v.Add(step.Op, step.Path, step.Text)
 	}
 	for _, n := range slices.Backward(own) {
-		s.swap(v, n, furniture[n])
+		furnished = append(furnished, swap(v, s, n, furniture[n]))
 	}
+	return furnished
 }
 
 // swap puts a folder that children can change over a hidden one, and moves what shows in there on top.
 // That comes last and moves finished trees, so no link that a child makes meanwhile can lead a mask astray.
-func (s *survey) swap(v *mounts.View, own *node, furniture []mounts.Step) {
+func swap(v *mounts.View, s *stateMap, own *node, furniture []mounts.Step) Furnished {
 	var shown []string
 	furnished := Furnished{Folder: own.source}
 	for _, step := range furniture {
@@ -138,25 +143,12 @@ func (s *survey) swap(v *mounts.View, own *node, furniture []mounts.Step) {
 	for _, file := range shown {
 		v.Add(mounts.Attach, file, "")
 	}
-	s.prepared.Folders = append(s.prepared.Folders, furnished)
+	return furnished
 }
 
-// cover returns the one step that takes from a node what the folder around it allows.
-func (n *node) cover() mounts.Step {
-	switch {
-	case n.State == ReadOnly && n.text == "":
-		return mounts.Step{Op: mounts.ReadOnly, Path: n.real}
-	case n.isFolder():
-		return mounts.Step{Op: mounts.Hide, Path: n.real}
-	case n.opaque:
-		return mounts.Step{Op: mounts.Mask, Path: n.real}
-	}
-	return mounts.Step{Op: mounts.Replace, Path: n.real, Text: n.text}
-}
-
-// furniture lists what each hidden folder needs so that the paths that show inside it can be
+// furnish lists what each hidden folder needs so that the paths that show inside it can be
 // reached: their mount points, the links that their rules go through, and the folders on the way.
-func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
+func furnish(s *stateMap, forGit []mounts.Step, nodes []*node) map[*node][]mounts.Step {
 	all, made := map[*node][]mounts.Step{}, map[string]bool{}
 	var place func(op mounts.Op, file, text string) *node
 	place = func(op mounts.Op, file, text string) (hidden *node) {
@@ -182,7 +174,7 @@ func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
 			}
 		}
 	}
-	for _, step := range s.forGit {
+	for _, step := range forGit {
 		switch step.Op {
 		case mounts.Mask:
 			place(mounts.File, step.Path, "")
@@ -191,12 +183,4 @@ func (s *survey) furniture(nodes []*node) map[*node][]mounts.Step {
 		}
 	}
 	return all
-}
-
-// shownLinks returns those by which a rule leads to what the child is to reach.
-func (s *survey) shownLinks(m match) []string {
-	if m.own || m.kind != 0 && m.State != Hidden && !m.narrows && !m.lifts && s.stateAt(m.real) != Hidden {
-		return m.links
-	}
-	return nil
 }

@@ -81,7 +81,7 @@ func rank(written []Rule) (rules []*rule) {
 }
 
 // starts returns the absolute paths that a rule's first name stands for, and the rest of its pattern.
-func (s *survey) starts(r *rule) (folders []string, rest string, err error) {
+func starts(s *stateMap, r *rule) (folders []string, rest string, err error) {
 	pattern := r.Pattern
 	if r.exception {
 		pattern = pattern[1:]
@@ -110,14 +110,14 @@ func (s *survey) starts(r *rule) (folders []string, rest string, err error) {
 	return []string{s.Workspace}, pattern, nil
 }
 
-// find fills in the matches of rules.
-func (s *survey) find(rules []*rule) error {
+// find adds the matches of rules, and returns what those that hide look for. With only, it enters no other folders.
+func find(s *stateMap, rules []*rule, only map[string]bool) (wanted []sought, err error) {
 	var folders []string
 	cursors := map[string][]cursor{}
 	for _, r := range rules {
-		starts, rest, err := s.starts(r)
+		starts, rest, err := starts(s, r)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		names := splitPattern(rest)
 		wild := slices.IndexFunc(names, func(name string) bool { return strings.Contains(name, "*") })
@@ -132,11 +132,11 @@ func (s *survey) find(rules []*rule) error {
 			}
 			cursors[folder] = append(cursors[folder], cursor{r, names[wild:]})
 			if r.State == Hidden {
-				s.sought = append(s.sought, sought{s.resolve(folder).real, names[len(names)-1]})
+				wanted = append(wanted, sought{s.resolve(folder).real, names[len(names)-1]})
 			}
 		}
 	}
-	w := newWalker(s.only)
+	w := newWalker(only)
 	for _, folder := range folders {
 		w.walk(folder, cursors[folder])
 	}
@@ -148,7 +148,7 @@ func (s *survey) find(rules []*rule) error {
 			s.shutOut(h.rule, cmp.Or(t.shut, t.real))
 		}
 	}
-	return err
+	return wanted, err
 }
 
 // splitPattern drops a ** at the end, since a folder's state holds for all that is in it.
@@ -171,49 +171,9 @@ func below(folder string, names []string) string {
 	return join(folder, strings.Join(names, "/"))
 }
 
-func (s *survey) add(r *rule, file string) {
-	m := match{rule: r, named: file, target: s.resolve(file)}
-	if m.kind == 0 && r.made {
-		m.kind = unix.S_IFDIR
-	}
-	switch {
-	case m.shut != "":
-		s.shutOut(r, m.shut)
-		return
-	case r.shows && s.holdsHome(m.real), r.veils && !r.own && (m.real == "/" || !m.isFolder()):
-		return
-	case r.findsGit():
-		s.gits = append(s.gits, file)
-		return
-	case m.kind == unix.S_IFCHR && len(m.links) > 0:
-		return // a history that is a link to /dev/null
-	case !r.BuiltIn || r.exception:
-	case r.State == Hidden && m.isFolder() && strings.HasPrefix(r.Pattern, "**"):
-		return // a folder called .env is a Python environment
-	case r.State == Writable && !r.made && s.holdsHome(m.real):
-		return
-	case r.State == Hidden && r.Pattern[0] == '$' && (s.holdsHome(m.real) || m.real == "/tmp"):
-		return // a variable such as XDG_RUNTIME_DIR can point anywhere
-	}
-	if s.matches = append(s.matches, m); !r.BuiltIn && !r.lifts {
-		s.ruled[m.real] = true
-	}
-}
-
-// shutOut protects a whole folder that cannot be searched, if the child could get in: an earlier
-// one may have taken the permissions away, to give them back later.
-func (s *survey) shutOut(r *rule, folder string) {
-	if r.State == Writable || r.exception || r.shows || r.veils || !isOwn(folder) && unix.Access(folder, unix.X_OK) != nil {
-		return
-	}
-	whole := *r
-	whole.narrows, whole.about = true, "it cannot be searched for "+r.describe()
-	s.matches = append(s.matches, match{rule: &whole, named: folder, target: target{real: folder, kind: unix.S_IFDIR}, unlisted: true})
-}
-
 // dropExcepted takes out what a built-in rule hides and an exception names. It goes by the name,
 // so a link that is called .env.example shows nothing.
-func (s *survey) dropExcepted() {
+func dropExcepted(s *stateMap) {
 	excepted, hidden := map[string]bool{}, map[string]bool{}
 	for _, m := range s.matches {
 		if m.exception {
@@ -232,7 +192,7 @@ func (s *survey) dropExcepted() {
 
 // followDotfiles hides the files that the links in a home's hidden folders lead to, as stow and
 // Home Manager lay them out.
-func (s *survey) followDotfiles() (added bool) {
+func followDotfiles(s *stateMap) (added bool) {
 	for _, m := range s.matches {
 		if !m.BuiltIn || m.Pattern[0] != '~' || !m.isFolder() || m.unlisted || s.ruleAt(m.real) != m.rule || m.State != Hidden || m.veils {
 			continue
@@ -252,16 +212,16 @@ func (s *survey) followDotfiles() (added bool) {
 }
 
 // hideKeys gives the site's keys the place of the last built-in rule.
-func (s *survey) hideKeys() {
+func hideKeys(s *stateMap, rules []*rule) {
 	last := 0
-	for _, r := range s.rules {
+	for _, r := range rules {
 		if r.BuiltIn {
 			last = max(last, r.rank)
 		}
 	}
 	keys := s.Keys
 	if s.Sealed {
-		keys = append(s.nixDaemon(), keys...)
+		keys = append(nixDaemon(&s.scene), keys...)
 	}
 	for _, key := range keys {
 		if !s.resolve(key.Path).isFolder() { // no secret comes from one, and this profile is not at fault

@@ -9,8 +9,8 @@ import (
 
 // This file is for the key nested. In a namespace of its own, a child can shed the mounts that keep a protected path in its place.
 
-// CouldReplace reports whether such a child could put another file at a path.
-func (s *survey) CouldReplace(file string) bool {
+// couldReplace reports whether such a child could put another file at a path.
+func couldReplace(s *stateMap, file string) bool {
 	t := s.resolve(file)
 	for _, path := range append(t.links, t.real) {
 		for ; path != "/"; path = parent(path) {
@@ -37,12 +37,12 @@ func identityOf(file string) identity {
 	return identity{info.Ino, info.Dev_major, info.Dev_minor, info.Btime}
 }
 
-// Places notes the protected paths that such a child could move. Its result names those that are no longer the same file.
-func (s *survey) Places() (moved func() []string) {
+// places notes the protected paths that such a child could move. Its result names those that are no longer the same file.
+func places(s *stateMap) (moved func() []string) {
 	var files []string
 	before := map[string]identity{}
 	for _, n := range s.sortedNodes() {
-		if n.State <= n.around || n.made && n.State == Writable || !s.CouldReplace(n.named) && !s.CouldReplace(n.real) {
+		if n.State <= n.around || n.made && n.State == Writable || !couldReplace(s, n.named) && !couldReplace(s, n.real) {
 			continue
 		}
 		for _, file := range append(n.links[:len(n.links):len(n.links)], n.real) {

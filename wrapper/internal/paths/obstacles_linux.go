@@ -13,18 +13,18 @@ import (
 
 // This file knows commands that stop at a protection. Their own messages are out of hermex's sight, so it goes by their words.
 
-// Foresee is for git apply, which runs no hook. It removes every file of a patch before it writes
+// foresee is for git apply, which runs no hook. It removes every file of a patch before it writes
 // the first, so an uncommitted edit in any of them is lost when it stops.
-func (s *survey) Foresee(dir string) error {
-	if s.trees == nil || !s.Sealed {
+func foresee(s *stateMap, trees []*workTree, dir string) error {
+	if trees == nil || !s.Sealed {
 		return nil
 	}
 	commands := patchCommands(s.Args)
-	at := slices.IndexFunc(s.trees, func(t *workTree) bool { return commands != nil && t.repository == s.repositoryOf(s.resolve(dir).real) })
+	at := slices.IndexFunc(trees, func(t *workTree) bool { return commands != nil && t.repository == s.repositoryOf(s.resolve(dir).real) })
 	if at < 0 {
 		return nil
 	}
-	t, patches := s.trees[at], slices.Clone(s.Args)
+	t, patches := trees[at], slices.Clone(s.Args)
 	for _, named := range [][]string{commands, s.Args} { // the patch may come through a pipe
 		for _, word := range words(named) {
 			if file := s.resolve(from(dir, word)); file.kind == unix.S_IFREG && !Mentions([]string{word}, "git", "sh", "bash") && s.stateAt(file.real) != Hidden {
@@ -64,14 +64,14 @@ func patchCommands(args []string) (commands []string) {
 	return commands
 }
 
-func (s *survey) Obstacles(env []string, failed bool) (warnings fault.Warnings) {
-	for _, t := range s.trees {
+func obstacles(s *stateMap, trees []*workTree, env []string, failed bool) (warnings fault.Warnings) {
+	for _, t := range trees {
 		if failed && Mentions(s.Args, "git") && Within(s.Workspace, t.top) {
-			s.obstaclesOfGit(t, &warnings)
+			obstaclesOfGit(s, t, &warnings)
 		}
 	}
 	if failed && s.Private && s.Home != "" {
-		s.obstaclesOfInstalls(env, &warnings)
+		obstaclesOfInstalls(s, env, &warnings)
 	}
 	if !Mentions(s.Args, "npm", "pnpm", "yarn") || !Mentions(s.Args, "install", "i", "ci", "add", "update", "remove") {
 		return warnings
@@ -96,7 +96,7 @@ func (s *survey) Obstacles(env []string, failed bool) (warnings fault.Warnings) 
 }
 
 // obstaclesOfInstalls knows the tools that install beside the user's own programs, and a pnpm whose store is in an unusual place.
-func (s *survey) obstaclesOfInstalls(env []string, warnings *fault.Warnings) {
+func obstaclesOfInstalls(s *stateMap, env []string, warnings *fault.Warnings) {
 	says := func(words ...string) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !Mentions(s.Args, word) })
 	}
@@ -135,7 +135,7 @@ func (s *survey) obstaclesOfInstalls(env []string, warnings *fault.Warnings) {
 	}
 }
 
-func (s *survey) obstaclesOfGit(t *workTree, warnings *fault.Warnings) {
+func obstaclesOfGit(s *stateMap, t *workTree, warnings *fault.Warnings) {
 	var protected, readOnly []string
 	for _, n := range t.protected {
 		if s.stateAt(n.real) != Writable {

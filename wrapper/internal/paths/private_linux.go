@@ -2,8 +2,6 @@ package paths
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"math"
 	"os"
 	"path"
@@ -13,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
 	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
@@ -23,25 +20,26 @@ import (
 const showing = math.MaxInt32 - 8
 
 // adaptRules takes out those of sealed that private does without, and gives the temporary folders their substitutes.
-func (s *survey) adaptRules() {
+func adaptRules(s *scene, rules []*rule) []*rule {
 	if !s.Private {
-		return
+		return rules
 	}
 	// Most of the lists name nothing that the child could meet, and finding that out path by path would take longer than all the rest.
 	inHome := lister(s.homes)
-	seesTemp := s.Workspace == "/tmp" || slices.ContainsFunc(s.rules, func(r *rule) bool { return !r.BuiltIn && r.State != Hidden })
-	s.rules = slices.DeleteFunc(s.rules, func(r *rule) bool {
+	seesTemp := s.Workspace == "/tmp" || slices.ContainsFunc(rules, func(r *rule) bool { return !r.BuiltIn && r.State != Hidden })
+	rules = slices.DeleteFunc(rules, func(r *rule) bool {
 		if rest, found := strings.CutPrefix(r.Pattern, "~/"); r.BuiltIn && (found && s.Home != "" && !inHome(rest) || !seesTemp && strings.HasPrefix(r.Pattern, "/tmp/")) {
 			return true
 		}
 		inWorkspace := r.Pattern[0] == '.' && r.State == ReadOnly
 		return r.BuiltIn && !r.Private && (inWorkspace || r.Pattern == "$TMPDIR")
 	})
-	for _, r := range s.rules {
+	for _, r := range rules {
 		if r.veils && (r.Pattern == "/tmp" || r.Pattern == "/var/tmp") {
 			r.own, r.source, r.about = true, s.Temporary[r.Pattern], "it starts empty (profile private)"
 		}
 	}
+	return rules
 }
 
 // lister reads some folders once, and tells whether a pattern's first name may be in one of them.
@@ -62,12 +60,8 @@ func lister(folders []string) (mayHave func(pattern string) bool) {
 	}
 }
 
-func (s *survey) show(file string, state State, about string) {
-	s.add(&rule{Rule: Rule{Pattern: file, State: state, BuiltIn: true}, about: about, rank: showing, shows: true}, file)
-}
-
 // turnRound takes the workspace as it was spelled, so that the links on the way to it are there too.
-func (s *survey) turnRound(workspace string) error {
+func turnRound(s *stateMap, workspace string) error {
 	if s.State == "" {
 		return nil
 	}
@@ -81,7 +75,7 @@ func (s *survey) turnRound(workspace string) error {
 	} else if s.Sealed && r != nil && r.top != s.Workspace {
 		s.show(r.top, ReadOnly, "the repository that the workspace is in, which git has to see whole")
 	}
-	s.wallOff()
+	wallOff(s)
 	if s.Home == "" {
 		return nil
 	}
@@ -105,7 +99,7 @@ func (s *survey) turnRound(workspace string) error {
 }
 
 // wallOff makes a write to ../NAME fail, which would otherwise seem to leave a file beside the project. A folder that tools use stays the child's own.
-func (s *survey) wallOff() {
+func wallOff(s *stateMap) {
 	top := s.Workspace
 	if r := s.repositoryOf(top); r != nil && s.Sealed && !s.holdsHome(r.top) {
 		top = r.top
@@ -115,82 +109,9 @@ func (s *survey) wallOff() {
 	}
 }
 
-func (s *survey) Preparations() Preparations { return s.prepared }
-func (s *survey) Watched() []Rule            { return s.watched }
-
-func (s *survey) InOwnFolder(file string) bool {
-	for above := path.Clean(file); above != "/"; above = parent(above) {
-		if n := s.nodes[above]; n != nil && n.changes() {
-			_, err := os.Lstat(path.Join(n.source, relative(path.Clean(file), n.real)))
-			return n.source != "" && err == nil
-		}
-	}
-	return false
-}
-
-// markOf names the file that says that a launch has hidden a key file, which git did not track then. A child can
-// put any name into the index. So a file that has the mark is shown only once git holds its content.
-func (s *survey) markOf(file string) string {
-	sum := sha256.Sum256([]byte(file))
-	return path.Join(s.State, "hidden", hex.EncodeToString(sum[:]))
-}
-
-// isPlainlyTracked is for a tracked file that one of private's own patterns matches.
-func (s *survey) isPlainlyTracked(file string, e gitindex.Entry) bool {
-	mark := s.markOf(file)
-	if s.resolve(mark).kind == 0 {
-		return s.covered[file] != Hidden
-	}
-	if !holds(file, e.Hash) || s.covered[file] == Hidden {
-		return false
-	}
-	s.prepared.Marks[mark] = false
-	return true
-}
-
-// markHidden also names, once, a key file that is newer than the private homes and that a commit is about to leave out. A child may have made it.
-func (s *survey) markHidden() {
-	if !s.Private {
-		return
-	}
-	var fresh []string
-	homes, _ := os.Lstat(path.Join(s.State, "homes")) // before the first launch no child has made anything
-	commits := homes != nil && s.covered == nil && Mentions(s.Args, "git") && Mentions(s.Args, "add", "commit")
-	for _, n := range s.nodes {
-		if !n.Private || n.veils || n.State != Hidden || !n.changes() {
-			continue
-		}
-		mark := s.markOf(n.real)
-		if s.prepared.Marks[mark] = true; !commits || s.resolve(mark+".told").kind != 0 {
-			continue
-		}
-		if info, err := os.Lstat(n.real); err == nil && !info.ModTime().Before(homes.ModTime()) {
-			fresh, s.prepared.Marks[mark+".told"] = append(fresh, n.real), true
-		}
-	}
-	if slices.Sort(fresh); fresh != nil {
-		s.warn("if it holds no key, run `git add` on it outside hermex, or add --writable for it", "%s may hold a key, so it is hidden, and no commit here has it", enumerate(fresh))
-	}
-}
-
-// isTracked reports whether git tracks a file or one in a folder. A child can make it so, and the path is then watched.
-func (s *survey) isTracked(file string) bool {
-	r := s.repositoryOf(parent(file))
-	if r == nil || Within(file, r.common) || Within(file, r.folder) || s.holdsHome(r.top) {
-		return false
-	}
-	read := func(name string) []byte { return readRegular(join(r.folder, name), largestRead) }
-	for e, err := range gitindex.Entries(read("index"), s.hashSize(r), read) {
-		if err == nil && Within(string(e.Path), relative(file, r.top)) {
-			return true
-		}
-	}
-	return false
-}
-
 // lifting returns the rules by which the child may change what the operator watches.
-func (s *survey) lifting() (rules []*rule) {
-	for _, w := range s.Site.Watched {
+func lifting(watched []Rule) (rules []*rule) {
+	for _, w := range watched {
 		if !w.BuiltIn {
 			rules = append(rules, &rule{Rule: w, rank: showing, lifts: true, about: "watch " + w.Pattern + " (" + cmp.Or(w.Source, "flag") + ")"})
 		}

@@ -12,26 +12,32 @@ import (
 
 // This file finds what the programs on PATH need of the folders that private hides.
 
+// A programFinder remembers the folders that it has been through.
+type programFinder struct {
+	*stateMap
+	seen map[string]bool
+}
+
 // showPrograms takes a first decision, by which it passes over all that the child sees anyway.
-func (s *survey) showPrograms() {
-	before, seen := len(s.matches), map[string]bool{}
+func showPrograms(states *stateMap) {
+	s, before := programFinder{states, map[string]bool{}}, len(states.matches)
 	for _, folder := range s.Path {
-		if !path.IsAbs(folder) || seen[folder] {
+		if !path.IsAbs(folder) || s.seen[folder] {
 			continue
 		}
-		seen[folder] = true
+		s.seen[folder] = true
 		t := s.resolve(folder)
 		if !t.isFolder() || s.holdsHome(t.real) || !s.isVeiled(t.real) && !slices.ContainsFunc(t.links, s.isVeiled) || !s.isHonestLink(folder, t) {
 			continue
 		}
 		if top := strings.TrimSuffix(t.real, "/bin"); !slices.ContainsFunc(t.links, s.isVeiled) && s.isPnpmHome(top) {
-			s.showPnpm(top, seen)
+			s.showPnpm(top)
 			continue
 		}
 		s.show(folder, ReadOnly, "it is on the child's PATH")
 		if s.isVeiled(t.real) {
-			s.showInstallation(t.real, seen)
-			s.showLinked(t.real, seen)
+			s.showInstallation(t.real)
+			s.showLinked(t.real)
 		}
 	}
 	if len(s.matches) > before {
@@ -39,24 +45,19 @@ func (s *survey) showPrograms() {
 	}
 }
 
-func (s *survey) isVeiled(file string) bool {
-	n := s.nodeAt(file)
-	return n != nil && n.veils
-}
-
 // isHonestLink distrusts a link that an earlier child may have made in its workspace, such as .venv/bin to ~/Documents.
-func (s *survey) isHonestLink(folder string, t target) bool {
+func (s programFinder) isHonestLink(folder string, t target) bool {
 	inHome := func(link string) bool { return slices.Contains(s.homes, parent(link)) }
 	return path.Base(folder) == path.Base(t.real) || !slices.ContainsFunc(t.links, func(link string) bool { return !inHome(link) })
 }
 
 // showInstallation shows what lies beside a folder of programs and belongs to them.
-func (s *survey) showInstallation(bin string, seen map[string]bool) {
+func (s programFinder) showInstallation(bin string) {
 	top := parent(bin)
-	if name := path.Base(bin); name != "bin" && name != "sbin" || s.holdsHome(top) || seen[top+"/"] {
+	if name := path.Base(bin); name != "bin" && name != "sbin" || s.holdsHome(top) || s.seen[top+"/"] {
 		return
 	}
-	seen[top+"/"] = true
+	s.seen[top+"/"] = true
 	const about = "programs on the child's PATH need it"
 	has := func(name string) bool { t := s.resolve(join(top, name)); return t.kind != 0 && t.links == nil }
 	shared := path.Base(top) == ".local" // its share has every program's data
@@ -74,7 +75,7 @@ func (s *survey) showInstallation(bin string, seen map[string]bool) {
 }
 
 // showLinked shows the programs that the links in a folder lead to, and none of their neighbours.
-func (s *survey) showLinked(folder string, seen map[string]bool) {
+func (s programFinder) showLinked(folder string) {
 	entries, _ := os.ReadDir(folder) // the child cannot list it either
 	for _, entry := range entries {
 		if entry.Type() != os.ModeSymlink {
@@ -91,36 +92,36 @@ func (s *survey) showLinked(folder string, seen map[string]bool) {
 		if above, _, packaged := strings.Cut(t.real, "/node_modules/"); packaged {
 			s.show(above+"/node_modules", ReadOnly, about)
 		} else if s.isVeiled(t.real) {
-			s.showInstallation(parent(t.real), seen)
+			s.showInstallation(parent(t.real))
 		}
 	}
 }
 
-func (s *survey) isPnpmHome(folder string) bool {
+func (s programFinder) isPnpmHome(folder string) bool {
 	return path.Base(folder) == "pnpm" && s.isVeiled(folder) && !s.holdsHome(folder) &&
 		(folder == s.Getenv("PNPM_HOME") || slices.Contains(s.homes, strings.TrimSuffix(folder, "/.local/share/pnpm")))
 }
 
 // showPnpm shows PNPM_HOME without its store. The child needs a store of its own at that very path, since node_modules records it.
-func (s *survey) showPnpm(top string, seen map[string]bool) {
+func (s programFinder) showPnpm(top string) {
 	const about = "pnpm or one of its global packages needs it"
-	if seen[top+"/"] {
+	if s.seen[top+"/"] {
 		return
 	}
-	seen[top+"/"] = true
+	s.seen[top+"/"] = true
 	// Versions show one at a time, so that pnpm can fetch another for a project.
 	for _, file := range slices.Concat(globIn(top, "*"), globIn(top, ".tools/*/*")) {
 		if name := path.Base(file); name != "store" && name != ".tools" && s.resolve(file).links == nil {
 			s.show(file, ReadOnly, about)
 		}
 	}
-	s.showLinked(top, seen)
-	s.showLinked(join(top, "bin"), seen)
+	s.showLinked(top)
+	s.showLinked(join(top, "bin"))
 	// From version 11 on, a global package is a link into the store, and so is each package that it needs.
 	for folders := globIn(top, "global/v*/*/node_modules"); len(folders) > 0; folders = folders[1:] {
 		for _, link := range slices.Concat(globIn(folders[0], "*"), globIn(folders[0], "@*/*")) {
-			if own, _, found := strings.Cut(s.resolve(link).real, "/node_modules/"); found && Within(own, join(top, "store")) && !seen[own] {
-				seen[own] = true
+			if own, _, found := strings.Cut(s.resolve(link).real, "/node_modules/"); found && Within(own, join(top, "store")) && !s.seen[own] {
+				s.seen[own] = true
 				s.show(own, ReadOnly, about)
 				folders = append(folders, join(own, "node_modules"))
 			}

@@ -4,6 +4,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"io"
+	"iter"
 	"os"
 	"path"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/gitconfig"
+	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
 )
 
 // A repository is a git work tree.
@@ -20,6 +22,21 @@ type repository struct {
 	top    string
 	folder string // its own git folder, with the index
 	common string // the one with the objects, the hooks and the configuration
+}
+
+// entries yields what its index has.
+func (r *repository) entries(files resolver) iter.Seq2[gitindex.Entry, error] {
+	read := func(name string) []byte { return readRegular(join(r.folder, name), largestRead) }
+	data := read("index")
+	if data == nil {
+		return func(func(gitindex.Entry, error) bool) {}
+	}
+	// git follows no include for the format. With a damaged configuration, it stages nothing.
+	config, _ := gitconfig.Parse(readRegular(files.resolve(join(r.common, "config")).real, largestRead))
+	if version, _ := strconv.ParseInt(config.Get("core.repositoryformatversion"), 0, 0); version > 0 && config.Get("extensions.objectformat") == "sha256" {
+		return gitindex.Entries(data, sha256.Size, read)
+	}
+	return gitindex.Entries(data, sha1.Size, read)
 }
 
 // openRegular follows no link, and waits for no pipe. It returns nil for any other file, or a larger one.
@@ -59,64 +76,9 @@ func pointee(file, prefix string) string {
 	return from(parent(file), text)
 }
 
-func (s *survey) pointer(file, prefix string) target {
-	if named := pointee(file, prefix); named != "" {
-		return s.resolve(named)
-	}
-	return target{}
-}
-
-// repositoryOf returns the work tree that a folder is in, or nil.
-func (s *survey) repositoryOf(folder string) *repository {
-	if r, known := s.repositories[folder]; known {
-		return r
-	}
-	var r *repository
-	git := s.resolve(join(folder, ".git"))
-	if git.kind == unix.S_IFREG {
-		git = s.pointer(git.real, "gitdir: ")
-	}
-	switch {
-	case git.isFolder():
-		r = &repository{top: folder, folder: git.real, common: git.real}
-		if worktrees := parent(git.real); path.Base(worktrees) == "worktrees" {
-			r.common = parent(worktrees)
-		}
-	case folder != "/":
-		r = s.repositoryOf(parent(folder))
-	}
-	s.repositories[folder] = r
-	return r
-}
-
-// hashSize goes by the repository's format, for which git follows no include.
-func (s *survey) hashSize(r *repository) int {
-	config, _ := gitconfig.Parse(readRegular(s.resolve(join(r.common, "config")).real, largestRead)) // with a damaged one, git stages nothing
-	version, _ := strconv.ParseInt(config.Get("core.repositoryformatversion"), 0, 0)
-	if version > 0 && config.Get("extensions.objectformat") == "sha256" {
-		return sha256.Size
-	}
-	return sha1.Size
-}
-
-// ownsFolder reports whether the git folder is this work tree's. A child can write a .git that
-// points anywhere, so there has to be a sign of it in a place that the child does not choose.
-func (s *survey) ownsFolder(r *repository) bool {
-	dotGit := join(r.top, ".git")
-	if r.common != r.folder {
-		return !Within(r.folder, s.Workspace) && s.pointer(join(r.folder, "gitdir"), "").real == dotGit
-	}
-	if r.top != "/" {
-		if outer := s.repositoryOf(parent(r.top)); outer != nil && !s.holdsHome(outer.top) && Within(r.folder, join(outer.folder, "modules")) {
-			return true // a submodule
-		}
-	}
-	return r.folder == dotGit
-}
-
 // openGitFolder lets git work where the workspace is a worktree, a submodule or a folder inside a
 // repository. Since git can then commit from the whole work tree and from the main one, it has those searched too.
-func (s *survey) openGitFolder() {
+func openGitFolder(s *stateMap) {
 	r := s.repositoryOf(s.Workspace)
 	if r == nil || s.holdsHome(r.top) || r.common == join(s.Workspace, ".git") {
 		return
@@ -131,7 +93,7 @@ func (s *survey) openGitFolder() {
 }
 
 // closeGitFolder takes back what openGitFolder gave, if the workspace itself cannot be written.
-func (s *survey) closeGitFolder() (closed bool) {
+func closeGitFolder(s *stateMap) (closed bool) {
 	before := len(s.matches)
 	if s.stateAt(s.Workspace) != Writable {
 		s.matches = slices.DeleteFunc(s.matches, func(m match) bool { return m.yields })

@@ -85,3 +85,20 @@ func isOwn(file string) bool {
 	var info unix.Stat_t
 	return unix.Lstat(file, &info) == nil && int(info.Uid) == os.Geteuid()
 }
+
+func (r resolver) pointer(file, prefix string) target {
+	if named := pointee(file, prefix); named != "" {
+		return r.resolve(named)
+	}
+	return target{}
+}
+
+// readSettings returns "" for what is not text of a moderate size.
+func (r resolver) readSettings(file string) string {
+	if t := r.resolve(file); t.kind == unix.S_IFREG {
+		if text := string(readRegular(t.real, largestSettings)); !strings.Contains(text, "\x00") {
+			return text
+		}
+	}
+	return ""
+}

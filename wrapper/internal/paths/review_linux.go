@@ -9,17 +9,16 @@ import (
 	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
-	"github.com/hermex-dev/hermex/wrapper/internal/gitindex"
 )
 
 // This file tells, when a launch has ended, where the protections have got in the way of its work.
 
-// Review returns what a launch would now be warned of, and this one was not.
-func (s *survey) Review(began time.Time, later *Watch, status int) (warnings fault.Warnings) {
+// review returns what a launch would now be warned of, and this one was not.
+func review(s *survey, began time.Time, later *Watch, status int) (warnings fault.Warnings) {
 	const gitDied = 128
 	for _, t := range s.trees {
 		if status == gitDied && t.obstacle != "" && Within(s.Workspace, t.top) {
-			s.warnOfRemoved(t, began, &warnings)
+			warnOfRemoved(&s.scene, t, began, &warnings)
 		}
 	}
 	usedGit := func(t *workTree) bool { // it makes a lock file for every change; some file systems count in whole seconds
@@ -56,10 +55,9 @@ func (s *survey) Review(began time.Time, later *Watch, status int) (warnings fau
 }
 
 // warnOfRemoved is for a git that removes files and then stops at a protection, with no hook or filter in between.
-func (s *survey) warnOfRemoved(t *workTree, began time.Time, warnings *fault.Warnings) {
-	read := func(name string) []byte { return readRegular(join(t.folder, name), largestRead) }
+func warnOfRemoved(s *scene, t *workTree, began time.Time, warnings *fault.Warnings) {
 	var gone []string
-	for e, err := range gitindex.Entries(read("index"), s.hashSize(t.repository), read) {
+	for e, err := range t.entries(s.resolver) {
 		if err != nil || e.Ignored {
 			continue
 		}

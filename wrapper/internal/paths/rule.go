@@ -76,6 +76,10 @@ func parent(file string) string { return file[:max(strings.LastIndexByte(file, '
 
 func join(folder, name string) string { return strings.TrimSuffix(folder, "/") + "/" + name }
 
+func relative(file, folder string) string {
+	return strings.TrimPrefix(file[len(folder):], "/")
+}
+
 // IsDescriptor recognises a path such as /dev/stdin, which means another file in each process.
 func IsDescriptor(file string) bool {
 	return strings.HasPrefix(file, "/proc/") || strings.HasPrefix(file, "/dev/") && !strings.HasPrefix(file, "/dev/shm/")

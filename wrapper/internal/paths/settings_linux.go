@@ -18,19 +18,9 @@ import (
 
 const largestSettings = 1 << 20
 
-// readSettings returns "" for what is not text of a moderate size.
-func (s *survey) readSettings(file string) string {
-	if t := s.resolve(file); t.kind == unix.S_IFREG {
-		if text := string(readRegular(t.real, largestSettings)); !strings.Contains(text, "\x00") {
-			return text
-		}
-	}
-	return ""
-}
-
 // keepSettings fills the masks of files that hold a tool's settings beside its keys. With an empty
 // one, Nix would lose flakes, and pip would take a private package's name to the public index.
-func (s *survey) keepSettings() {
+func keepSettings(s *stateMap) {
 	for _, n := range s.nodes {
 		if n.BuiltIn && n.State == Hidden && n.kind == unix.S_IFREG && !n.opaque && n.text == "" && n.around != Hidden && holdsSettings(n.Pattern) {
 			n.text = withoutKeys(s.readSettings(n.real))
@@ -70,16 +60,16 @@ func withoutKeys(settings string) string {
 
 // eachSetting goes through a file whose lines are a name and its words, as Nix and ssh have them.
 // It goes on into each file that visit returns.
-func (s *survey) eachSetting(file string, seen map[string]bool, visit func(file, name string, words []string) (included []string)) {
+func eachSetting(files resolver, file string, seen map[string]bool, visit func(file, name string, words []string) (included []string)) {
 	if seen[file] || len(seen) > 100 {
 		return
 	}
 	seen[file] = true
-	for line := range strings.Lines(s.readSettings(file)) {
+	for line := range strings.Lines(files.readSettings(file)) {
 		line, _, _ = strings.Cut(line, "#")
 		if words := strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t\r\n=\"", r) }); len(words) > 0 {
 			for _, next := range visit(file, strings.ToLower(words[0]), words[1:]) {
-				s.eachSetting(next, seen, visit)
+				eachSetting(files, next, seen, visit)
 			}
 		}
 	}
@@ -93,7 +83,7 @@ func from(folder, file string) string {
 }
 
 // nixDaemon returns its socket if the daemon trusts this user, who can then run commands as root through it.
-func (s *survey) nixDaemon() (sockets []Extra) {
+func nixDaemon(s *scene) (sockets []Extra) {
 	for _, file := range []string{"/nix/var/nix/daemon-socket/socket", s.Getenv("NIX_DAEMON_SOCKET_PATH")} {
 		if path.IsAbs(file) && s.resolve(file).kind == unix.S_IFSOCK {
 			sockets = append(sockets, Extra{file, Hidden, "Nix's daemon, which trusts this user (profile sealed)"})
@@ -104,7 +94,7 @@ func (s *survey) nixDaemon() (sockets []Extra) {
 	}
 	trusted := false
 	for _, folder := range []string{"/etc/nix", s.Getenv("NIX_CONF_DIR")} {
-		s.eachSetting(join(folder, "nix.conf"), map[string]bool{"/nix.conf": true}, func(file, name string, words []string) []string {
+		eachSetting(s.resolver, join(folder, "nix.conf"), map[string]bool{"/nix.conf": true}, func(file, name string, words []string) []string {
 			trusted = trusted || strings.TrimPrefix(name, "extra-") == "trusted-users" && slices.ContainsFunc(words, namesThisUser)
 			if strings.TrimPrefix(name, "!") == "include" && len(words) > 0 {
 				return []string{from(parent(file), words[0])}
@@ -135,11 +125,11 @@ func namesThisUser(name string) bool {
 
 // copyForSSH gives an ordinary user a copy of each file that ssh's configuration includes. In a
 // user namespace root's files seem to be nobody's, and ssh would refuse to start.
-func (s *survey) copyForSSH() {
+func copyForSSH(s *stateMap) {
 	if os.Geteuid() == 0 {
 		return
 	}
-	s.eachSetting("/etc/ssh/ssh_config", map[string]bool{}, func(_, name string, words []string) (included []string) {
+	eachSetting(s.resolver, "/etc/ssh/ssh_config", map[string]bool{}, func(_, name string, words []string) (included []string) {
 		if name != "include" {
 			return nil
 		}

@@ -3,7 +3,6 @@ package paths
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -20,11 +19,11 @@ var toolSettings = []string{
 	".config/nix/nix.conf", ".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".config/go/env", ".cargo/config.toml", ".config/mise/config.toml",
 }
 
-func (s *survey) supplySettings() {
+func supplySettings(s *stateMap) {
 	for _, name := range toolSettings {
 		file := s.resolve(join(s.homes[0], name))
 		if n := s.nodeAt(file.real); file.kind == unix.S_IFREG && n != nil && n.BuiltIn && !slices.ContainsFunc(file.links, s.mayRename) {
-			s.supply(name, onlySettings(withoutKeys(s.readSettings(file.real))))
+			supply(s, name, onlySettings(withoutKeys(s.readSettings(file.real))))
 		}
 	}
 	g := gitCopier{s: s, ignore: join(s.configHome(), "git/ignore"), attributes: join(s.configHome(), "git/attributes")}
@@ -32,9 +31,9 @@ func (s *survey) supplySettings() {
 	for _, file := range []string{join(s.configHome(), "git/config"), join(s.homes[0], ".gitconfig")} {
 		entries = append(entries, g.copy(file)...)
 	}
-	s.supply(".config/git/config", entries.String())
-	s.supply(".config/git/ignore", g.read(g.ignore))
-	s.supply(".config/git/attributes", g.read(g.attributes))
+	supply(s, ".config/git/config", entries.String())
+	supply(s, ".config/git/ignore", g.read(g.ignore))
+	supply(s, ".config/git/attributes", g.read(g.attributes))
 }
 
 // onlySettings leaves out the sections that hold variables, and a file that has no setting at all.
@@ -54,15 +53,8 @@ func onlySettings(text string) (kept string) {
 	return kept
 }
 
-func (s *survey) configHome() string {
-	if folder := s.Getenv("XDG_CONFIG_HOME"); path.IsAbs(folder) {
-		return folder
-	}
-	return join(s.homes[0], ".config")
-}
-
 // supply puts a read-only file into the private home, unless a rule shows the real one or a link on the way to it.
-func (s *survey) supply(name, text string) {
+func supply(s *stateMap, name, text string) {
 	file := join(s.homes[0], name)
 	if n := s.nodeAt(file); text == "" || n == nil || n.State != Hidden || !n.BuiltIn || slices.ContainsFunc(s.matches, func(m match) bool {
 		return slices.ContainsFunc(s.shownLinks(m), func(link string) bool { return Within(file, link) })
@@ -80,7 +72,7 @@ func (s *survey) supply(name, text string) {
 
 // A gitCopier goes through the user's global configuration.
 type gitCopier struct {
-	s                  *survey
+	s                  *stateMap
 	ignore, attributes string
 	files              int
 }
@@ -108,7 +100,7 @@ func (g *gitCopier) copy(file string) (kept gitconfig.File) {
 			kept = append(kept, g.copy(named)...)
 		case strings.HasPrefix(e.Key, "includeif.") && strings.HasSuffix(e.Key, ".path") && !holdsGitKey(e):
 			e.Key, e.Value = strings.Replace(e.Key, ":./", ":"+parent(file)+"/", 1), fmt.Sprint("included-", g.files)
-			g.s.supply(".config/git/"+e.Value, g.copy(named).String())
+			supply(g.s, ".config/git/"+e.Value, g.copy(named).String())
 			kept = append(kept, e)
 		case e.Key == "core.excludesfile":
 			g.ignore = named
@@ -145,8 +137,8 @@ func holdsGitKey(e gitconfig.Entry) bool {
 }
 
 // cleanConfigs takes the keys out of the child's view of the system's configuration, and of each repository's.
-func (s *survey) cleanConfigs() {
-	for _, file := range s.configs {
+func cleanConfigs(s *stateMap, files []string) {
+	for _, file := range files {
 		n := s.nodeAt(file)
 		if n == nil || n.State != ReadOnly || !n.BuiltIn || n.text != "" {
 			continue

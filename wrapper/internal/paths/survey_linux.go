@@ -1,104 +1,54 @@
 package paths
 
 import (
-	"cmp"
+	"maps"
 	"math"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/mounts"
 )
 
+// A survey is the View. It has what each step has found.
 type survey struct {
-	Site
-	resolver
-	homes     []string // real paths
-	anchors   []string // what has to stay, so that ~ and the workspace mean the same at the next launch
-	searched  []string // where the built-in patterns with ** start
-	aboveHome bool     // the workspace is
-
-	rules   []*rule
-	matches []match
-	nodes   map[string]*node // by real path
-	forGit  []mounts.Step    // for what git tracks inside hidden folders
-	overGit []mounts.Step    // for its own folders
-
-	secrets    map[string]bool // as the site names them
-	ruled      map[string]bool // the real paths that a rule of the operator's names
-	changeable map[string]bool
-	sought     []sought
-	warnings   []*fault.Error
-	ofGitOnly  []*fault.Error // those of them that matter only to a child which runs git
-
-	repositories map[string]*repository
-	gits         []string          // the matches of gitFolders
-	openHooks    []target          // where git looks for code, and no mount can go
-	eager        []string          // which of eagerHooks exist
-	attributes   map[string]string // by git folder, the file that attributesKey names, or "" if that is not known
-	trees        []*workTree
-	told         map[string]bool // the info folders that have a copy
-
-	worktrees [][2]string // the git folder and the top of each linked one
-	gitNeeds  []string    // the real paths that the workspace's own repository names
-	configs   []string    // the files of git's configuration, by their real paths
-	watched   []Rule
-	prepared  Preparations
-
-	// These are for a look while the child runs.
-	earlier   *survey
-	covered   map[string]State
-	only      map[string]bool // the folders to search
-	appeared  []string
-	unsettled bool
+	stateMap
+	rules    []*rule
+	sought   []sought
+	code     gitCode
+	trees    []*workTree
+	overGit  []mounts.Step   // for git's own folders
+	told     map[string]bool // the info folders that have a copy
+	prepared Preparations
 }
 
 // Survey looks at the files that the rules name.
 func Survey(site Site) (View, error) {
-	s := newSurvey(site)
-	if err := s.run(); err != nil {
+	s, err := newSurvey(site, nil)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-func newSurvey(site Site) *survey {
-	return &survey{
-		Site: site, resolver: resolver{}, rules: rank(site.Rules), secrets: map[string]bool{}, ruled: map[string]bool{},
-		changeable: map[string]bool{}, repositories: map[string]*repository{}, told: map[string]bool{}, attributes: map[string]string{},
-		prepared: Preparations{Marks: map[string]bool{}},
+// newSurvey takes the steps in their order. With a Watch, it is for a child that runs.
+func newSurvey(site Site, w *Watch) (s *survey, err error) {
+	s = &survey{stateMap: newStateMap(site), told: map[string]bool{}, prepared: Preparations{Marks: marks{}}}
+	states := &s.stateMap
+	var only map[string]bool
+	if w != nil {
+		s.covered, only, s.told = w.covered, w.paths, w.last.told
+		s.repositories = maps.Clone(w.last.repositories) // one that the child makes is not told of the masks
 	}
-}
-
-// locate finds the workspace and the homes.
-func (s *survey) locate() {
-	site, workspace := s.Site, s.resolve(s.Workspace)
-	if s.Workspace = workspace.real; s.State != "" || slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Pattern[0] != '/' && r.Pattern[0] != '~' }) {
-		s.anchors = slices.Concat(workspace.links, []string{workspace.real})
+	if s.Sealed {
+		openGitFolder(states)
 	}
-	for _, written := range site.Homes {
-		if home := s.resolve(written); !slices.Contains(s.homes, home.real) {
-			s.homes, s.anchors = append(s.homes, home.real), slices.Concat(s.anchors, home.links)
-		}
+	s.rules = adaptRules(&s.scene, rank(site.Rules))
+	if s.sought, err = find(states, slices.Concat(s.rules, lifting(site.Watched)), only); err != nil {
+		return nil, err
 	}
-	s.aboveHome = s.Workspace == "/" || s.holdsHome(s.Workspace) && !slices.Contains(s.homes, s.Workspace)
-	s.searched = []string{s.Workspace}
-}
-
-func (s *survey) run() error {
-	site := s.Site
-	for _, extra := range slices.Concat(site.Extras, site.Keys) {
-		s.secrets[extra.Path] = s.secrets[extra.Path] || extra.State == Hidden
-	}
-	if s.locate(); s.Sealed {
-		s.openGitFolder()
-	}
-	s.adaptRules()
-	if err := s.find(slices.Concat(s.rules, s.lifting())); err != nil {
-		return err
-	}
-	if err := s.turnRound(site.Workspace); err != nil {
-		return err
+	if err := turnRound(states, site.Workspace); err != nil {
+		return nil, err
 	}
 	for _, extra := range site.Extras {
 		s.add(&rule{
@@ -106,46 +56,43 @@ func (s *survey) run() error {
 			fixed: true, narrows: extra.State != Writable, made: extra.State == Writable,
 		}, extra.Path)
 	}
-	s.dropExcepted()
-	s.hideKeys()
-	s.protectGit()
+	dropExcepted(states)
+	hideKeys(states, s.rules)
+	s.code = protectGit(states, s.rules)
 	s.decide()
-	if closed, kept := s.closeGitFolder(), s.keepWorktrees(); s.followDotfiles() || closed || kept {
+	if closed, kept := closeGitFolder(states), s.code.keepWorktrees(states); followDotfiles(states) || closed || kept {
 		s.decide()
 	}
 	if n := s.nodes["/"]; n != nil && n.State == Hidden {
-		return fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
+		return nil, fault.New("hide the folders below it", "%s: the root cannot be hidden", n.describe())
 	}
 	if s.Private {
-		s.showPrograms()
-		s.cleanConfigs()
+		showPrograms(states)
+		cleanConfigs(states, s.code.configs)
 	}
-	if s.earlier != nil {
-		s.carryOver()
+	if w != nil {
+		w.carryOver(states)
 	}
-	if s.consultGit(); s.Sealed {
-		s.keepSettings()
-		s.copyForSSH()
+	s.trees = consultGit(states, s.prepared.Marks)
+	if s.overGit = tellGit(states, &s.code, s.trees, s.told); s.Sealed {
+		keepSettings(states)
+		copyForSSH(states)
 	}
 	if s.Private && s.Home != "" {
-		s.supplySettings()
+		supplySettings(states)
 	}
 	if s.Network {
-		s.supplyResolver()
+		supplyResolver(states)
 	}
-	s.markHidden()
+	marks(s.prepared.Marks).markHidden(states)
 	s.warnOfSurprises()
-	return nil
+	return s, nil
 }
 
 const mostNamed = 3
 
 // enumerate names the first few of some paths.
 func enumerate(files []string) string { return fault.List(files, mostNamed) }
-
-func (s *survey) warn(hint, format string, args ...any) {
-	s.warnings = append(s.warnings, fault.New(hint, format, args...))
-}
 
 func (s *survey) warnOfSurprises() {
 	for _, m := range s.matches {
@@ -163,8 +110,8 @@ func (s *survey) warnOfSurprises() {
 	if !s.Sealed {
 		return
 	}
-	s.warnOfOpenHooks()
-	s.warnOfWhatGitMisses()
+	s.code.warnOfOpenHooks(&s.stateMap)
+	s.code.warnOfWhatGitMisses(&s.stateMap)
 	const hint = "work in a project's folder, or name one with --dir"
 	switch {
 	case s.aboveHome:
@@ -181,45 +128,23 @@ func (s *survey) Warnings() []*fault.Error {
 	return slices.DeleteFunc(slices.Clone(s.warnings), func(w *fault.Error) bool { return slices.Contains(s.ofGitOnly, w) })
 }
 
-func (s *survey) StateOf(file string) Entry {
-	t := s.resolve(file)
-	for _, link := range t.links {
-		// A link in a hidden folder is there only if a rule shows the path through it.
-		if n := s.nodeAt(link); n != nil && n.State == Hidden && !slices.ContainsFunc(s.matches, func(m match) bool { return m.State != Hidden && slices.Contains(m.links, link) }) {
-			return s.entry(n)
-		}
-	}
-	if n := s.nodeAt(t.real); n != nil {
-		return s.entry(n)
-	}
-	return Entry{}
+func (s *survey) LayOut(v *mounts.View) {
+	s.prepared.Folders = append(s.prepared.Folders, layOut(v, &s.stateMap, s.trees, s.overGit)...)
 }
 
-func (s *survey) entry(n *node) Entry {
-	e := Entry{Path: n.real, State: n.State, Exists: true, BuiltIn: n.BuiltIn, Rule: n.describe(), Secret: s.secrets[n.named]}
-	if e.Own = n.own; !n.fixed && !n.own {
-		e.Hint = [...]string{Hidden: "--read-only ", ReadOnly: "--writable ", Writable: "--read-only "}[n.State] + n.real
-	}
-	return e
+func (s *survey) StateOf(file string) Entry       { return stateOf(&s.stateMap, file) }
+func (s *survey) Entries() []Entry                { return entries(&s.stateMap, s.rules) }
+func (s *survey) Preparations() Preparations      { return s.prepared }
+func (s *survey) Watched() []Rule                 { return s.code.watched }
+func (s *survey) CouldReplace(file string) bool   { return couldReplace(&s.stateMap, file) }
+func (s *survey) Places() (moved func() []string) { return places(&s.stateMap) }
+func (s *survey) Watch() *Watch                   { return newWatch(s) }
+func (s *survey) Foresee(dir string) error        { return foresee(&s.stateMap, s.trees, dir) }
+
+func (s *survey) Review(began time.Time, later *Watch, status int) fault.Warnings {
+	return review(s, began, later, status)
 }
 
-func (s *survey) Entries() (list []Entry) {
-	for _, n := range s.sortedNodes() {
-		if !n.derived || n.changes() {
-			list = append(list, s.entry(n))
-		}
-	}
-	matched := map[*rule]bool{}
-	for _, m := range s.matches {
-		if matched[m.rule] = true; m.kind == 0 && (!m.BuiltIn || m.Pattern[0] != '$') && !m.derived && !m.lifts {
-			list = append(list, Entry{Path: m.real, State: m.State, BuiltIn: m.BuiltIn, Rule: m.describe()})
-		}
-	}
-	for _, r := range s.rules {
-		if !matched[r] && !r.exception && !r.findsGit() && strings.Contains(r.Pattern, "*") {
-			list = append(list, Entry{Path: r.Pattern, State: r.State, BuiltIn: r.BuiltIn, Rule: r.describe()})
-		}
-	}
-	slices.SortStableFunc(list, func(a, b Entry) int { return cmp.Compare(a.Path, b.Path) })
-	return list
+func (s *survey) Obstacles(env []string, failed bool) fault.Warnings {
+	return obstacles(&s.stateMap, s.trees, env, failed)
 }

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -23,17 +22,18 @@ type workTree struct {
 	protected map[string]*node // by git's name
 	tracked   map[string]bool  // the files among and below those that git tracks
 	obstacle  string           // one of them that git may have to write, or ""
+	steps     []mounts.Step    // for what it tracks inside hidden folders
 }
 
 // consultGit keeps git from taking a mask for a change. It would commit an empty file in place of
 // a hidden one, and the removal of all that is in a hidden folder.
-func (s *survey) consultGit() {
+func consultGit(s *stateMap, marked marks) (list []*workTree) {
 	trees := map[*repository]*workTree{}
 	treeOf := func(folder string) *workTree {
 		r := s.repositoryOf(folder)
 		if r != nil && trees[r] == nil && s.isNear(r.top) && s.stateAt(r.folder) == Writable && s.stateAt(join(r.folder, "index")) != Hidden {
 			trees[r] = &workTree{repository: r, protected: map[string]*node{}}
-			s.trees = append(s.trees, trees[r])
+			list = append(list, trees[r])
 		}
 		return trees[r]
 	}
@@ -52,34 +52,12 @@ func (s *survey) consultGit() {
 			}
 		}
 	}
-	sharing := map[string][]*workTree{}
-	for _, t := range s.trees {
-		if s.readIndex(t); t.obstacle != "" {
-			s.warnOfAutostash(t)
-		}
-		sharing[t.common] = append(sharing[t.common], t)
-	}
-	for _, t := range s.trees {
-		if sharing[t.common][0] == t {
-			s.tellGit(sharing[t.common])
+	for _, t := range list {
+		if t.readIndex(s, marked); t.obstacle != "" {
+			t.warnOfAutostash(s)
 		}
 	}
-}
-
-// obstacleAt returns the protection that keeps git from replacing a file, or nil. git removes the
-// old file first, so it does not help that the file alone is writable.
-func (s *survey) obstacleAt(file string) *node {
-	n := s.nodeAt(file)
-	if n != nil && n.State == Writable && n.real == file && !n.isFolder() {
-		n = s.nodeAt(parent(file))
-	}
-	if n == nil || n.State == Writable {
-		return nil
-	}
-	for n != nil && n.State == n.around {
-		n = s.nodeAt(parent(n.real))
-	}
-	return n
+	return list
 }
 
 // freeing returns the path to make writable, so that an obstacle is out of this tree's way.
@@ -90,19 +68,9 @@ func (t *workTree) freeing(obstacle *node) string {
 	return obstacle.real
 }
 
-// isNear reports whether a work tree lies inside what is searched, or around it.
-func (s *survey) isNear(top string) bool {
-	return slices.ContainsFunc(s.searched, func(folder string) bool { return Within(top, folder) || Within(folder, top) })
-}
-
 // readIndex sees to each tracked file that is among the protected paths or below one.
-func (s *survey) readIndex(t *workTree) {
+func (t *workTree) readIndex(s *stateMap, marked marks) {
 	if len(t.protected) == 0 {
-		return
-	}
-	read := func(name string) []byte { return readRegular(join(t.folder, name), largestRead) }
-	data := read("index")
-	if data == nil {
 		return
 	}
 	folders := map[string]bool{} // the first names of those that are protected
@@ -113,7 +81,7 @@ func (s *survey) readIndex(t *workTree) {
 	}
 	var differing []string
 	t.tracked = map[string]bool{}
-	for e, err := range gitindex.Entries(data, s.hashSize(t.repository), read) {
+	for e, err := range t.entries(s.resolver) {
 		if err != nil {
 			s.warn("look at what git stages before you commit", "cannot read %s, so git may take hidden files for changed: %v", join(t.folder, "index"), err)
 			break
@@ -130,11 +98,11 @@ func (s *survey) readIndex(t *workTree) {
 		file := join(t.top, string(e.Path))
 		switch t.tracked[file] = true; {
 		case e.Ignored || file != filepath.Clean(file):
-		case n.Private && file == n.real && !s.ruled[file] && s.isPlainlyTracked(file, e):
+		case n.Private && file == n.real && !s.ruled[file] && marked.isPlainlyTracked(s, file, e):
 			delete(s.nodes, file)
 			delete(t.protected, string(e.Path))
 		case n.State == Hidden:
-			s.track(t, n, file, e)
+			t.track(s, n, file, e)
 		case s.obstacleAt(file) != nil && differs(file, e):
 			differing = append(differing, file)
 		}
@@ -148,7 +116,7 @@ func (s *survey) readIndex(t *workTree) {
 
 // track shows a file whose content git holds, since the child can ask git for it anyway. That has
 // to be proved by the hash: a child can write any name into the index.
-func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
+func (t *workTree) track(s *stateMap, n *node, file string, e gitindex.Entry) {
 	var info unix.Stat_t
 	if s.resolve(parent(file)).real != parent(file) || unix.Lstat(file, &info) != nil || s.stateAt(file) != Hidden {
 		return
@@ -166,11 +134,11 @@ func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 	switch same := s.covered[file] != Hidden && held(); {
 	case kind == unix.S_IFDIR:
 		if file != n.real && e.Mode&gitindex.Kind == gitindex.Submodule {
-			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Folder, Path: file})
+			t.steps = append(t.steps, mounts.Step{Op: mounts.Folder, Path: file})
 		}
 	case same && kind == unix.S_IFLNK:
 		text, _ := os.Readlink(file) // it has just been read
-		s.forGit = append(s.forGit, mounts.Step{Op: mounts.Link, Path: file, Text: text})
+		t.steps = append(t.steps, mounts.Step{Op: mounts.Link, Path: file, Text: text})
 	case same:
 		// Without a mount on it, git can replace it at a checkout.
 		if n.BuiltIn && file == n.real && !s.ruled[file] {
@@ -181,7 +149,7 @@ func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 		}
 		if !n.BuiltIn {
 			s.warn("take it out of git, or hide .git too", "%s is not hidden whole: git tracks it, and the child can read what git holds", n.named)
-		} else if s.isUncommitted(t, e) {
+		} else if t.isUncommitted(e) {
 			s.warn("if it holds a key, run `git rm --cached` on it", "%s is staged and was never committed, so the child can read it, and its next commit has it", file)
 		}
 	default:
@@ -189,19 +157,19 @@ func (s *survey) track(t *workTree, n *node, file string, e gitindex.Entry) {
 			"if it is a key, run `git update-index --skip-worktree` on it, after which no commit has the change"
 		if e.Conflict {
 			hint = "it has a conflict: resolve that, or abort the command, outside hermex"
-		} else if s.isUncommitted(t, e) {
+		} else if t.isUncommitted(e) {
 			hint = "run `git rm --cached --force` on it, which leaves the file as it is"
 		}
 		s.warn(hint, "%s differs from what git holds, so a launch hides it, and `git add -A` and `git commit -a` fail there", file)
 		if file != n.real {
-			s.forGit = append(s.forGit, mounts.Step{Op: mounts.Mask, Path: file})
+			t.steps = append(t.steps, mounts.Step{Op: mounts.Mask, Path: file})
 		} else if s.covered != nil && s.covered[file] != Hidden {
 			show(n.around) // it is the running child's to edit
 		}
 	}
 }
 
-func (s *survey) isUncommitted(t *workTree, e gitindex.Entry) bool {
+func (t *workTree) isUncommitted(e gitindex.Entry) bool {
 	return t.store(e).Lacks(string(e.Path))
 }
 
@@ -241,7 +209,7 @@ func holds(file string, hash []byte) bool {
 }
 
 // warnOfAutostash finds the edits that git has put aside for a rebase or a merge which then never began.
-func (s *survey) warnOfAutostash(t *workTree) {
+func (t *workTree) warnOfAutostash(s *stateMap) {
 	for _, c := range [...]struct{ command, stash, sign string }{
 		{"rebase", "rebase-merge/autostash", "rebase-merge/onto"}, {"rebase", "rebase-apply/autostash", "rebase-apply/onto"}, {"merge", "MERGE_AUTOSTASH", "MERGE_HEAD"},
 	} {

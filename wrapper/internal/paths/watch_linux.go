@@ -18,9 +18,13 @@ type Watch struct {
 	last    *survey
 	covered map[string]State // each path that has ever had a mount which takes something away
 	paths   map[string]bool  // those and the hidden ones that do not exist, with the folders above them
+
+	// These are of the last look.
+	appeared  []string
+	unsettled bool
 }
 
-func (s *survey) Watch() *Watch {
+func newWatch(s *survey) *Watch {
 	w := &Watch{covered: map[string]State{}, paths: map[string]bool{}}
 	own := *s // with its own memory of the files, for another goroutine
 	own.resolver, own.changeable, own.told = resolver{}, map[string]bool{}, maps.Clone(s.told)
@@ -55,9 +59,6 @@ func (w *Watch) take(s *survey) {
 	}
 }
 
-// covers reports whether a node has a mount that can be made again from inside the view.
-func (n *node) covers() bool { return n.State > n.around || n.text != "" }
-
 // Folders lists those in which a change may matter. Some may not exist.
 func (w *Watch) Folders() []string {
 	folders := map[string]bool{}
@@ -76,15 +77,12 @@ func (w *Watch) Concerns(folder, name string) bool {
 
 // Look surveys those folders again. If it is not settled, it has put off a decision and has to be called again soon.
 func (w *Watch) Look() (settled bool, err error) {
-	s := newSurvey(w.last.Site)
-	s.earlier, s.covered, s.only, s.told = w.last, w.covered, w.paths, w.last.told
-	s.repositories = maps.Clone(w.last.repositories) // one that the child makes is not told of the masks
-	if err := s.run(); err != nil {
+	s, err := newSurvey(w.last.Site, w)
+	if err != nil {
 		return true, err
 	}
-	s.earlier = nil
 	w.take(s)
-	return !s.unsettled, nil
+	return !w.unsettled, nil
 }
 
 // Covers lists the mounts that the child should have. A File is one in the copy of git's info, and
@@ -106,10 +104,11 @@ func (w *Watch) Covers() (steps []mounts.Step) {
 // carryOver takes back each new protection that may be for the child's own work: nothing tells who
 // has made a file. What stays is a hidden path where the child cannot write, and a file beside a hidden one,
 // other than .envrc, which is watched.
-func (s *survey) carryOver() {
+func (w *Watch) carryOver(s *stateMap) {
+	w.appeared, w.unsettled = nil, false
 	beside := map[string]bool{}
 	for file, state := range s.covered {
-		if n := s.earlier.nodes[file]; state == Hidden && (n == nil || n.kind == unix.S_IFREG) {
+		if n := w.last.nodes[file]; state == Hidden && (n == nil || n.kind == unix.S_IFREG) {
 			beside[parent(file)] = true
 		}
 	}
@@ -120,9 +119,9 @@ func (s *survey) carryOver() {
 		n.around = s.stateAt(parent(n.real))
 		switch {
 		case n.State <= n.around, max(s.covered[n.real], s.covered[n.named]) >= n.State:
-		case n.State == Hidden && !s.earlier.mayRename(n.real):
-		case n.State == Hidden && n.kind == unix.S_IFREG && beside[parent(n.named)] && path.Base(n.named) != ".envrc" && !s.awaitsGit(n.named):
-			s.appeared = append(s.appeared, n.named)
+		case n.State == Hidden && !w.last.mayRename(n.real):
+		case n.State == Hidden && n.kind == unix.S_IFREG && beside[parent(n.named)] && path.Base(n.named) != ".envrc" && !w.awaitsGit(s, n.named):
+			w.appeared = append(w.appeared, n.named)
 		default:
 			delete(s.nodes, n.real)
 		}
@@ -130,18 +129,18 @@ func (s *survey) carryOver() {
 }
 
 // awaitsGit reports whether git may have made a file that its index does not have yet.
-func (s *survey) awaitsGit(file string) bool {
+func (w *Watch) awaitsGit(s *stateMap, file string) bool {
 	r := s.repositoryOf(parent(file))
 	if r == nil {
 		return false
 	}
 	lock, err := os.Lstat(path.Join(r.folder, "index.lock"))
 	waits := err == nil && time.Since(lock.ModTime()).Abs() < 10*time.Second
-	s.unsettled = s.unsettled || waits
+	w.unsettled = w.unsettled || waits
 	return waits
 }
 
 // Appeared lists the files that the last look has hidden where the child could have made them.
 func (w *Watch) Appeared() []string {
-	return slices.DeleteFunc(slices.Clone(w.last.appeared), func(file string) bool { return w.covered[file] != Hidden })
+	return slices.DeleteFunc(slices.Clone(w.appeared), func(file string) bool { return w.covered[file] != Hidden })
 }
