@@ -232,6 +232,23 @@ func TestNothingSeemsToBeWrittenBesideTheProject(t *testing.T) {
 	})
 }
 
+func TestAResultInTheOwnTmpIsNotLostInSilence(t *testing.T) {
+	eachSite(t, func(s *site) {
+		const gone = "hermex: warning: what the child has left in its own temporary folders is gone: "
+		s.sh(`echo 'cd /tmp; echo x | tee report.pdf "/var/tmp/a b.csv" a.lock .a.swp tmpa.py cwd-1234; touch empty.txt; mkdir cache; echo x >cache/a.js' >job`)
+		for script, want := range map[string]string{
+			`sh job`:                             "'/var/tmp/a b.csv', /tmp/report.pdf",
+			`cp job /tmp/out`:                    "/tmp/out",
+			`mkdir /tmp/site; cp job /tmp/site/`: "/tmp/site",
+		} {
+			if o := s.under("-p private", script); o.status != 0 || !strings.HasPrefix(o.stderr, gone+want+"\n") {
+				s.Errorf("%s: %+v", script, o)
+			}
+		}
+		s.quiet(`cp job /tmp/a.txt; rm /tmp/a.txt; mkdir /tmp/empty; mkfifo /tmp/a.fifo; cp job `+s.work+`/kept.txt`, "")
+	})
+}
+
 func TestAWrapperHidesTheSecretsOfTheOtherProfiles(t *testing.T) {
 	eachSite(t, func(s *site) {
 		s.sh(`echo canary | tee a >b; printf 'profiles.other.secrets = { A.file = "%s/a", B.file = "%s/b" }' $PWD $PWD >../m.toml`)

@@ -26,14 +26,21 @@ func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) *review
 		log.Warn(scrubbed)
 	}
 	var stop func() *paths.Watch
+	var held []temporary
 	if view != nil {
-		job.Mounts = func(keeper supervise.Mounter) { stop = mend.Start(view, keeper, say) }
+		job.Mounts = func(keeper supervise.Mounter) {
+			if folders := view.InMemory(); folders != nil {
+				held = holdTemporary(keeper.Root(), folders)
+			}
+			stop = mend.Start(view, keeper, say)
+		}
 	}
 	return func(exit *supervise.Exit) *review {
 		var watch *paths.Watch
 		if stop != nil {
 			watch = stop()
 		}
+		lost := closeTemporary(held, job.Args)
 		if exit == nil {
 			return nil
 		}
@@ -42,6 +49,7 @@ func keepView(p *Process, job *supervise.Job) (end func(*supervise.Exit) *review
 			first, last = view.Warnings(), view.Review(p.Began, watch, exit.Code)
 			last = append(last, view.Obstacles(job.Env, exit.Code > 0 && last == nil)...)
 		}
+		last = append(last, lost...)
 		changed, ofChanges := p.Plan.Changes()
 		if ofChanges != nil {
 			last = append(last, ofChanges)

@@ -130,6 +130,15 @@ func (s *stateMap) shownLinks(m match) []string {
 	return nil
 }
 
+func (s *stateMap) InMemory() (folders []string) {
+	for _, n := range s.nodes {
+		if n.own && n.source == "" {
+			folders = append(folders, n.real)
+		}
+	}
+	return folders
+}
+
 func (s *stateMap) InOwnFolder(file string) bool {
 	for above := path.Clean(file); above != "/"; above = parent(above) {
 		if n := s.nodes[above]; n != nil && n.changes() {

@@ -84,6 +84,8 @@ type View interface {
 	Preparations() Preparations
 	// Watched lists the paths that the view has left writable for git's sake, and that are to be watched.
 	Watched() []Rule
+	// InMemory lists the folders that the child has new ones of, which end with it.
+	InMemory() []string
 	// InOwnFolder reports whether the child has a file of its own at a path.
 	InOwnFolder(file string) bool
 

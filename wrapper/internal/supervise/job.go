@@ -53,7 +53,7 @@ type Job struct {
 	// Over is called when the tree is gone, while the keeper still takes its namespaces down. It must not block.
 	Over func()
 
-	// Mounts is called on Run's goroutine, once a child with a view has been let go.
+	// Mounts is called on Run's goroutine, when a child has its view and is about to be let go.
 	Mounts func(Mounter)
 }
 

@@ -51,7 +51,9 @@ func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 	if theirs != 0 {
 		unix.Close(theirs)
 	}
-	if err == nil && job.Move == nil && job.Forked == nil {
+	mounts := l.mounter != nil && job.Mounts != nil
+	waits := job.Move != nil || job.Forked != nil || mounts
+	if err == nil && !waits {
 		l.send(keeper.Go, 0) // it need not wait for the child's pid to come back
 	}
 	if err == nil {
@@ -71,12 +73,12 @@ func startKeeper(ctx context.Context, job *Job, s *streams) (tree, error) {
 			return nil, err
 		}
 	}
-	if job.Move != nil || job.Forked != nil {
-		l.send(keeper.Go, 0)
-	}
-	if l.mounter != nil && job.Mounts != nil {
+	if mounts {
 		l.mounter.keeper = l.keeper
 		job.Mounts(l.mounter)
+	}
+	if waits {
+		l.send(keeper.Go, 0)
 	}
 	go l.listen(ctx)
 	return l, nil
