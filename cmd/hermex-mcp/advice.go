@@ -13,7 +13,7 @@ import (
 var builtIns = []string{".", "alias", "cd", "command", "exec", "exit", "export", "set", "source", "type", "ulimit", "umask", "unset"}
 
 // advise gives a refusal a hint that a model can follow. The library's own hints speak of flags and manifests.
-func (s *service) advise(err error, req wrapper.Request) error {
+func advise(err error, req wrapper.Request, offersSh bool) error {
 	var refusal *wrapper.Error
 	if !errors.As(err, &refusal) {
 		return err
@@ -22,7 +22,7 @@ func (s *service) advise(err error, req wrapper.Request) error {
 	const notFound = 127
 	switch {
 	case refusal.Status == notFound && len(req.Argv) > 0:
-		advised.Hint = s.adviseOnProgram(req.Argv[0])
+		advised.Hint = adviseOnProgram(req.Argv[0], offersSh)
 	case refusal.Status == notFound:
 		advised.Hint = "use argv, or ask the operator to put the interpreter on the profile's PATH"
 	case !refusal.OfRequest:
@@ -31,9 +31,9 @@ func (s *service) advise(err error, req wrapper.Request) error {
 	return &advised
 }
 
-func (s *service) adviseOnProgram(program string) string {
+func adviseOnProgram(program string, offersSh bool) string {
 	script := ""
-	if s.sh {
+	if offersSh {
 		script = ", or give a shell command as sh"
 	}
 	first, _, spaced := strings.Cut(strings.TrimSpace(program), " ")

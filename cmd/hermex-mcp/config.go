@@ -1,6 +1,9 @@
 package main
 
 import (
+	"cmp"
+	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -8,6 +11,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
+)
+
+const (
+	// clientPatience is how long an answer may take. The official SDKs give up after a minute.
+	clientPatience   = 55 * time.Second
+	defaultKillAfter = 5 * time.Second
 )
 
 // config is what the operator chose.
@@ -17,6 +27,7 @@ type config struct {
 	relativeDir bool // --dir depends on where the client has started the server
 
 	maxTimeout    time.Duration
+	budget        time.Duration // for a call's wait and its run together; 0 leaves the wait unbounded
 	maxOutput     int
 	maxConcurrent int
 	execline, sh  bool
@@ -54,4 +65,24 @@ func (c *config) check() error {
 		}
 	}
 	return nil
+}
+
+// expandDir fills in a ~ in --dir. A client starts the server without a shell, so nothing else does.
+func (c *config) expandDir() {
+	dir := c.set.Lookup("dir").Value
+	if home, err := os.UserHomeDir(); err == nil && startsAtHome(dir.String()) {
+		_ = dir.Set(home + dir.String()[1:]) // it takes any text, and the last one counts
+	}
+	c.relativeDir = c.set.Changed("dir") && !filepath.IsAbs(dir.String())
+}
+
+// fitLimits lowers the time limits to what the client and the profile allow.
+func (c *config) fitLimits(profile *manifest.Profile) {
+	if !c.set.Changed("max-timeout") { // an operator who sets the limit knows the client
+		// A command that ignores TERM takes kill_after more.
+		c.budget = max(clientPatience-cmp.Or(profile.KillAfter, defaultKillAfter), clientPatience/2).Truncate(time.Second)
+		c.maxTimeout = c.budget
+	}
+	c.maxTimeout = min(c.maxTimeout, cmp.Or(profile.Timeout, c.maxTimeout))
+	c.maxJobTime = min(c.maxJobTime, cmp.Or(profile.Timeout, c.maxJobTime))
 }

@@ -10,37 +10,44 @@ import (
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-// description tells the model what this operator allows, so that it does not fight the profile.
-// Its lists are bounded, since Claude Code cuts a description at 2,048 characters.
-func (s *service) description() string {
+// A describer tells the model what this operator allows, so that it does not fight the profile.
+type describer struct {
+	workspace
+	profile *manifest.Profile
+	plan    *wrapper.Explanation
+}
+
+// description is that of exec. Its lists are bounded, since Claude Code cuts a description at 2,048 characters.
+func (d describer) description(w *wrapper.Wrapper, c *config, p prompts) string {
 	sentences := []string{
 		"Run a command and return its exit code, standard output and standard error.",
 		"Each call is a new process, so cd and export do not last.",
-		s.describeShell(),
-		s.describeLeftovers(),
+		describeShell(w, c.sh),
+		d.leftovers(c.enableJobs),
 	}
-	if commands := s.profile.Commands; len(commands) > 0 {
+	if commands := d.profile.Commands; len(commands) > 0 {
 		sentences = append(sentences, "Only these programs may start: "+strings.Join(commands, ", ")+".")
 	}
-	if len(s.prompts.editors) > 0 {
+	if len(p.editors) > 0 {
 		sentences = append(sentences, "No editor opens: give git a message with -m.")
 	}
-	if s.profile.Home == "scratch" {
+	if d.profile.Home == "scratch" {
 		sentences = append(sentences, "HOME is a new, empty folder for each call.")
 	}
-	sentences = append(sentences, s.describeNetwork(), s.describePaths(), s.describeVariables(), s.describeSettable())
+	sentences = append(sentences, d.network(), d.paths(), d.environment(), describeSettable(d.profile))
 	return strings.Join(slices.DeleteFunc(sentences, func(sentence string) bool { return sentence == "" }), " ")
 }
 
-func (s *service) describeShell() string {
+func describeShell(w *wrapper.Wrapper, offered bool) string {
 	find := func(program string) string {
-		e, _ := s.wrapper.Explain(wrapper.Request{Argv: []string{program}}) // a program that cannot start is left empty
+		e, _ := w.Explain(wrapper.Request{Argv: []string{program}}) // a program that cannot start is left empty
 		return e.Program
 	}
-	if !s.sh {
+	if !offered {
 		return "There is no shell: argv is run as it is."
 	}
 	sh := find("sh")
@@ -56,48 +63,48 @@ func (s *service) describeShell() string {
 	return "The shell for sh is " + sh + `; for bash's syntax, use argv ["bash", "-c", SCRIPT].`
 }
 
-func (s *service) describeLeftovers() string {
+func (d describer) leftovers(enableJobs bool) string {
 	text := "Anything that it leaves running gets a short time to finish, and is then ended."
-	switch s.profile.Leftovers {
+	switch d.profile.Leftovers {
 	case "wait":
 		text = "The call lasts until all that it started has finished."
 	case "keep":
 		text = "Anything that it leaves running goes on, but can no longer write to its output."
 	}
-	if s.enableJobs {
+	if enableJobs {
 		return text + " Set background for a server or a long build, and tty for a prompt or a REPL."
 	}
 	return text + " There is no terminal."
 }
 
-func (s *service) describeNetwork() string {
-	if s.plan.Network == nil {
+func (d describer) network() string {
+	if d.plan.Network == nil {
 		return ""
 	}
-	text := "It reaches only these hosts, and only the user can add one: " + cmp.Or(some(s.plan.Network, 120), "none") + ". All calls share a loopback, which is not the user's"
-	if s.plan.Publish != nil {
-		return text + "; the user reaches these ports of it: " + some(s.plan.Publish, 30) + "."
+	text := "It reaches only these hosts, and only the user can add one: " + cmp.Or(some(d.plan.Network, 120), "none") + ". All calls share a loopback, which is not the user's"
+	if d.plan.Publish != nil {
+		return text + "; the user reaches these ports of it: " + some(d.plan.Publish, 30) + "."
 	}
 	return text + "."
 }
 
-// describePaths names the paths that exist, those of the workspace and the operator's own first.
-func (s *service) describePaths() string {
+// paths names the paths that exist, those of the workspace and the operator's own first.
+func (d describer) paths() string {
 	rank := func(rule wrapper.PathRule) int {
-		return slices.Index([]bool{cli.Within(s.dir, rule.Path), !rule.BuiltIn, cli.Within(s.home, rule.Path), true}, true)
+		return slices.Index([]bool{cli.Within(d.dir, rule.Path), !rule.BuiltIn, cli.Within(d.home, rule.Path), true}, true)
 	}
 	var own []string
 	byState := map[string][]string{}
-	for _, rule := range slices.SortedStableFunc(slices.Values(s.plan.Paths), func(a, b wrapper.PathRule) int { return rank(a) - rank(b) }) {
+	for _, rule := range slices.SortedStableFunc(slices.Values(d.plan.Paths), func(a, b wrapper.PathRule) int { return rank(a) - rank(b) }) {
 		if rule.Own {
-			own = append(own, s.shortPath(rule.Path))
-		} else if rule.Exists && (s.plan.Home == "" || !rule.BuiltIn || rule.State == "writable" || cli.Within(s.dir, rule.Path)) {
-			byState[rule.State] = append(byState[rule.State], s.shortPath(rule.Path))
+			own = append(own, d.shortPath(rule.Path))
+		} else if rule.Exists && (d.plan.Home == "" || !rule.BuiltIn || rule.State == "writable" || cli.Within(d.dir, rule.Path)) {
+			byState[rule.State] = append(byState[rule.State], d.shortPath(rule.Path))
 		}
 	}
 	if writable := byState["writable"]; writable != nil {
 		// The temporary folders come right after the workspace, so that a long list does not crowd them out.
-		temporary := s.temporaryFolders()
+		temporary := d.temporaryFolders()
 		writable = slices.DeleteFunc(writable, func(path string) bool { return slices.Contains(temporary, path) })
 		byState["writable"] = slices.Insert(writable, min(1, len(writable)), temporary...)
 	}
@@ -113,7 +120,7 @@ func (s *service) describePaths() string {
 			sentences = append(sentences, kind.lead+": "+some(paths, kind.room)+".")
 		}
 	}
-	if example := s.hiddenOnceMade(); example != "" {
+	if example := d.hiddenOnceMade(); example != "" {
 		sentences = append(sentences, "A new file such as "+example+" is hidden too, and cannot be removed, from your next call on.")
 	}
 	if sentences == nil {
@@ -123,41 +130,32 @@ func (s *service) describePaths() string {
 }
 
 // temporaryFolders lists those that are writable, by a rule or for want of one.
-func (s *service) temporaryFolders() []string {
+func (d describer) temporaryFolders() []string {
 	return slices.DeleteFunc([]string{"/tmp", "/var/tmp"}, func(folder string) bool {
 		resolved, err := realFolder(folder)
-		return err != nil || resolved != folder || folder == s.dir || cli.StateOf(s.plan.Paths, folder) != "writable"
+		return err != nil || resolved != folder || folder == d.dir || cli.StateOf(d.plan.Paths, folder) != "writable"
 	})
 }
 
 // hiddenOnceMade returns a name in the workspace that a rule is waiting for, or "".
-func (s *service) hiddenOnceMade() string {
-	if hidden, _ := s.profile.Keys()["hide"].([]string); slices.Contains(hidden, "**/.env.*") {
+func (d describer) hiddenOnceMade() string {
+	if hidden, _ := d.profile.Keys()["hide"].([]string); slices.Contains(hidden, "**/.env.*") {
 		return ".env.local"
 	}
-	for _, rule := range s.plan.Paths {
-		if rule.State == "hidden" && !rule.BuiltIn && !rule.Exists && (!filepath.IsAbs(rule.Path) || cli.Within(s.dir, rule.Path)) {
-			return s.shortPath(rule.Path)
+	for _, rule := range d.plan.Paths {
+		if rule.State == "hidden" && !rule.BuiltIn && !rule.Exists && (!filepath.IsAbs(rule.Path) || cli.Within(d.dir, rule.Path)) {
+			return d.shortPath(rule.Path)
 		}
 	}
 	return ""
 }
 
-func (s *service) shortPath(path string) string {
-	for _, base := range [][2]string{{s.dir, "."}, {s.home, "~"}} {
-		if cli.Within(base[0], path) && filepath.Dir(base[0]) != base[0] {
-			return base[1] + path[len(base[0]):]
-		}
-	}
-	return path
-}
-
-func (s *service) describeVariables() string {
-	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(s.profile.Secrets)), func(name string) bool { return !slices.Contains(s.variables(policy.Set), name) })
+func (d describer) environment() string {
+	secrets := slices.DeleteFunc(slices.Sorted(maps.Keys(d.profile.Secrets)), func(name string) bool { return !slices.Contains(variables(d.plan, policy.Set), name) })
 	var plain []string
-	for _, d := range s.plan.Variables {
-		switch name := d.Name; {
-		case d.Action != policy.Kept && d.Action != policy.Set, slices.Contains(s.plan.ProxyVariables, name), slices.Contains(secrets, name):
+	for _, v := range d.plan.Variables {
+		switch name := v.Name; {
+		case v.Action != policy.Kept && v.Action != policy.Set, slices.Contains(d.plan.ProxyVariables, name), slices.Contains(secrets, name):
 		case policy.LooksSecret(name, ""):
 			secrets = append(secrets, name)
 		default:
@@ -169,29 +167,29 @@ func (s *service) describeVariables() string {
 		return text + " No secret is granted."
 	}
 	for i, name := range secrets {
-		if s.profile.Secrets[name].AsFile {
+		if d.profile.Secrets[name].AsFile {
 			secrets[i] += " (the path of a file)"
 		}
-		if hosts := s.plan.Hosts[name]; hosts != nil {
+		if hosts := d.plan.Hosts[name]; hosts != nil {
 			secrets[i] += " (a stand-in that works in HTTPS headers to " + some(hosts, 60) + ")"
 		}
 	}
 	text += " It also gets these secrets, which you can use by name: " + some(secrets, 200) + "."
-	if len(s.plan.Hosts) > 0 && s.plan.Home == "" {
+	if len(d.plan.Hosts) > 0 && d.plan.Home == "" {
 		text += " A stand-in is new in each call, so never save it."
 	}
-	if len(s.plan.Hosts) > 0 {
+	if len(d.plan.Hosts) > 0 {
 		text += " It needs the variables for certificates and any proxy, which are set too."
 	}
-	if s.profile.Redact && len(s.plan.Hosts) < len(secrets) {
+	if d.profile.Redact && len(d.plan.Hosts) < len(secrets) {
 		text += " Output shows their values as [redacted:NAME], but the command has the real ones."
 	}
 	return text
 }
 
-func (s *service) describeSettable() string {
+func describeSettable(profile *manifest.Profile) string {
 	var settable []string
-	for _, rule := range s.profile.Settable {
+	for _, rule := range profile.Settable {
 		settable = append(settable, rule.Pattern)
 	}
 	switch {

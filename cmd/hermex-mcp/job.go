@@ -36,25 +36,8 @@ type job struct {
 	ended  time.Time
 }
 
-func (s *service) startJob(ctx context.Context, in *execInput, req wrapper.Request) (*output, error) {
-	req.Timeout = timeLimit(in.TimeoutSeconds, s.maxJobTime)
-	j, err := s.jobs.add(s.serving, s.maxJobs, func() (*job, error) { return s.launch(req, in.Stdin) })
-	if err != nil {
-		return nil, s.advise(err, req)
-	}
-	if err := ctx.Err(); err != nil { // nobody will learn its id
-		j.stop()
-		return nil, err
-	}
-	running := true
-	out := &output{Job: j.id, Running: &running, Shielded: s.plan.Shield == "on"}
-	out.warnIfLowered("timeout_seconds", in.TimeoutSeconds, s.maxJobTime, "only the operator can raise it")
-	s.addCaveats(out)
-	return out, nil
-}
-
-func (s *service) launch(req wrapper.Request, stdin string) (*job, error) {
-	j := &job{command: summary(req), tty: req.TTY, began: time.Now(), streams: newStreams(s.maxOutput), done: make(chan struct{})}
+func launch(serving context.Context, w *wrapper.Wrapper, req wrapper.Request, stdin string, maxOutput int) (*job, error) {
+	j := &job{command: summary(req), tty: req.TTY, began: time.Now(), streams: newStreams(maxOutput), done: make(chan struct{})}
 	var to io.WriteCloser
 	if req.TTY {
 		req.Stdout = &screen{to: j.streams.stdout}
@@ -66,7 +49,7 @@ func (s *service) launch(req wrapper.Request, stdin string) (*job, error) {
 		defer read.Close()
 		req.Stdin, req.Stdout, req.Stderr, to = read, j.streams.stdout, j.streams.stderr, write
 	}
-	process, err := s.jobs.wrapper.Start(s.serving, req)
+	process, err := w.Start(serving, req)
 	if err != nil {
 		if to != nil {
 			to.Close()

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/cmd/internal/stdio"
 )
 
 const (
@@ -18,39 +19,42 @@ const (
 	longestTyped = 4095
 )
 
-func (s *service) addJobTools(server *mcp.Server) {
+// jobTools attend to the jobs that exec has started.
+type jobTools struct {
+	jobs        *jobs
+	client      *stdio.Conn
+	warner      warner
+	longestWait time.Duration // it does not shrink with a short --max-timeout, since a wait runs nothing
+}
+
+func (t *jobTools) addTo(serving context.Context, server *mcp.Server) {
 	id := parameter{name: "job", kind: aString, required: true, description: `The id that exec has returned, such as "j1".`}
 	readOnly := &mcp.ToolAnnotations{ReadOnlyHint: true}
-	addTool(s, server, &mcp.Tool{
+	addTool(serving, server, &mcp.Tool{
 		Name: "job_read", Annotations: readOnly,
 		Description: "Return what a job has written since the last read, and whether it still runs or how it has ended. " +
 			"It waits until there is new output. A terminal's output comes as plain text in stdout.",
 	}, parameters{
 		id,
-		{name: "wait_seconds", kind: aNumber, description: fmt.Sprintf("How long to wait at most. The default is %g, or the maximum of %g with until or until_exit.", defaultWait.Seconds(), s.longestWait().Seconds())},
+		{name: "wait_seconds", kind: aNumber, description: fmt.Sprintf("How long to wait at most. The default is %g, or the maximum of %g with until or until_exit.", defaultWait.Seconds(), t.longestWait.Seconds())},
 		{name: "until", kind: aString, description: "Go on waiting until the new output holds this text, such as a prompt."},
 		{name: "until_exit", kind: aBool, description: "Go on waiting until the job has ended, as for a long build."},
-	}, s.readJob)
-	addTool(s, server, &mcp.Tool{
+	}, t.readJob)
+	addTool(serving, server, &mcp.Tool{
 		Name: "job_write", Description: "Write to a job's standard input, or type on its terminal. Get the answer with job_read.",
 	}, parameters{
 		id,
 		{name: "text", kind: aString, description: `What to write. Nothing is added, so end a line with \n. On a terminal, \u0003 is Ctrl-C.`},
 		{name: "eof", kind: aBool, description: "End the input after the text. On a terminal that is Ctrl-D."},
-	}, s.writeJob)
-	addTool(s, server, &mcp.Tool{
+	}, t.writeJob)
+	addTool(serving, server, &mcp.Tool{
 		Name: "job_stop", Annotations: &mcp.ToolAnnotations{IdempotentHint: true},
 		Description: "End a job and all that it has started, with TERM and then KILL. Return its last output and how it has ended.",
-	}, parameters{id}, s.stopJob)
-	addTool(s, server, &mcp.Tool{
+	}, parameters{id}, t.stopJob)
+	addTool(serving, server, &mcp.Tool{
 		Name: "job_list", Annotations: readOnly,
-		Description: fmt.Sprintf("List the jobs that run, and those that have ended last. At most %d can run at a time.", s.maxJobs),
-	}, nil, s.listJobs)
-}
-
-// longestWait does not shrink with a short --max-timeout, since a wait runs nothing.
-func (s *service) longestWait() time.Duration {
-	return max(s.maxTimeout, clientPatience-defaultKillAfter)
+		Description: fmt.Sprintf("List the jobs that run, and those that have ended last. At most %d can run at a time.", t.jobs.most),
+	}, nil, t.listJobs)
 }
 
 type readInput struct {
@@ -60,26 +64,26 @@ type readInput struct {
 	UntilExit   bool     `json:"until_exit"`
 }
 
-func (s *service) readJob(ctx context.Context, in *readInput, p *progress) (*output, error) {
-	j, err := s.jobs.find(in.Job)
+func (t *jobTools) readJob(ctx context.Context, in *readInput, p *progress) (*output, error) {
+	j, err := t.jobs.find(in.Job)
 	if err != nil {
 		return nil, err
 	}
 	wait := defaultWait
 	if in.WaitSeconds != nil {
-		wait = duration(*in.WaitSeconds, s.longestWait())
+		wait = duration(*in.WaitSeconds, t.longestWait)
 	} else if in.Until != "" || in.UntilExit {
-		wait = s.longestWait()
+		wait = t.longestWait
 	}
 	p.show(j.streams.status)
 	j.await(ctx, wait, in.Until, in.UntilExit)
 	seen, _ := j.streams.look(in.Until)
-	out, err := s.report(ctx, j)
+	out, err := t.report(ctx, j)
 	if err == nil && in.Until != "" && !seen && *out.Running {
 		out.warn("the wait ended before the output held the text in until")
 	}
 	if err == nil && in.WaitSeconds != nil && *out.Running {
-		out.warnIfLowered("wait_seconds", *in.WaitSeconds, s.longestWait(), "call job_read again to wait longer")
+		out.warnIfLowered("wait_seconds", *in.WaitSeconds, t.longestWait, "call job_read again to wait longer")
 	}
 	return out, err
 }
@@ -88,29 +92,29 @@ type stopInput struct {
 	Job string `json:"job"`
 }
 
-func (s *service) stopJob(ctx context.Context, in *stopInput, p *progress) (*output, error) {
-	j, err := s.jobs.find(in.Job)
+func (t *jobTools) stopJob(ctx context.Context, in *stopInput, p *progress) (*output, error) {
+	j, err := t.jobs.find(in.Job)
 	if err != nil {
 		return nil, err
 	}
 	p.show(func() string { return "stopping" })
 	j.stop()
-	j.await(ctx, s.longestWait(), "", true)
-	return s.report(ctx, j)
+	j.await(ctx, t.longestWait, "", true)
+	return t.report(ctx, j)
 }
 
 // report takes a job's new output, unless the call has been cancelled and would lose it.
-func (s *service) report(ctx context.Context, j *job) (*output, error) {
+func (t *jobTools) report(ctx context.Context, j *job) (*output, error) {
 	headless := j.headless()
 	if headless { // most often it has left nothing, and its end is a moment away
 		j.await(ctx, 200*time.Millisecond, "", true)
 	}
-	if err := s.client.Ready(ctx); err != nil {
+	if err := t.client.Ready(ctx); err != nil {
 		return nil, err
 	}
 	running := !j.over()
 	out := j.streams.take(!running)
-	out.Job, out.Running, out.Shielded = j.id, &running, s.plan.Shield == "on"
+	out.Job, out.Running, out.Shielded = j.id, &running, t.warner.shielded()
 	if running {
 		j.warnOfNetwork(out)
 	}
@@ -121,7 +125,7 @@ func (s *service) report(ctx context.Context, j *job) (*output, error) {
 	case j.result == nil:
 		return nil, j.err
 	default:
-		s.finish(out, j.result, j.err)
+		t.warner.finish(out, j.result, j.err)
 		j.reported.Store(true)
 	}
 	return out, nil
@@ -139,8 +143,8 @@ type written struct {
 	Warning string `json:"warning,omitempty"`
 }
 
-func (s *service) writeJob(ctx context.Context, in *writeInput, _ *progress) (*written, error) {
-	j, err := s.jobs.find(in.Job)
+func (t *jobTools) writeJob(ctx context.Context, in *writeInput, _ *progress) (*written, error) {
+	j, err := t.jobs.find(in.Job)
 	switch {
 	case err != nil:
 		return nil, err
@@ -177,9 +181,9 @@ type listed struct {
 	Unread   int64 `json:"unread" jsonschema:"bytes of output since the last read"`
 }
 
-func (s *service) listJobs(context.Context, *struct{}, *progress) (*listing, error) {
+func (t *jobTools) listJobs(context.Context, *struct{}, *progress) (*listing, error) {
 	out := &listing{Jobs: []listed{}}
-	for _, j := range s.jobs.all() {
+	for _, j := range t.jobs.all() {
 		entry, until := listed{Job: j.id, Command: j.command, TTY: j.tty, Running: !j.over(), Unread: j.streams.unread()}, time.Now()
 		if !entry.Running && j.result != nil {
 			entry.ending, entry.TimedOut, until = endingOf(j.result), j.result.TimedOut, j.ended

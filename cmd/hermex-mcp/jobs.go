@@ -16,7 +16,9 @@ const keptJobs = 64
 
 // jobs is the table of the jobs that run, and of those that have ended last.
 type jobs struct {
-	wrapper *wrapper.Wrapper
+	serving         context.Context
+	wrapper         *wrapper.Wrapper
+	most, maxOutput int
 
 	mu       sync.Mutex
 	list     []*job // oldest first
@@ -27,19 +29,19 @@ type jobs struct {
 
 // jobWrapper makes a job last as long as anything that it has started, so that "server &" works
 // and no daemon outlives this server. A profile that wants leftovers ended is left as it is.
-func (s *service) jobWrapper() (*wrapper.Wrapper, error) {
-	if !s.enableJobs || s.profile.Leftovers == "end" {
-		return s.wrapper, nil
+func jobWrapper(w *wrapper.Wrapper, enableJobs bool, leftovers string) (*wrapper.Wrapper, error) {
+	if !enableJobs || leftovers == "end" {
+		return w, nil
 	}
-	return s.wrapper.With(map[string]any{"leftovers": "wait"})
+	return w.With(map[string]any{"leftovers": "wait"})
 }
 
 // add starts a job if there is room for it. The table is not locked meanwhile.
-func (t *jobs) add(ctx context.Context, most int, start func() (*job, error)) (*job, error) {
-	if err := t.reserve(ctx, most); err != nil {
+func (t *jobs) add(req wrapper.Request, stdin string) (*job, error) {
+	if err := t.reserve(); err != nil {
 		return nil, err
 	}
-	j, err := start()
+	j, err := launch(t.serving, t.wrapper, req, stdin, t.maxOutput)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.starting--; err != nil {
@@ -56,10 +58,10 @@ func (t *jobs) add(ctx context.Context, most int, start func() (*job, error)) (*
 	return j, nil
 }
 
-func (t *jobs) reserve(ctx context.Context, most int) error {
+func (t *jobs) reserve() error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := ctx.Err(); err != nil {
+	if err := t.serving.Err(); err != nil {
 		return err
 	}
 	running := t.starting
@@ -68,8 +70,8 @@ func (t *jobs) reserve(ctx context.Context, most int) error {
 			running++
 		}
 	}
-	if running >= most {
-		return cli.Errorf("end one with job_stop; job_list shows them", "nothing started, because %d jobs run already, which is the limit", most)
+	if running >= t.most {
+		return cli.Errorf("end one with job_stop; job_list shows them", "nothing started, because %d jobs run already, which is the limit", t.most)
 	}
 	t.starting++
 	t.alive.Add(1)

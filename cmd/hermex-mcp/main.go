@@ -61,16 +61,26 @@ func serve(c *config) error {
 	if err != nil {
 		return err
 	}
+	prompts := choosePrompts(s.profile, s.plan)
+	description := describer{s.workspace, s.profile, s.plan}.description(s.wrapper, c, prompts)
+	warner := warner{shield: s.plan.Shield, leftovers: s.profile.Leftovers, enableJobs: c.enableJobs, caveats: s.caveats}
+	jobs := &jobs{serving: ctx, wrapper: s.jobWrapper, most: c.maxJobs, maxOutput: c.maxOutput}
+
 	server := mcp.NewServer(&mcp.Implementation{Name: "hermex", Version: cli.Version()}, nil)
-	s.addExecTool(server)
-	if s.enableJobs {
-		s.addJobTools(server)
+	client := stdio.New(os.Stdin, os.Stdout)
+	exec := execTool{
+		config: c, wrapper: s.wrapper, workspace: s.workspace, env: s.env,
+		prompts: prompts, slots: newSlots(c, client), jobs: jobs, warner: warner,
 	}
-	s.client = stdio.New(os.Stdin, os.Stdout)
-	context.AfterFunc(s.client.Session(), cancel) // the jobs then end alongside the calls, not after them
-	_ = server.Run(ctx, s.client)                 // the transport fails in no other way than by ending
+	exec.addTo(ctx, server, description, describeSettable(s.profile))
+	if c.enableJobs {
+		tools := jobTools{jobs: jobs, client: client, warner: warner, longestWait: max(c.maxTimeout, clientPatience-defaultKillAfter)}
+		tools.addTo(ctx, server)
+	}
+	context.AfterFunc(client.Session(), cancel) // the jobs then end alongside the calls, not after them
+	_ = server.Run(ctx, client)                 // the transport fails in no other way than by ending
 	cancel()
-	s.jobs.wait()
-	s.client.Flush(time.Second)
+	jobs.wait()
+	client.Flush(time.Second)
 	return s.endSession()
 }

@@ -47,8 +47,16 @@ func (o *output) warnIfLowered(name string, seconds float64, most time.Duration,
 	}
 }
 
+// A warner adds to a result what the model should know of how its command ran.
+type warner struct {
+	shield     string // as the plan has it
+	leftovers  string // as the profile has it
+	enableJobs bool
+	caveats    []string
+}
+
 // finish records how a command has ended.
-func (s *service) finish(out *output, result *wrapper.Result, err error) {
+func (w warner) finish(out *output, result *wrapper.Result, err error) {
 	out.ending, out.TimedOut, out.Shielded = endingOf(result), result.TimedOut, result.Shielded
 	if err != nil {
 		out.warn(err.Error())
@@ -56,27 +64,30 @@ func (s *service) finish(out *output, result *wrapper.Result, err error) {
 	for _, warning := range slices.Concat(result.PathWarnings, result.NetworkWarnings) {
 		out.warn(warning.Error())
 	}
-	if waited := out.Job != "" && s.profile.Leftovers != "end"; len(result.Ended) > 0 && !waited {
-		out.warn(fmt.Sprintf("ended what the command left running: %q (hint: %s)", result.Ended, s.backgroundHint("wait for it inside the command")))
+	if waited := out.Job != "" && w.leftovers != "end"; len(result.Ended) > 0 && !waited {
+		out.warn(fmt.Sprintf("ended what the command left running: %q (hint: %s)", result.Ended, w.backgroundHint("wait for it inside the command")))
 	}
 }
 
 // backgroundHint says how to keep something running for longer than a call.
-func (s *service) backgroundHint(otherwise string) string {
-	if s.enableJobs {
+func (w warner) backgroundHint(otherwise string) string {
+	if w.enableJobs {
 		return `to keep a command running, call exec with "background": true, and without & or nohup`
 	}
 	return otherwise + "; exec takes background only if the operator gives --enable-jobs"
 }
 
+// shielded is for a job that has no result yet.
+func (w warner) shielded() bool { return w.shield == "on" }
+
 // addCaveats says what the command was not protected from.
-func (s *service) addCaveats(out *output) {
+func (w warner) addCaveats(out *output) {
 	if !out.Shielded {
 		why, hint := "the profile leaves it off", "the operator can raise it with --shield auto, or with -p agent"
-		if s.plan.Shield != "off" {
-			why, hint = "it is "+s.plan.Shield, "it needs Linux 5.19 or later with Landlock"
+		if w.shield != "off" {
+			why, hint = "it is "+w.shield, "it needs Linux 5.19 or later with Landlock"
 		}
 		out.warn(cli.Errorf(hint, "the shield is down, so a command can read the keys of this user's other processes: %s", why).Error())
 	}
-	out.warn(s.caveats...)
+	out.warn(w.caveats...)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
@@ -16,14 +17,14 @@ type prompts struct {
 	hasTerm           bool
 }
 
-func (s *service) choosePrompts() prompts {
-	granted := s.variables(policy.Kept, policy.Set)
+func choosePrompts(profile *manifest.Profile, plan *wrapper.Explanation) prompts {
+	granted := variables(plan, policy.Kept, policy.Set)
 	settable := func(wanted map[string]string) map[string]string {
 		maps.DeleteFunc(wanted, func(name, value string) bool {
 			if name != "TERM" && slices.Contains(granted, name) { // an inherited TERM describes some other terminal
 				return true
 			}
-			outcome := policy.Decide(&s.profile.Profile, policy.Input{Untrusted: map[string]string{name: value}})
+			outcome := policy.Decide(&profile.Profile, policy.Input{Untrusted: map[string]string{name: value}})
 			return outcome.Err() != nil
 		})
 		return wanted

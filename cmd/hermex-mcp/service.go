@@ -1,47 +1,27 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
-	"github.com/hermex-dev/hermex/cmd/internal/stdio"
 	"github.com/hermex-dev/hermex/wrapper"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-const (
-	// clientPatience is how long an answer may take. The official SDKs give up after a minute.
-	clientPatience   = 55 * time.Second
-	defaultKillAfter = 5 * time.Second
-)
-
-// A service is what the tools share.
+// A service is what is opened at the start.
 type service struct {
-	*config
-	serving context.Context // the SDK waits for calls when it shuts down, and does not cancel them
-	client  *stdio.Conn
+	wrapper, jobWrapper *wrapper.Wrapper
+	endSession          func() error
 
-	wrapper *wrapper.Wrapper
-	profile *manifest.Profile
-	plan    *wrapper.Explanation // of a call that has no command
-	dir     string               // absolute, with links resolved
-	home    string               // the caller's; may be empty
-	env     map[string]string    // from --untrusted
-	prompts prompts
-
-	endSession func() error
-
-	caveats []string      // what every result has to say about this server
-	budget  time.Duration // for a call's wait and its run together; 0 leaves the wait unbounded
-	slots   chan struct{}
-	jobs    jobs
+	profile   *manifest.Profile
+	plan      *wrapper.Explanation // of a call that has no command
+	env       map[string]string    // from --untrusted
+	workspace workspace
+	caveats   []string // what every result has to say about this server
 }
 
 // newService fails now for what would fail every call, and logs what is withheld.
@@ -50,8 +30,8 @@ func newService(ctx context.Context, c *config) (*service, error) {
 		return nil, err
 	}
 	logger := cli.Logger() // before open clears the variable that tells of the journal
-	s := &service{config: c, serving: ctx, slots: make(chan struct{}, c.maxConcurrent)}
-	err := s.open()
+	s := new(service)
+	err := s.open(c)
 	if err != nil {
 		return nil, err
 	}
@@ -64,25 +44,24 @@ func newService(ctx context.Context, c *config) (*service, error) {
 	if s.wrapper, s.endSession, err = s.wrapper.Session(); err != nil {
 		return nil, err
 	}
-	if s.jobs.wrapper, err = s.jobWrapper(); err != nil {
+	if s.jobWrapper, err = jobWrapper(s.wrapper, c.enableJobs, s.profile.Leftovers); err != nil {
 		return nil, errors.Join(err, s.endSession())
 	}
-	s.prompts = s.choosePrompts()
 	warnings := s.plan.Warnings
-	if warning := s.tooWide(); warning != nil {
+	if warning := s.workspace.tooWide(s.profile.Dir != "" && !c.relativeDir); warning != nil {
 		warnings, s.caveats = append(warnings, warning), []string{warning.Error()}
 	}
 	for _, warning := range warnings {
 		logger.Warn(warning.Message, "hint", warning.Hint)
 	}
-	logger.Info("serving", "profile", s.plan.Profile, "dir", s.dir, "shield", s.plan.Shield, "withheld", strings.Join(s.variables(policy.Dropped), " "))
+	logger.Info("serving", "profile", s.plan.Profile, "dir", s.workspace.dir, "shield", s.plan.Shield, "withheld", strings.Join(variables(s.plan, policy.Dropped), " "))
 	return s, nil
 }
 
 // open resolves the profile, and takes this process's environment out of reach.
-func (s *service) open() error {
-	s.expandDir()
-	options, untrusted, err := s.flags.Options()
+func (s *service) open(c *config) error {
+	c.expandDir()
+	options, untrusted, err := c.flags.Options()
 	if err != nil {
 		return err
 	}
@@ -96,21 +75,12 @@ func (s *service) open() error {
 	if _, given := options.Keys["shield"]; !given && s.profile.Shield == "" && onlyAddOns(options) {
 		options.Keys["shield"] = "auto"
 	}
-	if (s.sh || s.execline) && len(s.profile.Commands) > 0 {
+	if (c.sh || c.execline) && len(s.profile.Commands) > 0 {
 		return cli.Errorf("leave out --enable-sh and --enable-execline", "profile %s lists its commands, so it runs no script", s.profile.Name)
 	}
-	if !s.set.Changed("max-timeout") { // an operator who sets the limit knows the client
-		// A command that ignores TERM takes kill_after more.
-		s.budget = max(clientPatience-cmp.Or(s.profile.KillAfter, defaultKillAfter), clientPatience/2).Truncate(time.Second)
-		s.maxTimeout = s.budget
-	}
-	s.maxTimeout = min(s.maxTimeout, cmp.Or(s.profile.Timeout, s.maxTimeout))
-	s.maxJobTime = min(s.maxJobTime, cmp.Or(s.profile.Timeout, s.maxJobTime))
-	if s.dir, err = realFolder(cmp.Or(s.profile.Dir, ".")); err != nil {
-		return cli.Errorf("give --dir a folder that exists", "cannot use the workspace: %v", err)
-	}
-	if home, err := os.UserHomeDir(); err == nil {
-		s.home, _ = realFolder(home) // a home that is not there needs no warning
+	c.fitLimits(s.profile)
+	if s.workspace, err = findWorkspace(s.profile.Dir); err != nil {
+		return err
 	}
 	if options.Environ, err = wrapper.TakeEnviron(); err != nil {
 		return err
@@ -127,8 +97,8 @@ func onlyAddOns(options wrapper.Options) bool {
 }
 
 // variables lists the names that met one of the fates.
-func (s *service) variables(fates ...policy.Action) (names []string) {
-	for _, d := range s.plan.Variables {
+func variables(plan *wrapper.Explanation, fates ...policy.Action) (names []string) {
+	for _, d := range plan.Variables {
 		if slices.Contains(fates, d.Action) {
 			names = append(names, d.Name)
 		}

@@ -17,15 +17,15 @@ type handler[In, Out any] func(ctx context.Context, in *In, p *progress) (*Out, 
 
 // addTool takes the place of the SDK's AddTool, whose errors quote the arguments, which rounds large
 // numbers, and whose text has escapes for HTML.
-func addTool[In, Out any](s *service, server *mcp.Server, tool *mcp.Tool, takes parameters, handle handler[In, Out]) {
+func addTool[In, Out any](serving context.Context, server *mcp.Server, tool *mcp.Tool, takes parameters, handle handler[In, Out]) {
 	output, err := jsonschema.For[Out](nil)
 	if err != nil {
 		panic(err) // the types are this package's own
 	}
 	tool.InputSchema, tool.OutputSchema = takes.schema(), output
 	server.AddTool(tool, func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		ctx, cancel := context.WithCancel(ctx) // the SDK ends it once the answer is queued
-		defer context.AfterFunc(s.serving, cancel)()
+		ctx, cancel := context.WithCancel(ctx)     // the SDK ends it once the answer is queued
+		defer context.AfterFunc(serving, cancel)() // the SDK waits for calls when it shuts down, and does not cancel them
 		p := reportProgress(ctx, req)
 		defer p.end()
 

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,13 +10,20 @@ import (
 	"github.com/hermex-dev/hermex/wrapper"
 )
 
-// expandDir fills in a ~ in --dir. A client starts the server without a shell, so nothing else does.
-func (c *config) expandDir() {
-	dir := c.set.Lookup("dir").Value
-	if home, err := os.UserHomeDir(); err == nil && startsAtHome(dir.String()) {
-		_ = dir.Set(home + dir.String()[1:]) // it takes any text, and the last one counts
+// A workspace is where commands run.
+type workspace struct {
+	dir  string // absolute, with links resolved
+	home string // the caller's; may be empty
+}
+
+func findWorkspace(dir string) (w workspace, err error) {
+	if w.dir, err = realFolder(cmp.Or(dir, ".")); err != nil {
+		return w, cli.Errorf("give --dir a folder that exists", "cannot use the workspace: %v", err)
 	}
-	c.relativeDir = c.set.Changed("dir") && !filepath.IsAbs(dir.String())
+	if home, err := os.UserHomeDir(); err == nil {
+		w.home, _ = realFolder(home) // a home that is not there needs no warning
+	}
+	return w, nil
 }
 
 func startsAtHome(path string) bool {
@@ -23,25 +31,34 @@ func startsAtHome(path string) bool {
 }
 
 // tooWide objects to a workspace that holds everything only because the client started the server there.
-func (s *service) tooWide() *wrapper.Error {
-	if chosen := s.profile.Dir != "" && !s.relativeDir; chosen || filepath.Dir(s.dir) != s.dir && !cli.Within(s.dir, s.home) {
+func (w workspace) tooWide(chosen bool) *wrapper.Error {
+	if chosen || filepath.Dir(w.dir) != w.dir && !cli.Within(w.dir, w.home) {
 		return nil
 	}
 	return cli.Errorf("the operator should give --dir the absolute path of a project",
-		"the workspace is %s, because the client started the server there, so it confines next to nothing", s.dir)
+		"the workspace is %s, because the client started the server there, so it confines next to nothing", w.dir)
 }
 
 // workingDir gives one answer for what is missing and what is outside, so it tells nothing about the rest of the disk.
-func (s *service) workingDir(cwd string) (string, error) {
-	if s.home != "" && startsAtHome(cwd) {
-		cwd = s.home + cwd[1:]
+func (w workspace) workingDir(cwd string) (string, error) {
+	if w.home != "" && startsAtHome(cwd) {
+		cwd = w.home + cwd[1:]
 	} else if !filepath.IsAbs(cwd) {
-		cwd = s.dir + string(filepath.Separator) + cwd
+		cwd = w.dir + string(filepath.Separator) + cwd
 	}
-	if dir, err := realFolder(cwd); err == nil && cli.Within(s.dir, dir) {
+	if dir, err := realFolder(cwd); err == nil && cli.Within(w.dir, dir) {
 		return dir, nil
 	}
-	return "", cli.Errorf("leave cwd out, or name an existing folder there; links are resolved", "cwd is not a folder inside %s", s.dir)
+	return "", cli.Errorf("leave cwd out, or name an existing folder there; links are resolved", "cwd is not a folder inside %s", w.dir)
+}
+
+func (w workspace) shortPath(path string) string {
+	for _, base := range [][2]string{{w.dir, "."}, {w.home, "~"}} {
+		if cli.Within(base[0], path) && filepath.Dir(base[0]) != base[0] {
+			return base[1] + path[len(base[0]):]
+		}
+	}
+	return path
 }
 
 // realFolder returns the absolute path of a folder, with links resolved.
