@@ -6,7 +6,7 @@ set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/hermex
-key=$(cat "$here/image.sh" "$here/scenarios.service" | sha256sum | cut -c1-12)
+key=$(cat "$here/image.sh" "$here/bootstrap.sh" "$here/scenarios.service" | sha256sum | cut -c1-12)
 image=$cache/guest-$key
 
 packages=(
@@ -22,43 +22,16 @@ masked=(
   e2scrub_all.timer e2scrub_reap.service fstrim.timer
 )
 
-# The archive that the host's apt takes Debian from.
-host_mirror() {
-  # shellcheck disable=SC2016 # apt expands the field
-  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sed -n 1p
-}
-
 build() {
-  local mirror root unit
-  if [ "$(id -u)" != 0 ]; then
-    echo "image.sh: building the guest image needs root" >&2
-    exit 1
-  fi
-  [ -n "$(host_mirror)" ] || apt-get -qq update >&2
-  mirror=$(host_mirror)
-  if [ -z "$mirror" ]; then
-    echo "image.sh: the host's apt knows no Debian archive" >&2
-    exit 1
-  fi
-
+  local root unit
   mkdir -p "$cache"
   work=$(mktemp -d "$cache/build.XXXXXX")
   trap 'rm -rf --one-file-system "$work"' EXIT
   root=$work/root
   mkdir "$work/image"
-  apt-config dump Acquire::http Acquire::https Acquire::Retries \
-    Acquire::Check-Date Acquire::Check-Valid-Until >"$work/apt.conf"
 
   echo "guest: building the Debian 13 image (once; kept in $image)" >&2
-  if ! mmdebstrap --mode=root --variant=apt --architectures=amd64 \
-    --aptopt="$work/apt.conf" --include="${packages[*]}" \
-    --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
-    trixie "$root" "deb $mirror trixie main" >"$work/log" 2>&1; then
-    tail -n 40 "$work/log" >&2
-    exit 1
-  fi
-
-  rm -f "$root/etc/apt/apt.conf.d/99mmdebstrap" "$root/etc/resolv.conf"
+  "$here/bootstrap.sh" "$root" "${packages[@]}"
   echo guest >"$root/etc/hostname"
   echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
   echo 'share /share 9p trans=virtio,version=9p2000.L,msize=512000,ro 0 0' >"$root/etc/fstab"

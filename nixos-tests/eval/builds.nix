@@ -92,14 +92,11 @@ in
       parts = builtins.split "```nix\n([^`]*)```" (builtins.readFile ../../README.md);
     in
     system (import (builtins.toFile "readme.nix" (builtins.head (builtins.elemAt parts 1))));
-  manualExamples = system {
-    imports = [
-      others
-      ../examples/existing.nix
-      ../examples/backup.nix
-      ../examples/template.nix
-    ];
-  };
+  manualExamples =
+    ((import ../examples/system/flake.nix).outputs {
+      hermex = (import ../../flake.nix).outputs { self = { }; nixpkgs = { }; };
+      nixpkgs.lib.nixosSystem = { modules }: pkgs.nixos { imports = modules ++ [ others ]; };
+    }).nixosConfigurations.server.toplevel;
   crossService = systemOn cross {
     systemd.services.job = {
       hermex.profile = "strict";

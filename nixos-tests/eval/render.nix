@@ -48,6 +48,7 @@ import ./expect.nix (import ./guard.nix // {
         )
       ))
       [
+        (builtins.readFile ../examples/system/flake.nix)
         (builtins.readFile ../examples/existing.nix)
         (builtins.readFile ../examples/backup.nix)
         (builtins.readFile ../examples/agent.nix)

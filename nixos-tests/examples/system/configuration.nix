@@ -1,0 +1,7 @@
+{
+  imports = [
+    ../existing.nix
+    ../backup.nix
+    ../template.nix
+  ];
+}
