@@ -16,6 +16,7 @@ import (
 )
 
 func TestAnArchiveBehindProcessSubstitutionIsWhole(t *testing.T) {
+	t.Parallel()
 	testkit.Need(t, "bash")
 	dir := t.TempDir()
 	for i := range 20 {
