@@ -185,8 +185,10 @@ func (t *jobTools) listJobs(context.Context, *struct{}, *progress) (*listing, er
 	out := &listing{Jobs: []listed{}}
 	for _, j := range t.jobs.all() {
 		entry, until := listed{Job: j.id, Command: j.command, TTY: j.tty, Running: !j.over(), Unread: j.streams.unread()}, time.Now()
-		if !entry.Running && j.result != nil {
-			entry.ending, entry.TimedOut, until = endingOf(j.result), j.result.TimedOut, j.ended
+		if !entry.Running {
+			if until = j.ended; j.result != nil {
+				entry.ending, entry.TimedOut = endingOf(j.result), j.result.TimedOut
+			}
 		}
 		entry.Seconds = int(until.Sub(j.began).Seconds())
 		out.Jobs = append(out.Jobs, entry)
