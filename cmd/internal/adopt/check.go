@@ -17,37 +17,29 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-// Check makes sure that each profile lets its server's settings arrive, and that this host can honour it.
-// For that it has the real hermex start a program under the profile. No server is started.
-func (p *Plan) Check(ctx context.Context) error {
-	if len(p.adoptees) == 0 {
-		return nil
-	}
-	text, err := p.profiles.bytes()
-	if err == nil {
-		_, err = manifest.Parse(p.Manifest, text)
-	}
-	if err != nil {
-		return err
-	}
-	switch info, err := os.Stat(p.store.config); {
-	case err != nil || len(p.changes) == 0:
+func checkReplaceable(config string) error {
+	switch info, err := os.Stat(config); {
+	case err != nil:
 	case info.Mode()&0o200 == 0:
-		return cli.Errorf("make it writable, or change what it is generated from", "%s is read-only", cli.Printable(p.store.config))
+		return cli.Errorf("make it writable, or change what it is generated from", "%s is read-only", cli.Printable(config))
 	case !isOwn(info):
-		return cli.Errorf("run adopt as that user, without sudo", "%s belongs to another user, whose client could not read your key files", cli.Printable(p.store.config))
+		return cli.Errorf("run adopt as that user, without sudo", "%s belongs to another user, whose client could not read your key files", cli.Printable(config))
 	}
+	return nil
+}
+
+func tryAll(ctx context.Context, adoptees []*adoptee, p *profiles, unmade []string) error {
 	trial, err := os.MkdirTemp("", "hermex-adopt-")
 	if err != nil {
 		return cli.Errorf("set TMPDIR to a folder that you can write to", "cannot make a folder for the trial: %v", cause(err))
 	}
 	defer os.RemoveAll(trial)
-	for _, a := range p.adoptees {
-		m, err := p.profiles.writeTrial(filepath.Join(trial, manifestName), a.profileName, p.folders)
+	for _, a := range adoptees {
+		m, err := writeTrial(p, filepath.Join(trial, manifestName), a.profileName, unmade)
 		if err != nil {
 			return err
 		}
-		if err := a.try(ctx, m); err != nil {
+		if err := try(ctx, a, m); err != nil {
 			return cli.Because(err, "nothing was changed, because the server %s would not work", a.title)
 		}
 	}
@@ -56,7 +48,7 @@ func (p *Plan) Check(ctx context.Context) error {
 
 // writeTrial writes a manifest with one profile and those that it may use, so that a trial does not grow with
 // the number of servers. It has no secrets, whose files are not there yet, and no dir that is still to be made.
-func (p *profiles) writeTrial(path, profile string, unmade []string) (*manifest.Manifest, error) {
+func writeTrial(p *profiles, path, profile string, unmade []string) (*manifest.Manifest, error) {
 	top, kept := maps.Clone(p.top), map[string]any{}
 	for names := append(manifest.BuiltIn(), profile); len(names) > 0; names = names[1:] {
 		if keys := maps.Clone(p.find(names[0])); keys != nil && kept[names[0]] == nil {
@@ -76,7 +68,7 @@ func (p *profiles) writeTrial(path, profile string, unmade []string) (*manifest.
 }
 
 // try starts hermex under the server's profile in the trial's manifest.
-func (a *adoptee) try(ctx context.Context, m *manifest.Manifest) error {
+func try(ctx context.Context, a *adoptee, m *manifest.Manifest) error {
 	profile, err := m.Resolve([]string{a.profileName}, nil)
 	if err != nil {
 		return err

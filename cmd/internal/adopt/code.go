@@ -7,10 +7,10 @@ import (
 )
 
 // keepCode shows a program that lies in a hidden folder, such as a client's own, along with its package.
-func (p *Plan) keepCode(a *adoptee, file string) {
+func keepCode(a *adoptee, p *places, file string) {
 	if code := p.expandAll(file); isRegular(code) {
 		a.code = append(a.code, code)
-		for folder := filepath.Dir(code); folder != filepath.Dir(folder) && !p.keepPackage(a, folder); {
+		for folder := filepath.Dir(code); folder != filepath.Dir(folder) && !keepPackage(a, p, folder); {
 			folder = filepath.Dir(folder)
 		}
 	}
@@ -34,7 +34,7 @@ func isPackage(folder string) bool {
 }
 
 // keepPackage reports whether a folder is a package. If so, its .env is taken for the server's own keys.
-func (p *Plan) keepPackage(a *adoptee, folder string) bool {
+func keepPackage(a *adoptee, p *places, folder string) bool {
 	if !isPackage(folder) || cli.Within(folder, p.store.home) {
 		return false
 	}

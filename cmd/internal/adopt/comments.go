@@ -12,8 +12,8 @@ import (
 var assignment = regexp.MustCompile(`([A-Za-z_][\w-]*)(?:["']?\s*[:=,]\s*["']([^"']+)|=(\S+)|:\s*(\S{12,}))`)
 
 // noteKeysInComments only warns, since a comment is its user's own text.
-func (p *Plan) noteKeysInComments(d *document) {
-	var places []string
+func noteKeysInComments(d *document, whole *summary) {
+	var lines []string
 	blanked, number := d.plain, 0
 	for line := range bytes.Lines(d.text) {
 		plain := blanked[:len(line)]
@@ -27,11 +27,11 @@ func (p *Plan) noteKeysInComments(d *document) {
 			}
 		}
 		if showsKey(string(comment)) {
-			places = append(places, fmt.Sprint(number))
+			lines = append(lines, fmt.Sprint(number))
 		}
 	}
-	if len(places) > 0 {
-		p.note("a comment seems to hold a key, at line %s of the file as it was read; it stays there, so take it out", strings.Join(places, " and "))
+	if len(lines) > 0 {
+		whole.note("a comment seems to hold a key, at line %s of the file as it was read; it stays there, so take it out", strings.Join(lines, " and "))
 	}
 }
 

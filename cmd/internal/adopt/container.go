@@ -2,19 +2,13 @@ package adopt
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
-// inContainer reports whether the command is only the client of a container engine.
-func (s *server) inContainer() bool {
-	return slices.Contains([]string{"docker", "podman", "nerdctl", "docker-compose"}, s.program())
-}
-
 // beginContainer hides no files. The engine can reach them all for whoever has its socket, and the container is what confines the server.
-func (a *adoptee) beginContainer() {
+func beginContainer(a *adoptee) {
 	a.keys.extend("use", "agent", "user-bus")
 	a.keys.extend("allow", "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY", "CONTAINER_HOST", "CONTAINER_CONNECTION")
 	if a.program() == "podman" || a.program() == "nerdctl" {
@@ -27,22 +21,22 @@ var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 // containerVariables finds the names that -e hands on to the container. A key that is written
 // there as NAME=VALUE is taken out and returned, since the engine then reads the variable.
-func (a *adoptee) containerVariables() (names []string, keys []setting) {
-	if !a.inContainer() {
+func containerVariables(s *server) (names []string, keys []setting) {
+	if !s.inContainer() {
 		return nil, nil
 	}
-	for i := 1; i < len(a.command); i++ {
-		word, joined := strings.CutPrefix(a.command[i], "--env=")
-		if !joined && a.command[i-1] != "-e" && a.command[i-1] != "--env" {
+	for i := 1; i < len(s.command); i++ {
+		word, joined := strings.CutPrefix(s.command[i], "--env=")
+		if !joined && s.command[i-1] != "-e" && s.command[i-1] != "--env" {
 			continue
 		}
 		switch name, value, assigned := strings.Cut(word, "="); {
 		case !variableName.MatchString(name):
 		case !assigned:
 			names = append(names, name)
-		case value != "" && policy.LooksSecret(name, value) && !placeholder.MatchString(value) && !a.hasVariable(name):
+		case value != "" && policy.LooksSecret(name, value) && !placeholder.MatchString(value) && !s.hasVariable(name):
 			keys = append(keys, setting{name, value})
-			a.setArgument(i, strings.TrimSuffix(a.command[i], "="+value))
+			s.setArgument(i, strings.TrimSuffix(s.command[i], "="+value))
 		}
 	}
 	return names, keys

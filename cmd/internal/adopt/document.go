@@ -163,6 +163,17 @@ func (d *document) findServers() error {
 	return nil
 }
 
+// profilesInUse counts skipped servers too.
+func (d *document) profilesInUse(manifest string) map[string]bool {
+	used := map[string]bool{}
+	for _, e := range d.entries {
+		if s, _ := readServer(e, manifest); s != nil && s.prefix != nil { // one with a fault may still name its profile
+			used[s.profile()] = true
+		}
+	}
+	return used
+}
+
 func repeated(name string) error {
 	return cli.Errorf("keep one of them, since clients differ on which counts", "it has %s twice in one object", cli.Word(name))
 }

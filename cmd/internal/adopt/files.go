@@ -77,6 +77,13 @@ func resolve(path string) string {
 	return path
 }
 
+func resolveAll(paths []string) (resolved []string) {
+	for _, path := range paths {
+		resolved = append(resolved, resolve(path))
+	}
+	return resolved
+}
+
 // modeOf takes a relative or missing path for an irregular file, since only the client knows its working directory.
 func modeOf(path string) os.FileMode {
 	if info, err := os.Stat(path); err == nil && filepath.IsAbs(path) {

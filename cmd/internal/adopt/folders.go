@@ -11,11 +11,8 @@ import (
 )
 
 var (
-	homeReference    = regexp.MustCompile(`^(~|\$\{(userHome|HOME|env:HOME)\})(/|\$\{(/|pathSeparator)\}|$)`)
-	projectReference = regexp.MustCompile(`^\$\{(workspaceFolder|workspaceRoot|CLAUDE_PROJECT_DIR(:-\.)?)\}`)
-	pathReference    = regexp.MustCompile(`(?i)^\$\{((env:)?pwd|(env:|input:|config:)?[\w.-]*(workspace|folder|dir|directory|path|root|home|cwd|vault))(:[^}]*)?\}`)
-	fileURL          = regexp.MustCompile(`^(file|sqlite3?|duckdb):/+`)
-	keyReference     = regexp.MustCompile(`(?i)key|token|secret|credential|pass|pwd|auth`)
+	pathReference = regexp.MustCompile(`(?i)^\$\{((env:)?pwd|(env:|input:|config:)?[\w.-]*(workspace|folder|dir|directory|path|root|home|cwd|vault))(:[^}]*)?\}`)
+	keyReference  = regexp.MustCompile(`(?i)key|token|secret|credential|pass|pwd|auth`)
 	// keyPlace matches the name of a setting that leads to keys.
 	keyPlace = regexp.MustCompile(`(?i)(key|token|secret|credential|creds|password|auth|env_?file|kubeconfig|mcp_remote_config)s?(file)?(_|$)`)
 )
@@ -24,45 +21,46 @@ func hasExtension(path string, extensions string) bool {
 	return slices.Contains(strings.Fields(extensions), strings.ToLower(filepath.Ext(path)))
 }
 
-// expand fills in the home.
-func (p *Plan) expand(value string) string {
-	if reference := homeReference.FindString(value); reference != "" {
-		return filepath.Join(p.store.home, value[len(reference):])
-	}
-	return value
+// An opener makes writable what one server's entry names.
+type opener struct {
+	adoptee *adoptee
+	places  *places
+	had     []string // the writable paths that an earlier run gave it
+	opened
 }
 
-// expandAll also fills in the project, if the configuration belongs to one.
-func (p *Plan) expandAll(value string) string {
-	if reference := projectReference.FindString(value); reference != "" && p.store.project() != "" {
-		return filepath.Join(p.store.project(), value[len(reference):])
-	}
-	return p.expand(value)
+// opened is what the words of an entry have come to.
+type opened struct {
+	granted     []string  // the writable paths that they call for
+	flags       []string  // those of them that the client fills in
+	loneFiles   []setting // files that the server may write without their folder, and what names them
+	commandCode []string  // the part of its code which its command names
 }
 
 // keepFolders lets a sealed server go on using what its arguments and settings name.
-func (p *Plan) keepFolders(a *adoptee) {
+func keepFolders(a *adoptee, p *places) opened {
+	o := &opener{adoptee: a, places: p, had: a.added.Paths["writable"]}
 	var kept []string
-	p.keepCode(a, p.expand(a.command[0]))
+	keepCode(a, p, p.expand(a.command[0]))
 	for i := 1; i < len(a.command); i++ {
 		if s := a.argument(i); !holdsKey("", s.value) {
 			if s.name == "ARG_DIRECTORY" || s.name == "ARG_PROJECT" { // where uv and its kin find the server
-				p.keepPackage(a, p.expandAll(s.value))
+				keepPackage(a, p, p.expandAll(s.value))
 			}
 			for _, part := range splitPaths(s.value) {
-				if path := p.keep(a, setting{s.name, part}, "an argument"); path != "" {
+				if path := o.keep(setting{s.name, part}, "an argument"); path != "" {
 					kept = append(kept, path)
 				}
 			}
 		}
 	}
-	a.commandCode, a.added.Named = slices.Clone(a.code), map[string]string{}
+	o.commandCode, a.added.Named = slices.Clone(a.code), map[string]string{}
 	for _, s := range a.env {
 		if !slices.Contains(a.arriving, s.name) || !mayNameData(s.name) {
 			continue
 		}
 		for _, part := range splitPaths(s.value) {
-			if path := p.keep(a, setting{s.name, part}, s.name); path != "" {
+			if path := o.keep(setting{s.name, part}, s.name); path != "" {
 				words := "what " + s.name + " names"
 				if path == filepath.Dir(filepath.Clean(p.pathIn(part))) {
 					words = "the folder of " + words
@@ -72,6 +70,7 @@ func (p *Plan) keepFolders(a *adoptee) {
 		}
 	}
 	a.writes = slices.Compact(kept)
+	return o.opened
 }
 
 // mayNameData reports whether a path in that variable is one that the server may write to.
@@ -99,30 +98,29 @@ func splitPaths(value string) []string {
 	return parts
 }
 
-func (p *Plan) pathIn(word string) string { return p.expand(fileURL.ReplaceAllString(word, "/")) }
-
 // keep opens what a word names, if that is a path. It returns what has become writable.
-func (p *Plan) keep(a *adoptee, s setting, about string) string {
+func (o *opener) keep(s setting, about string) string {
+	a, p := o.adoptee, o.places
 	path := p.pathIn(s.value)
-	if file := p.expandAll(path); p.holdsKeys(s.name, file) {
+	if file := p.expandAll(path); holdsKeys(p, s.name, file) {
 		a.keyFiles = append(a.keyFiles, filepath.Clean(file))
 	}
 	switch first, _, _ := strings.Cut(path, "/"); {
 	case hasExtension(path, codeExtensions) && !isFolder(path), isProgram(path):
-		p.keepCode(a, path)
+		keepCode(a, p, path)
 		return ""
 	case placeholder.MatchString(path):
 		if !isFilledPath(setting{s.name, path}) {
 			return ""
 		}
 		a.addFlag("--writable", path) // the client fills it in there too
-		a.flags, a.granted = append(a.flags, path), append(a.granted, path)
+		o.flags, o.granted = append(o.flags, path), append(o.granted, path)
 		return path
 	case first == "." || first == "..":
 	case !filepath.IsAbs(path):
 		return ""
 	default:
-		if path = p.placeToWrite(a, filepath.Clean(path), about); path == "" {
+		if path = o.placeToWrite(filepath.Clean(path), about); path == "" {
 			return ""
 		}
 	}
@@ -130,12 +128,12 @@ func (p *Plan) keep(a *adoptee, s setting, about string) string {
 		a.note("its profile hides what %s names; if it needs that, take the path out of hide", about)
 	}
 	a.keys.extend("writable", path)
-	a.granted = append(a.granted, path)
+	o.granted = append(o.granted, path)
 	return path
 }
 
 // holdsKeys reports whether a setting names a file or a folder with keys, or one that the server will put its keys in.
-func (p *Plan) holdsKeys(name, path string) bool {
+func holdsKeys(p *places, name, path string) bool {
 	folder := filepath.Dir(path)
 	switch {
 	case placeholder.MatchString(path) || !exists(folder) || folder == filepath.Dir(folder):
@@ -147,11 +145,11 @@ func (p *Plan) holdsKeys(name, path string) bool {
 }
 
 // placeToWrite returns the path, or its folder where a file has to be made, or "".
-func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
+func (o *opener) placeToWrite(path, about string) string {
+	a, p := o.adoptee, o.places
 	folder, home := filepath.Dir(path), resolve(p.store.home)
 	switch resolved := resolve(path); {
-	case cli.Within(resolve(p.store.root()), resolved) || cli.Within(resolve(p.store.caches()), resolved) || resolved == p.store.config,
-		cli.Within(resolve(p.store.state()), resolved):
+	case p.inStores(resolved) || resolved == p.store.config:
 		a.note("%s names a place that holds every server's keys or code, which stays hidden", about)
 		return ""
 	case a.private && cli.Within(resolved, home):
@@ -167,7 +165,7 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 		return path // a socket or a device
 	case a.keys.has("writable", folder) && p.hiderOf(path) == "":
 		return folder
-	case slices.Contains(a.had, folder) && !p.isShared(folder):
+	case slices.Contains(o.had, folder) && !p.isShared(folder):
 		return folder // the server may have made other files there since
 	case exists(path) && hasExtension(path, ".pem .crt .cer"):
 		return path // nothing saves a certificate
@@ -175,7 +173,7 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 		if p.hasOwnFolder(path) && p.hiderOf(path) == "" {
 			return folder
 		}
-		a.loneFiles = append(a.loneFiles, setting{about, path})
+		o.loneFiles = append(o.loneFiles, setting{about, path})
 		return path
 	case !exists(folder) && !cli.Within(p.store.home, path), folder == filepath.Dir(folder):
 		return "" // it is some other kind of name, such as the path of a URL
@@ -188,13 +186,4 @@ func (p *Plan) placeToWrite(a *adoptee, path, about string) string {
 	}
 	a.note("it may be unable to make what %s names; make a new folder, name that or a file in it, and adopt again", about)
 	return path
-}
-
-// hiderOf returns the hidden path that a path is or lies in, or "".
-func (p *Plan) hiderOf(path string) string {
-	path = resolve(path)
-	if i := slices.IndexFunc(p.hidden, func(hidden string) bool { return cli.Within(hidden, path) }); i >= 0 {
-		return p.hidden[i]
-	}
-	return ""
 }

@@ -4,7 +4,7 @@ import "slices"
 
 // grantPaths gives a server the paths that its entry calls for now, and takes away those that an
 // earlier run gave it for something that has gone. What its user has added stays, and is listed.
-func (p *Plan) grantPaths(a *adoptee) {
+func grantPaths(a *adoptee, p *places) opened {
 	keys := []string{"writable", "read_only"}
 	before, own := map[string][]string{}, map[string][]string{}
 	for _, key := range keys {
@@ -12,12 +12,11 @@ func (p *Plan) grantPaths(a *adoptee) {
 		own[key] = without(before[key], a.added.Paths[key])
 		a.keys.setList(key, own[key])
 	}
-	a.had = a.added.Paths["writable"]
 	ownFlags := without(a.flagValues("--writable"), a.added.Flags)
 	named := a.added.Named
-	p.keepFolders(a)
+	found := keepFolders(a, p)
 	if a.private {
-		p.showOwnFiles(a)
+		showOwnFiles(a, p, found.commandCode)
 	}
 
 	var dropped []string
@@ -31,13 +30,13 @@ func (p *Plan) grantPaths(a *adoptee) {
 		}
 		dropped = append(dropped, gone...)
 	}
-	for _, path := range without(a.added.Flags, a.flags) {
+	for _, path := range without(a.added.Flags, found.flags) {
 		if a.removeFlag("--writable", path) {
 			dropped = append(dropped, path)
 		}
 	}
-	a.added.Flags = without(a.flags, ownFlags)
-	a.writes = slices.Concat(a.writes, without(slices.Concat(own["writable"], a.flagValues("--writable")), a.granted))
+	a.added.Flags = without(found.flags, ownFlags)
+	a.writes = slices.Concat(a.writes, without(slices.Concat(own["writable"], a.flagValues("--writable")), found.granted))
 	a.say(mayWrite, a.writes)
 	for i, path := range dropped {
 		if name := named[path]; name != "" {
@@ -45,6 +44,7 @@ func (p *Plan) grantPaths(a *adoptee) {
 		}
 	}
 	a.say("loses", slices.Compact(dropped))
+	return found
 }
 
 func without(list, others []string) []string {

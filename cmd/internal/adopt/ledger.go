@@ -50,19 +50,18 @@ func (l *ledger) of(profile string) *additions {
 	return l.Added[profile]
 }
 
-// updateLedger makes no ledger for a configuration in which nothing is adopted.
-func (p *Plan) updateLedger() error {
-	if len(p.adoptees) == 0 {
+// update makes no ledger for a configuration in which nothing is adopted.
+func (l *ledger) update(adoptees []*adoptee, s *store, changes *changeList) error {
+	if len(adoptees) == 0 {
 		return nil
 	}
-	l := p.ledger
-	l.Config, l.Private = p.store.named, append(l.Private, p.store.config)
-	for _, a := range p.adoptees {
+	l.Config, l.Private = s.named, append(l.Private, s.config)
+	for _, a := range adoptees {
 		l.Private = slices.Concat(l.Private, a.keyFiles, a.envFiles)
 	}
 	slices.Sort(l.Private)
 	l.Private = slices.Compact(l.Private)
 	text, err := json.MarshalIndent(l, "", "  ")
-	p.change(p.store.ledger(), l.stored, append(text, '\n'))
+	changes.add(s.ledger(), l.stored, append(text, '\n'))
 	return err
 }

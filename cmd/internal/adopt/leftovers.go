@@ -13,45 +13,34 @@ import (
 
 // What a server leaves behind may be the only copy of a key or of its data, so it is named and never removed.
 
-// profilesInUse counts skipped servers too.
-func (d *document) profilesInUse(manifest string) map[string]bool {
-	used := map[string]bool{}
-	for _, e := range d.entries {
-		if s, _ := readServer(e, manifest); s != nil && s.prefix != nil { // one with a fault may still name its profile
-			used[s.profile()] = true
-		}
-	}
-	return used
-}
-
 // noteLeftovers names the profiles and keys of servers that have gone from the configuration.
-func (p *Plan) noteLeftovers(d *document) {
-	used := d.profilesInUse(p.Manifest)
-	for _, a := range p.adoptees {
+func noteLeftovers(d *document, adoptees []*adoptee, s *store, p *profiles, l *ledger, whole *summary) {
+	used := d.profilesInUse(p.path)
+	for _, a := range adoptees {
 		used[a.profileName] = true
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.ledger.Added)) {
+	for _, name := range slices.Sorted(maps.Keys(l.Added)) {
 		var left []string
-		if p.profiles.find(name) != nil {
-			left = append(left, "its profile in "+p.Manifest)
+		if p.find(name) != nil {
+			left = append(left, "its profile in "+p.path)
 		}
-		if folder := p.store.keys(name); holdsFiles(folder) {
+		if folder := s.keys(name); holdsFiles(folder) {
 			left = append(left, "its keys in "+folder)
 		}
 		if used[name] {
 			continue
 		}
-		if folders := slices.DeleteFunc(p.store.foldersOf(name, p.profiles.find(name)), isEmpty); len(folders) > 0 {
+		if folders := slices.DeleteFunc(s.foldersOf(name, p.find(name)), isEmpty); len(folders) > 0 {
 			left = append(left, "its logins and data in "+strings.Join(folders, " and "))
 		}
 		if left != nil {
-			p.note("the server %s has gone from the configuration; unless you want it back, delete %s", name, strings.Join(left, ", and "))
+			whole.note("the server %s has gone from the configuration; unless you want it back, delete %s", name, strings.Join(left, ", and "))
 		}
 	}
 }
 
 // leftInCaches names the caches that no server of the configuration uses now.
-func (s *store) leftInCaches() []string {
+func leftInCaches(s *store) []string {
 	config, _ := readFile(s.config)
 	entries, _ := os.ReadDir(s.cache(""))
 	var left []string
@@ -67,7 +56,7 @@ func (s *store) leftInCaches() []string {
 }
 
 // privateFolders lists the private homes and working directories that the stored manifest names.
-func (s *store) privateFolders() (folders []string) {
+func privateFolders(s *store) (folders []string) {
 	p, err := readProfiles(s.manifest())
 	if err != nil {
 		return nil // a broken manifest must not keep an undo from happening
@@ -79,8 +68,8 @@ func (s *store) privateFolders() (folders []string) {
 }
 
 // leftInHomes names those of the folders that the manifest no longer does.
-func (s *store) leftInHomes(before []string) []string {
-	left := slices.DeleteFunc(without(before, s.privateFolders()), isEmpty)
+func leftInHomes(s *store, before []string) []string {
+	left := slices.DeleteFunc(without(before, privateFolders(s)), isEmpty)
 	if len(left) == 0 {
 		return nil
 	}

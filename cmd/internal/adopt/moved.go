@@ -11,13 +11,13 @@ import (
 
 // followMove returns the store that the configuration had at an earlier path, or else s.
 // A copy keeps its own, since the original still needs the keys.
-func (s *store) followMove() *store {
-	for _, other := range s.othersInUse() {
+func followMove(s *store) *store {
+	for _, other := range othersInUse(s) {
 		l, err := readLedger(other.dir())
-		if err != nil || l.Config == "" || s.isUsedBy(s.config) {
+		if err != nil || l.Config == "" || isUsedBy(s, s.config) {
 			continue
 		}
-		if resolve(l.Config) == s.config || !other.isUsedBy(l.Config) {
+		if resolve(l.Config) == s.config || !isUsedBy(other, l.Config) {
 			return other
 		}
 	}
@@ -25,7 +25,7 @@ func (s *store) followMove() *store {
 }
 
 // othersInUse lists the stores of other paths under whose profiles the configuration's servers start.
-func (s *store) othersInUse() (others []*store) {
+func othersInUse(s *store) (others []*store) {
 	entries, _ := os.ReadDir(filepath.Dir(s.dir())) // without the folder there are none
 	for _, e := range entries {
 		if other := *s; e.Name() != s.id {
@@ -37,16 +37,16 @@ func (s *store) othersInUse() (others []*store) {
 		return nil
 	}
 	text, _ := readFile(s.config) // whoever needs its servers reports why it cannot be read
-	return slices.DeleteFunc(others, func(other *store) bool { return !other.isUsedIn(text) })
+	return slices.DeleteFunc(others, func(other *store) bool { return !isUsedIn(other, text) })
 }
 
 // isUsedBy takes a file that cannot be read or understood for a user, so that no key is taken from it.
-func (s *store) isUsedBy(config string) bool {
+func isUsedBy(s *store, config string) bool {
 	text, err := readFile(config)
-	return err != nil || s.isUsedIn(text)
+	return err != nil || isUsedIn(s, text)
 }
 
-func (s *store) isUsedIn(text []byte) bool {
+func isUsedIn(s *store, text []byte) bool {
 	if !bytes.Contains(text, []byte(s.id)) {
 		return false
 	}

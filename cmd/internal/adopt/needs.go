@@ -26,7 +26,7 @@ var needs = []struct{ sign, unless, warning string }{
 const browserWarning = "a browser that it starts has neither a display nor its own sandbox; if it needs those, use --skip"
 
 // noteNeeds says what a server may miss, so that nothing goes without a word.
-func (p *Plan) noteNeeds(a *adoptee) {
+func noteNeeds(a *adoptee, p *places, whole *summary) {
 	words := slices.Concat(a.command, a.arriving)
 	for _, need := range needs {
 		if slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, need.sign) }) && !slices.Contains(a.arriving, need.unless) {
@@ -39,19 +39,19 @@ func (p *Plan) noteNeeds(a *adoptee) {
 	cwd, _ := a.text("cwd")
 	file := filepath.Join(cmp.Or(p.expandAll(cwd), a.project, p.store.project()), ".env")
 	if isRegular(file) && !slices.Contains(a.keyFiles, file) && !slices.Contains(a.envFiles, file) && !a.keys.has("read_only", file) {
-		p.note("a server that works in %s cannot read the .env there; if one needs it, add the file to read_only in its profile", filepath.Dir(file))
+		whole.note("a server that works in %s cannot read the .env there; if one needs it, add the file to read_only in its profile", filepath.Dir(file))
 	}
 	if a.fresh && !a.private && cwd == "" && filepath.Base(p.store.named) == "claude_desktop_config.json" {
-		p.note("if this client starts a server in /, its log says that the workspace lies above the home; the profile holds all the same, and dir = \"FOLDER\" in it gives the server a folder to work and write in")
+		whole.note("if this client starts a server in /, its log says that the workspace lies above the home; the profile holds all the same, and dir = \"FOLDER\" in it gives the server a folder to work and write in")
 	}
 }
 
 var registryLine = regexp.MustCompile(`(?m)^\s*registry\s*=\s*"?([^\s"]+)`)
 
 // keepRegistry tells npx where its packages come from, since sealed hides ~/.npmrc for the tokens in it.
-func (p *Plan) keepRegistry(a *adoptee) {
+func keepRegistry(a *adoptee, home string) {
 	const name = "npm_config_registry"
-	settings, err := os.ReadFile(filepath.Join(p.store.home, ".npmrc"))
+	settings, err := os.ReadFile(filepath.Join(home, ".npmrc"))
 	if err != nil || !a.fresh || toolchains[a.program()] != "node" || a.program() == "node" {
 		return
 	}

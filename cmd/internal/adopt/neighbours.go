@@ -12,12 +12,12 @@ type neighbour struct {
 	profiles *profiles
 }
 
-func (p *Plan) findNeighbours() (list []neighbour) {
-	parent := filepath.Dir(p.store.dir())
+func findNeighbours(own string, whole *summary) (list []neighbour) {
+	parent := filepath.Dir(own)
 	entries, _ := os.ReadDir(parent) // without the folder there are none
 	for _, e := range entries {
 		folder := filepath.Join(parent, e.Name())
-		if !e.IsDir() || folder == p.store.dir() {
+		if !e.IsDir() || folder == own {
 			continue
 		}
 		var n neighbour
@@ -26,7 +26,7 @@ func (p *Plan) findNeighbours() (list []neighbour) {
 			n.profiles, err = readProfiles(filepath.Join(folder, manifestName))
 		}
 		if err != nil {
-			p.note("the files in %s cannot be understood, so the servers of that configuration and of this one may read one another's; adopt that one again to see why", folder)
+			whole.note("the files in %s cannot be understood, so the servers of that configuration and of this one may read one another's; adopt that one again to see why", folder)
 		} else if n.stored != nil {
 			list = append(list, n)
 		}
@@ -36,19 +36,19 @@ func (p *Plan) findNeighbours() (list []neighbour) {
 
 // separateFromNeighbours hides the other configurations' files. Their manifests are theirs to
 // change, so that each --undo stays exact, and so it can only say which of them are behind.
-func (p *Plan) separateFromNeighbours() {
-	if len(p.adoptees) == 0 {
+func separateFromNeighbours(adoptees []*adoptee, private []string, p *places, whole *summary) {
+	if len(adoptees) == 0 {
 		return
 	}
-	open := slices.DeleteFunc(slices.Clone(p.ledger.Private), func(file string) bool { return !exists(file) || p.hiderOf(file) != "" })
-	for _, n := range p.findNeighbours() {
-		for _, a := range p.adoptees {
+	open := slices.DeleteFunc(slices.Clone(private), func(file string) bool { return !exists(file) || p.hiderOf(file) != "" })
+	for _, n := range findNeighbours(p.store.dir(), whole) {
+		for _, a := range adoptees {
 			if a.sealed {
 				a.hide(n.Private)
 			}
 		}
 		if n.canReadAny(open) {
-			p.note("the servers of %s can read this configuration, or an env or key file that it names; once this is written, adopt that one again with --write", n.Config)
+			whole.note("the servers of %s can read this configuration, or an env or key file that it names; once this is written, adopt that one again with --write", n.Config)
 		}
 	}
 }

@@ -4,14 +4,17 @@
 package adopt
 
 import (
-	"bytes"
+	"context"
+	"encoding/json"
 	"fmt"
+	"io"
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
+	"github.com/hermex-dev/hermex/wrapper/manifest"
 )
 
 // Options is what the user chose.
@@ -26,37 +29,12 @@ type Options struct {
 type Plan struct {
 	Manifest string
 
-	reports  []*report // one for each server
-	notes    []string  // about the whole
-	options  Options
+	summary  summary
 	store    *store
 	profiles *profiles
-	ledger   *ledger
-	hermex   string
-	hidden   []string // what profile sealed hides on this machine
 	adoptees []*adoptee
-	changes  []change // the configuration's comes last
-	folders  []string // working directories that have to be made
-}
-
-// An adoptee is a server that is, or is about to be, behind hermex.
-type adoptee struct {
-	*server
-	*report
-	keys        table    // its profile
-	arriving    []string // the variables that it has to get from the client
-	keyFiles    []string // files with its keys, which no other server may read
-	envFiles    []string // those that the client reads for it
-	code        []string // its program, script and package, as far as the configuration tells
-	commandCode []string // the part of that which its command names
-	replaced    []string // the variables whose stored key gives way to a new one
-	asRead      string   // its entry
-
-	added     *additions
-	had       []string  // the writable paths that an earlier run gave it
-	granted   []string  // the writable paths that its entry calls for
-	flags     []string  // those of them that the client fills in
-	loneFiles []setting // files that it may write without their folder, and what names them
+	changes  changeList // the configuration's comes last
+	folders  []string   // working directories that have to be made
 }
 
 const (
@@ -71,7 +49,7 @@ func Prepare(options Options) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{options: options, store: s, Manifest: s.manifest()}
+	p := &Plan{store: s, Manifest: s.manifest()}
 	if info, err := os.Stat(s.config); err == nil && info.Size() > largestConfig {
 		return nil, cli.Errorf("move the servers to a file of their own, or clear the client's history", "%s is larger than %d MiB", cli.Printable(options.Config), largestConfig>>20)
 	}
@@ -90,32 +68,36 @@ func Prepare(options Options) (*Plan, error) {
 	if p.profiles, err = readProfiles(p.Manifest); err != nil {
 		return nil, err
 	}
-	if p.ledger, err = readLedger(s.dir()); err != nil {
+	l, err := readLedger(s.dir())
+	if err != nil {
 		return nil, err
 	}
-	p.hidden = hiddenBySealed()
+	here, whole := &places{store: s, hidden: hiddenBySealed()}, &p.summary
+	h := &homes{private: options.Private, places: here, profiles: p.profiles, whole: whole}
+	in := &intake{options: options, places: here, profiles: p.profiles, ledger: l, homes: h, changes: &p.changes, whole: whole}
 	for _, e := range d.entries {
-		if err := p.take(e); err != nil {
+		if err := in.take(e); err != nil {
 			refusal := cli.Because(err, "%s is left alone, because of its server %s", cli.Printable(options.Config), e)
 			refusal.Hint += fmt.Sprintf("; or leave that server as it is, with --skip %q", e.name)
 			return nil, refusal
 		}
 	}
-	if p.hermex == "" && p.hasFresh() {
+	p.adoptees, p.folders = in.adoptees, h.unmade
+	if in.hermex == "" && whole.hasFresh() {
 		return nil, cli.Errorf("install hermex beside hermex-mcp, or on PATH", "cannot find hermex, which the servers would be started by")
 	}
-	if err := p.updateLedger(); err != nil {
+	if err := l.update(p.adoptees, s, &p.changes); err != nil {
 		return nil, err
 	}
-	if err := p.separate(); err != nil {
+	if err := separate(p.adoptees, s, in.hermex); err != nil {
 		return nil, err
 	}
-	p.separateFromNeighbours()
+	separateFromNeighbours(p.adoptees, l.Private, here, whole)
 	for _, a := range p.adoptees {
 		a.same = !a.fresh && a.asRead == a.value.String() && reflect.DeepEqual(a.keys, p.profiles.original.peek("profiles").peek(a.profileName))
 	}
-	p.noteKeysInComments(d)
-	p.noteLeftovers(d)
+	noteKeysInComments(d, whole)
+	noteLeftovers(d, p.adoptees, s, p.profiles, l, whole)
 	text, err := p.profiles.bytes()
 	if err != nil {
 		return nil, err
@@ -123,129 +105,65 @@ func Prepare(options Options) (*Plan, error) {
 	if len(text) > largestManifest {
 		return nil, errTooManyRules
 	}
-	if p.change(p.Manifest, p.profiles.stored, text) && p.profiles.hasComments() {
-		p.note("the manifest loses its comments; --undo brings them back")
+	if p.changes.add(p.Manifest, p.profiles.stored, text) && p.profiles.hasComments() {
+		whole.note("the manifest loses its comments; --undo brings them back")
 	}
-	if p.change(s.config, d.text, d.bytes()) && s.project() != "" {
-		p.note("this file will name paths in your home, which are of no use to others who share the project; if git tracks it, run `git update-index --skip-worktree` on it, or a sealed server cannot commit")
+	if p.changes.add(s.config, d.text, d.bytes()) && s.project() != "" {
+		whole.note("this file will name paths in your home, which are of no use to others who share the project; if git tracks it, run `git update-index --skip-worktree` on it, or a sealed server cannot commit")
 	}
 	return p, nil
 }
 
-func (p *Plan) hasFresh() bool {
-	return slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.fresh })
+// Print says what becomes of each server, and what the user should know.
+func (p *Plan) Print(out io.Writer) { p.summary.print(out) }
+
+// Check makes sure that each profile lets its server's settings arrive, and that this host can honour it.
+// For that it has the real hermex start a program under the profile. No server is started.
+func (p *Plan) Check(ctx context.Context) error {
+	if len(p.adoptees) == 0 {
+		return nil
+	}
+	text, err := p.profiles.bytes()
+	if err == nil {
+		_, err = manifest.Parse(p.Manifest, text)
+	}
+	if err != nil {
+		return err
+	}
+	if len(p.changes) > 0 {
+		if err := checkReplaceable(p.store.config); err != nil {
+			return err
+		}
+	}
+	return tryAll(ctx, p.adoptees, p.profiles, p.folders)
 }
 
 // Changes reports whether there is anything to write.
 func (p *Plan) Changes() bool { return len(p.changes)+len(p.folders) > 0 }
 
-func (p *Plan) change(path string, before, after []byte) bool {
-	if bytes.Equal(before, after) {
-		return false
+// Write carries the plan out. It records the changes first and replaces the configuration last, so
+// that after a crash at any point the client still works and no key is lost.
+func (p *Plan) Write() error {
+	for _, folder := range p.folders {
+		if err := os.MkdirAll(folder, 0o700); err != nil {
+			return cli.Errorf("check that you may write there", "cannot make %s: %v", cli.Printable(folder), cause(err))
+		}
 	}
-	p.changes = append(p.changes, change{Path: path, Before: before, After: after})
-	return true
-}
-
-// take decides about one entry.
-func (p *Plan) take(e entry) error {
-	r := &report{title: e.String()}
-	p.reports = append(p.reports, r)
-	leave := func(why string, notes ...string) error {
-		r.whyLeft, r.notes = why, notes
+	if len(p.changes) == 0 {
 		return nil
 	}
-	if slices.Contains(p.options.Skip, e.name) {
-		return leave("--skip names it", "unless it is adopted already, it can read the other servers' key files")
-	}
-	s, err := readServer(e, p.Manifest)
-	switch {
-	case err != nil:
-		return err
-	case s == nil:
-		return leave("it is not a stdio server")
-	case s.prefix == nil && (s.program() == "hermex" || s.program() == "hermex-mcp"):
-		if slices.Contains(s.command, "sealed") || slices.Contains(s.command, "private") {
-			return leave("it is behind hermex already")
-		}
-		return leave("it is behind hermex already", "it can read the other servers' key files, unless its profile is sealed or private")
-	}
-	a := &adoptee{server: s, report: r, asRead: e.value.String()}
-	if fillsInBareNames(p.store.named) {
-		a.spellOutReferences()
-	}
-	if a.fresh = s.prefix == nil; a.fresh {
-		err = p.begin(a)
-	} else {
-		err = p.resume(a)
-	}
+	unlock, err := lock(p.store.dir())
 	if err != nil {
 		return err
 	}
-	a.profileName, a.sealed = s.profile(), a.keys.isSealed()
-	if err := p.chooseHome(a); err != nil {
+	defer unlock()
+	record, err := json.Marshal(p.changes)
+	if err != nil {
 		return err
 	}
-	if err := p.sortVariables(a); err != nil {
-		return err
+	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.sealed }) {
+		_ = os.MkdirAll(p.store.caches(), 0o700) // only what exists can be hidden, and the first launch would make it anyway
 	}
-	if a.sealed {
-		p.grantPaths(a)
-		p.noteSaving(a)
-		p.noteNeeds(a)
-		p.keepRegistry(a)
-	}
-	p.adoptees = append(p.adoptees, a)
-	return nil
-}
-
-// toolchains names the built-in profile that a launcher needs.
-var toolchains = map[string]string{
-	"node": "node", "npx": "node", "npm": "node", "pnpm": "node", "yarn": "node", "bunx": "node",
-	"python": "python", "python3": "python", "uv": "python", "uvx": "python", "pipx": "python",
-	"go": "go", "cargo": "rust", "java": "java",
-}
-
-// begin gives a server its profile, and puts hermex in front of it.
-func (p *Plan) begin(a *adoptee) error {
-	first, _, spaced := strings.Cut(a.command[0], " ")
-	if _, err := os.Stat(first); spaced && (err == nil || !strings.ContainsAny(first, `/\$`)) {
-		return cli.Errorf(`move the arguments to "args"`, `its "command" has arguments in it`)
-	}
-	if enabled := a.field("sandboxEnabled"); enabled != nil && enabled.Kind() == 't' {
-		return cli.Errorf(`take out "sandboxEnabled"`, "the client runs it in a sandbox of its own, inside which hermex may not start")
-	}
-	if p.hermex == "" {
-		p.hermex = findHermex()
-	}
-	name := p.profiles.add(a.name)
-	a.keys = p.profiles.find(name)
-	a.added = &additions{Members: slices.DeleteFunc([]string{"args", "env"}, func(name string) bool { return member(a.object, name) != nil })}
-	p.ledger.Added[name] = a.added
-	a.wrap(p.hermex, p.Manifest, name)
-	switch {
-	case a.inContainer():
-		a.beginContainer()
-	case p.options.Unsealed:
-		a.keys.extend("use", "agent")
-	default:
-		a.keys.extend("use", "sealed")
-	}
-	if toolchain := toolchains[a.program()]; toolchain != "" {
-		a.keys.extend("use", toolchain)
-	}
-	return nil
-}
-
-// resume finds the profile of a server that was adopted before, and may have new settings.
-func (p *Plan) resume(a *adoptee) error {
-	name := a.profile()
-	if a.keys = p.profiles.find(name); a.keys == nil {
-		return cli.Errorf("restore the manifest, or take hermex out of that entry", "its profile %s is not in %s", cli.Word(name), p.Manifest)
-	}
-	if slices.ContainsFunc(p.adoptees, func(other *adoptee) bool { return other.profileName == name }) {
-		return cli.Errorf("write that entry without hermex, and adopt again", "it has the profile, and so the keys, of another server")
-	}
-	a.added = p.ledger.of(name)
-	return nil
+	entry := change{Path: filepath.Join(p.store.journal(), fmt.Sprintf("%06d.json", len(records(p.store.journal()))+1)), After: record}
+	return apply(append([]change{entry}, p.changes...))
 }

@@ -26,7 +26,7 @@ func fillsInBareNames(config string) bool {
 }
 
 // spellOutReferences turns each $NAME that such a client fills in into ${NAME}, for adopt's own reading. The entry keeps its spelling.
-func (a *adoptee) spellOutReferences() {
+func spellOutReferences(a *adoptee) {
 	spellOut := func(text string) string {
 		if runtime.GOOS == "windows" {
 			text = windowsReference.ReplaceAllString(text, "$${$1}")

@@ -35,33 +35,6 @@ func (r *report) note(format string, args ...any) {
 	r.notes = append(r.notes, cli.Printable(fmt.Sprintf(format, args...)))
 }
 
-// note says something about the whole, once.
-func (p *Plan) note(format string, args ...any) {
-	if text := cli.Printable(fmt.Sprintf(format, args...)); !slices.Contains(p.notes, text) {
-		p.notes = append(p.notes, text)
-	}
-}
-
-// Print says what becomes of each server, and what the user should know.
-func (p *Plan) Print(out io.Writer) {
-	for _, r := range p.reports {
-		r.print(out)
-	}
-	for _, note := range p.notes {
-		fmt.Fprintln(out, "warning:", note)
-	}
-	if p.hasFresh() {
-		fmt.Fprintln(out, "A server no longer inherits the client's other variables, such as a key that your shell exports.")
-	}
-	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.sealed && !a.private && !a.same }) {
-		fmt.Fprintln(out, "A sealed server cannot read the usual key files. In your home it writes only where it is told above, in its working directory and in its cache.")
-	}
-	if slices.ContainsFunc(p.adoptees, func(a *adoptee) bool { return a.private && !a.same }) {
-		fmt.Fprintln(out, "A private server sees of your home only its working directory, your toolchains and what is listed above. It no longer sees logins and data that it kept there.")
-		fmt.Fprintln(out, "Log in again, or add their paths to writable or read_only in its profile.")
-	}
-}
-
 // print has a copy, since of an unchanged server only the paths are worth repeating.
 func (r report) print(out io.Writer) {
 	switch {
@@ -81,5 +54,41 @@ func (r report) print(out io.Writer) {
 	}
 	for _, note := range r.notes {
 		fmt.Fprintln(out, "  warning:", note)
+	}
+}
+
+// A summary is all that the user is told of a plan.
+type summary struct {
+	reports []*report // one for each server
+	notes   []string  // about the whole
+}
+
+func (s *summary) hasFresh() bool {
+	return slices.ContainsFunc(s.reports, func(r *report) bool { return r.fresh })
+}
+
+// note says something about the whole, once.
+func (s *summary) note(format string, args ...any) {
+	if text := cli.Printable(fmt.Sprintf(format, args...)); !slices.Contains(s.notes, text) {
+		s.notes = append(s.notes, text)
+	}
+}
+
+func (s *summary) print(out io.Writer) {
+	for _, r := range s.reports {
+		r.print(out)
+	}
+	for _, note := range s.notes {
+		fmt.Fprintln(out, "warning:", note)
+	}
+	if s.hasFresh() {
+		fmt.Fprintln(out, "A server no longer inherits the client's other variables, such as a key that your shell exports.")
+	}
+	if slices.ContainsFunc(s.reports, func(r *report) bool { return r.sealed && !r.private && !r.same }) {
+		fmt.Fprintln(out, "A sealed server cannot read the usual key files. In your home it writes only where it is told above, in its working directory and in its cache.")
+	}
+	if slices.ContainsFunc(s.reports, func(r *report) bool { return r.private && !r.same }) {
+		fmt.Fprintln(out, "A private server sees of your home only its working directory, your toolchains and what is listed above. It no longer sees logins and data that it kept there.")
+		fmt.Fprintln(out, "Log in again, or add their paths to writable or read_only in its profile.")
 	}
 }

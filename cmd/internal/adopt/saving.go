@@ -4,7 +4,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
@@ -17,28 +16,8 @@ const (
 	databaseExtensions = ".db .sqlite .sqlite3 .duckdb"
 )
 
-// isShared reports whether a folder is one in which a new file can run later, or is hidden.
-func (p *Plan) isShared(folder string) bool {
-	folder, home := resolve(folder), resolve(p.store.home)
-	above := func(name string) bool { return cli.Within(folder, resolve(filepath.Join(home, name))) }
-	return p.hiderOf(folder) != "" || filepath.Base(folder) == "bin" || cli.Within(folder, home) ||
-		slices.ContainsFunc([]string{".cache", ".config/autostart", ".config/systemd/user", ".local/share/applications", ".local/state"}, above)
-}
-
-// hasOwnFolder reports whether a file lies in the home, with nothing beside it but others of its kind and its own copies.
-func (p *Plan) hasOwnFolder(file string) bool {
-	folder, kind := filepath.Dir(file), filepath.Ext(file)
-	entries, err := os.ReadDir(folder)
-	return err == nil && p.inHome(folder) && !p.isShared(folder) && !slices.ContainsFunc(entries, func(e os.DirEntry) bool {
-		alike := strings.HasPrefix(e.Name(), filepath.Base(file)) || kind != "" && kind != e.Name() && filepath.Ext(e.Name()) == kind
-		return !alike || !e.Type().IsRegular() || isProgram(filepath.Join(folder, e.Name()))
-	})
-}
-
-func (p *Plan) inHome(path string) bool { return cli.Within(resolve(p.store.home), resolve(path)) }
-
 // cannotSaveIn reports whether sealed keeps a folder read-only, in the home and outside the server's project.
-func (p *Plan) cannotSaveIn(a *adoptee, folder string) bool {
+func cannotSaveIn(a *adoptee, p *places, folder string) bool {
 	cwd, _ := a.text("cwd")
 	works := func(dir string) bool {
 		return cli.Within(resolve(dir), resolve(folder)) && !cli.Within(resolve(dir), resolve(p.store.home))
@@ -47,21 +26,21 @@ func (p *Plan) cannotSaveIn(a *adoptee, folder string) bool {
 }
 
 // noteSaving comes after all of a server's paths are known, since one may hold another.
-func (p *Plan) noteSaving(a *adoptee) {
-	for _, file := range a.loneFiles {
-		if p.cannotSaveIn(a, filepath.Dir(resolve(file.value))) {
+func noteSaving(a *adoptee, p *places, found opened) {
+	for _, file := range found.loneFiles {
+		if cannotSaveIn(a, p, filepath.Dir(resolve(file.value))) {
 			a.note("it cannot replace the file that %s names, or make files beside it, as many servers do to save; if it saves there, move the file to a new folder of its own, name it there and adopt again", file.name)
 		}
 	}
 	// Its code is not made writable unasked, since that may also be run without hermex.
-	i := slices.IndexFunc(a.commandCode, func(file string) bool { return hasExtension(file, codeExtensions) && isRegular(file) })
+	i := slices.IndexFunc(found.commandCode, func(file string) bool { return hasExtension(file, codeExtensions) && isRegular(file) })
 	if i < 0 {
 		return
 	}
-	folder := filepath.Dir(resolve(a.commandCode[i]))
+	folder := filepath.Dir(resolve(found.commandCode[i]))
 	entries, _ := os.ReadDir(folder)
 	hasData := slices.ContainsFunc(entries, func(e os.DirEntry) bool { return hasExtension(e.Name(), databaseExtensions+" .jsonl .log") })
-	if p.cannotSaveIn(a, folder) && (hasData || len(a.granted) == 0) {
+	if cannotSaveIn(a, p, folder) && (hasData || len(found.granted) == 0) {
 		advice := "add that folder to writable in its profile"
 		if p.isShared(folder) && p.hiderOf(folder) == "" {
 			advice = "move it to a folder of its own, and add that to writable in its profile"

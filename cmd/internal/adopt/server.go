@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -121,6 +122,24 @@ func (s *server) text(name string) (string, bool) {
 // program is the command's name, without a folder or an extension of Windows.
 func (s *server) program() string {
 	return strings.TrimSuffix(strings.TrimSuffix(filepath.Base(s.command[0]), ".exe"), ".cmd")
+}
+
+// inContainer reports whether the command is only the client of a container engine.
+func (s *server) inContainer() bool {
+	return slices.Contains([]string{"docker", "podman", "nerdctl", "docker-compose"}, s.program())
+}
+
+var flagName = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
+
+// argument returns word i of the command as a setting. Its name is that of the flag before it or in it, if there is one.
+func (s *server) argument(i int) setting {
+	name, value := "", s.command[i]
+	if flag, rest, found := strings.Cut(value, "="); found && flagName.MatchString(flag) {
+		name, value = flag, rest
+	} else if i > 1 && flagName.MatchString(s.command[i-1]) && !strings.HasPrefix(value, "-") {
+		name = s.command[i-1]
+	}
+	return setting{"ARG_" + strings.ToUpper(strings.ReplaceAll(strings.TrimLeft(name, "-"), "-", "_")), value}
 }
 
 func (s *server) profile() string { return s.prefix[4] }

@@ -15,12 +15,12 @@ import (
 // A private home hides a server's own code along with all else, so its profile has to name that.
 
 // showOwnFiles comes after all of a server's writable paths are known, since code in those shows already.
-func (p *Plan) showOwnFiles(a *adoptee) {
+func showOwnFiles(a *adoptee, p *places, commandCode []string) {
 	dir, _ := a.keys["dir"].(string)
 	if dir == p.store.work(a.profileName) {
 		a.keys.extend("writable", dir) // it lies in a hidden folder
 	}
-	workspace := resolve(cmp.Or(dir, p.startsIn(a)))
+	workspace := resolve(cmp.Or(dir, p.startsIn(a.server)))
 	open := append(resolveAll(a.keys.list("writable")), workspace)
 	var shown, said []string
 	show := func(paths []string, variable string) {
@@ -28,7 +28,7 @@ func (p *Plan) showOwnFiles(a *adoptee) {
 		for _, path := range paths {
 			// A link that leads to a folder which shows is still needed itself.
 			place := filepath.Join(resolve(filepath.Dir(path)), filepath.Base(path))
-			if !p.mayShow(path) || liesIn(open, place) || liesIn(shown, place) || slices.Contains(open, resolve(path)) {
+			if !mayShow(p, path) || liesIn(open, place) || liesIn(shown, place) || slices.Contains(open, resolve(path)) {
 				continue
 			}
 			a.keys.extend("read_only", path)
@@ -42,13 +42,13 @@ func (p *Plan) showOwnFiles(a *adoptee) {
 			}
 		}
 	}
-	show(p.neededBy(a.commandCode), "")
-	show(p.neededBy(a.code[len(a.commandCode):]), "a setting")
+	show(neededBy(p, commandCode), "")
+	show(neededBy(p, a.code[len(commandCode):]), "a setting")
 	for _, s := range a.env {
 		if policy.LoadsCode(s.name) {
 			words := strings.FieldsFunc(s.value, func(r rune) bool { return r == ' ' || r == '=' || r == filepath.ListSeparator })
 			for _, word := range slices.Concat(filepath.SplitList(s.value), words) {
-				show(p.neededBy([]string{p.expandAll(word)}), s.name)
+				show(neededBy(p, []string{p.expandAll(word)}), s.name)
 			}
 		}
 	}
@@ -60,16 +60,15 @@ func liesIn(folders []string, path string) bool {
 }
 
 // mayShow reports whether a path is one that private hides, and that is not all of a place with other programs' keys.
-func (p *Plan) mayShow(path string) bool {
+func mayShow(p *places, path string) bool {
 	resolved := resolve(path)
 	hidden := append([]string{p.store.home, resolve(p.store.home)}, hiddenByPrivate()...)
-	stores := resolveAll([]string{p.store.root(), p.store.caches(), p.store.state()})
 	return exists(path) && liesIn(hidden, path) && !slices.Contains(hidden, resolved) &&
-		!p.holdsHome(path) && p.hiderOf(path) != resolved && !liesIn(stores, resolved)
+		!p.holdsHome(path) && p.hiderOf(path) != resolved && !p.inStores(resolved)
 }
 
 // neededBy lists files and folders of code along with their interpreters, and what those load.
-func (p *Plan) neededBy(code []string) (paths []string) {
+func neededBy(p *places, code []string) (paths []string) {
 	seen := map[string]bool{}
 	for code = slices.Clone(code); len(code) > 0; code = code[1:] {
 		file := filepath.Clean(code[0])
@@ -99,11 +98,6 @@ func (p *Plan) neededBy(code []string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-// holdsOtherFiles reports whether a folder is one in which code lies among much else.
-func (p *Plan) holdsOtherFiles(folder string) bool {
-	return slices.Contains([]string{"Desktop", "Documents", "Downloads"}, filepath.Base(folder)) || p.isShared(folder)
 }
 
 // nextLink follows one link of a chain, each of which has to show. It returns "" for any other file.

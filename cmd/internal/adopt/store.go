@@ -40,7 +40,7 @@ func openStore(config string) (*store, error) {
 		}
 		return nil, cli.Errorf(hint, "cannot read %s: %v", cli.Printable(config), cause(err))
 	}
-	return s.followMove(), nil
+	return followMove(s), nil
 }
 
 func (s *store) readConfig() (*document, error) {
@@ -73,7 +73,36 @@ func (s *store) work(profile string) string { return filepath.Join(s.state(), "m
 func (s *store) cache(profile string) string { return filepath.Join(s.caches(), s.id, profile) }
 func (s *store) keys(profile string) string  { return filepath.Join(s.dir(), "keys", profile) }
 
-const cacheVariable = "XDG_CACHE_HOME"
+const (
+	cacheVariable = "XDG_CACHE_HOME"
+	stateVariable = "XDG_STATE_HOME"
+)
+
+// privateHome returns the folder in which hermex keeps the home that a profile names, or "".
+func (s *store) privateHome(profile table) string {
+	home, _ := profile["home"].(string)
+	name, named := strings.CutPrefix(home, "private:")
+	if !named {
+		return ""
+	}
+	// The client need not have the variable that this process has.
+	usual := filepath.Join(s.state(), "homes", name)
+	if state := os.Getenv(stateVariable); filepath.IsAbs(state) && !exists(usual) {
+		return filepath.Join(state, "hermex", "homes", name)
+	}
+	return usual
+}
+
+// foldersOf lists a profile's private home and the working directory that adopt has given it, if it has those.
+func (s *store) foldersOf(name string, profile table) (folders []string) {
+	if home := s.privateHome(profile); home != "" {
+		folders = append(folders, home)
+	}
+	if profile["dir"] == s.work(name) {
+		folders = append(folders, s.work(name))
+	}
+	return folders
+}
 
 // setsCache reports whether a setting is the one by which adopt gives a server its own cache.
 func (s *store) setsCache(v setting) bool {

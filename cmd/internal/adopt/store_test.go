@@ -65,11 +65,11 @@ func TestAWriteThatFailsIsTakenBack(t *testing.T) {
 func TestTwoRunsAreKeptApart(t *testing.T) {
 	s := &store{home: t.TempDir(), id: "id"}
 	for range 2 {
-		unlock, err := s.lock()
+		unlock, err := lock(s.dir())
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := s.lock(); err == nil {
+		if _, err := lock(s.dir()); err == nil {
 			t.Error("a second run got the lock")
 		}
 		unlock()

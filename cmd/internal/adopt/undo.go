@@ -17,40 +17,40 @@ func Undo(config string, keepEdits bool) (said []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(s.records()) == 0 && (!keepEdits || !exists(s.manifest())) {
-		if others := s.othersInUse(); len(others) > 0 {
+	if len(records(s.journal())) == 0 && (!keepEdits || !exists(s.manifest())) {
+		if others := othersInUse(s); len(others) > 0 {
 			return nil, cli.Errorf("if this is a copy, undo the original and copy that; or take hermex out of the entries, and put the keys back into env",
 				"%s was adopted under another path, and its keys are in %s", cli.Printable(s.named), cli.Printable(others[0].keys("")))
 		}
 		return nil, cli.Errorf("name a file that was adopted, as the same user", "there is nothing to undo for %s", cli.Printable(s.named))
 	}
-	unlock, err := s.lock()
+	unlock, err := lock(s.dir())
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	undo := s.revert
+	undo := revert
 	if keepEdits {
-		undo = s.release
+		undo = release
 	}
-	private := s.privateFolders()
-	changes, said, err := undo()
+	private := privateFolders(s)
+	changes, said, err := undo(s)
 	if err != nil {
 		return nil, err
 	}
 	if err := apply(changes); err != nil {
 		return nil, err
 	}
-	for _, other := range s.othersInUse() {
+	for _, other := range othersInUse(s) {
 		said = append(said, "Some servers were adopted under another path, and are still behind hermex. Their keys are in "+cli.Printable(other.keys(""))+".")
 	}
-	return slices.Concat(said, s.leftInCaches(), s.leftInHomes(private)), nil
+	return slices.Concat(said, leftInCaches(s), leftInHomes(s, private)), nil
 }
 
 // revert reverses the last record. The configuration gets its keys back before their files go.
-func (s *store) revert() (changes []change, said []string, err error) {
-	records := s.records()
-	last := records[len(records)-1]
+func revert(s *store) (changes []change, said []string, err error) {
+	all := records(s.journal())
+	last := all[len(all)-1]
 	text, err := readFile(last)
 	var recorded []change
 	if err != nil || json.Unmarshal(text, &recorded) != nil {
@@ -67,7 +67,7 @@ func (s *store) revert() (changes []change, said []string, err error) {
 			return nil, nil, err
 		case bytes.Equal(now, c.After) || bytes.Equal(now, c.Before) || now == nil:
 		case c.Path == s.manifest():
-			if changes, err = s.keepManifest(changes, now); err != nil {
+			if changes, err = keepManifest(changes, s.manifest(), now); err != nil {
 				return nil, nil, err
 			}
 			said = append(said, "You had edited the manifest, so a copy stays as "+s.manifest()+".old.")
@@ -77,19 +77,19 @@ func (s *store) revert() (changes []change, said []string, err error) {
 		}
 		changes = append(changes, change{Path: c.Path, Before: now, After: c.Before})
 	}
-	if len(records) > 1 {
+	if len(all) > 1 {
 		said = append(said, "That took back the last --write. An earlier one is still in force.")
 	}
 	return append(changes, change{Path: last, Before: text}), said, nil
 }
 
-func (s *store) keepManifest(changes []change, text []byte) ([]change, error) {
-	older, err := readFile(s.manifest() + ".old")
-	return append(changes, change{Path: s.manifest() + ".old", Before: older, After: text}), err
+func keepManifest(changes []change, manifest string, text []byte) ([]change, error) {
+	older, err := readFile(manifest + ".old")
+	return append(changes, change{Path: manifest + ".old", Before: older, After: text}), err
 }
 
 // release takes hermex out of each adopted server, and writes that server's keys back into its env.
-func (s *store) release() (changes []change, said []string, err error) {
+func release(s *store) (changes []change, said []string, err error) {
 	d, err := s.readConfig()
 	if err != nil {
 		return nil, nil, err
@@ -107,7 +107,7 @@ func (s *store) release() (changes []change, said []string, err error) {
 		if server, err := readServer(e, s.manifest()); server != nil && server.prefix != nil {
 			added := ledger.of(server.profile())
 			if err == nil {
-				err = s.releaseServer(server, profiles.find(server.profile()), keys)
+				err = releaseServer(s, server, profiles.find(server.profile()), keys)
 			}
 			if err != nil {
 				return nil, nil, cli.Because(err, "nothing was changed, because of the server %s", e)
@@ -126,20 +126,20 @@ func (s *store) release() (changes []change, said []string, err error) {
 	for path, content := range keys {
 		changes = append(changes, change{Path: path, Before: content})
 	}
-	for _, path := range s.records() {
+	for _, path := range records(s.journal()) {
 		text, err := readFile(path)
 		if err != nil {
 			return nil, nil, err
 		}
 		changes = append(changes, change{Path: path, Before: text})
 	}
-	changes, err = s.keepManifest(changes, profiles.stored)
+	changes, err = keepManifest(changes, s.manifest(), profiles.stored)
 	said = append(said, "A copy of the manifest, and the keys of any server that you have removed, stay in "+s.dir()+".")
 	return append(changes, change{Path: s.manifest(), Before: profiles.stored}), said, err
 }
 
 // releaseServer adds the key files that it has emptied to keys.
-func (s *store) releaseServer(server *server, profile table, keys map[string][]byte) error {
+func releaseServer(s *store, server *server, profile table, keys map[string][]byte) error {
 	if profile == nil {
 		return cli.Errorf("restore the manifest, or take hermex out of that entry", "its profile is not in %s", s.manifest())
 	}

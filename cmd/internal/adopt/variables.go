@@ -15,9 +15,19 @@ import (
 // ordinaryWord matches a password such as postgres, which is long enough to be redacted.
 var ordinaryWord = regexp.MustCompile(`^([A-Za-z][a-z]{7,11}|\d{8,12})$`)
 
+// A mover takes one server's keys out of its entry.
+type mover struct {
+	adoptee  *adoptee
+	store    *store
+	changes  *changeList
+	moved    []string // the variables
+	replaced []string // those of them whose stored key gives way to a new one
+}
+
 // sortVariables moves a server's keys to files, and lets its other settings pass.
-func (p *Plan) sortVariables(a *adoptee) error {
-	var passed, moved, filled []string
+func sortVariables(a *adoptee, p *places, changes *changeList) error {
+	m := &mover{adoptee: a, store: p.store, changes: changes}
+	var passed, filled []string
 	for _, s := range a.env {
 		switch {
 		case p.store.setsCache(s):
@@ -29,10 +39,9 @@ func (p *Plan) sortVariables(a *adoptee) error {
 		case s.value == "" || !policy.LooksSecret(s.name, s.value) || exists(p.expand(s.value)):
 			passed = append(passed, s.name)
 		default:
-			if err := p.moveKey(a, s); err != nil {
+			if err := m.move(s); err != nil {
 				return err
 			}
-			moved = append(moved, s.name)
 			removeMember(a.variables(), s.name)
 			continue
 		}
@@ -41,14 +50,13 @@ func (p *Plan) sortVariables(a *adoptee) error {
 			a.note("%s now comes from the configuration, so its secret leaves the profile, with any hosts that it had; an old key stays in %s until you delete it", s.name, p.store.keys(a.profileName))
 		}
 	}
-	inherited, inline := a.containerVariables()
+	inherited, inline := containerVariables(a.server)
 	for _, s := range inline {
-		if err := p.moveKey(a, s); err != nil {
+		if err := m.move(s); err != nil {
 			return err
 		}
-		moved = append(moved, s.name)
 	}
-	fromFile, err := p.namesInEnvFile(a)
+	fromFile, err := namesInEnvFile(a, p)
 	if err != nil {
 		return err
 	}
@@ -60,23 +68,25 @@ func (p *Plan) sortVariables(a *adoptee) error {
 	a.say("passes", slices.Concat(passed, inherited))
 	a.say("filled in", filled)
 	a.say("envFile", fromFile)
-	a.say("moves", without(moved, a.replaced))
-	if len(a.replaced) > 0 {
-		a.say("replaces", []string{"the stored key of " + strings.Join(a.replaced, ", ")})
+	a.say("moves", without(m.moved, m.replaced))
+	if len(m.replaced) > 0 {
+		a.say("replaces", []string{"the stored key of " + strings.Join(m.replaced, ", ")})
 	}
-	a.noteKeysInArguments()
+	noteKeysInArguments(a)
 	return nil
 }
 
-// moveKey gives a setting's value a key file, and the profile a secret that reads it.
-func (p *Plan) moveKey(a *adoptee, s setting) error {
-	path := p.store.key(a.profileName, s.name)
+// move gives a setting's value a key file, and the profile a secret that reads it.
+func (m *mover) move(s setting) error {
+	a := m.adoptee
+	path := m.store.key(a.profileName, s.name)
 	before, err := readFile(path)
 	if err != nil {
 		return err
 	}
-	if p.change(path, before, asKeyFile(s.value)) && before != nil {
-		a.replaced = append(a.replaced, s.name)
+	m.moved = append(m.moved, s.name)
+	if m.changes.add(path, before, asKeyFile(s.value)) && before != nil {
+		m.replaced = append(m.replaced, s.name)
 	}
 	source := map[string]any{"file": path}
 	for _, key := range []string{"hosts", "as"} { // a new value is delivered as its user had the old one
@@ -105,34 +115,21 @@ func holdsKey(name, value string) bool {
 	return value != "" && policy.LooksSecret(name, value)
 }
 
-var flagName = regexp.MustCompile(`^--?[A-Za-z][\w-]*$`)
-
-// argument returns word i of the command as a setting. Its name is that of the flag before it or in it, if there is one.
-func (s *server) argument(i int) setting {
-	name, value := "", s.command[i]
-	if flag, rest, found := strings.Cut(value, "="); found && flagName.MatchString(flag) {
-		name, value = flag, rest
-	} else if i > 1 && flagName.MatchString(s.command[i-1]) && !strings.HasPrefix(value, "-") {
-		name = s.command[i-1]
-	}
-	return setting{"ARG_" + strings.ToUpper(strings.ReplaceAll(strings.TrimLeft(name, "-"), "-", "_")), value}
-}
-
 // noteKeysInArguments is all that can be done for them, since a server expects them there.
-func (a *adoptee) noteKeysInArguments() {
-	var places []string
+func noteKeysInArguments(a *adoptee) {
+	var numbers []string
 	for i := 1; i < len(a.command); i++ {
 		if s := a.argument(i); holdsKey(s.name, s.value) && !exists(s.value) {
-			places = append(places, fmt.Sprint(i))
+			numbers = append(numbers, fmt.Sprint(i))
 		}
 	}
-	if len(places) > 0 {
-		a.note("its own argument %s looks like a key, which stays where every process can read it; if the server takes it from a variable, put it in env and adopt again", strings.Join(places, " and "))
+	if len(numbers) > 0 {
+		a.note("its own argument %s looks like a key, which stays where every process can read it; if the server takes it from a variable, put it in env and adopt again", strings.Join(numbers, " and "))
 	}
 }
 
 // namesInEnvFile lists what the client will load from a server's envFile.
-func (p *Plan) namesInEnvFile(a *adoptee) (names []string, err error) {
+func namesInEnvFile(a *adoptee, p *places) (names []string, err error) {
 	if a.envFile == "" {
 		return nil, nil
 	}
