@@ -363,6 +363,15 @@ func TestAdoptSaysWhatItCannotProtect(t *testing.T) {
 	}
 }
 
+func TestTheLastOfAContainersRepeatedKeysCounts(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, "mcp.json", `{"mcpServers": {"s": {"command": "docker", "args": ["run", "-e", "A_TOKEN=old-canary", "--env=A_TOKEN=new-canary", "image"]}}}`, nil)
+	d.adopt(0, "--write", "moves     A_TOKEN\n")
+	if key := d.files()[d.stored("keys/s/A_TOKEN")]; key != "-rw-------new-canary\n" || strings.Contains(d.text(), "canary") {
+		t.Errorf("%q, and the configuration is %s", key, d.text())
+	}
+}
+
 func TestAdoptLeavesAloneWhatItDoesNotUnderstand(t *testing.T) {
 	t.Parallel()
 	server := func(members string) string {

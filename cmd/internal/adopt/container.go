@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/policy"
@@ -35,7 +36,7 @@ func containerVariables(s *server) (names []string, keys []setting) {
 		case !assigned:
 			names = append(names, name)
 		case value != "" && policy.LooksSecret(name, value) && !placeholder.MatchString(value) && !s.hasVariable(name):
-			keys = append(keys, setting{name, value})
+			keys = append(slices.DeleteFunc(keys, func(k setting) bool { return k.name == name }), setting{name, value}) // the last one counts
 			s.setArgument(i, strings.TrimSuffix(s.command[i], "="+value))
 		}
 	}
