@@ -2,64 +2,73 @@ package unit
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"maps"
-	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
+// An auditor knows which audits a step needs, and which it has had.
+type auditor struct {
+	findings    *findings
+	machine     *machine
+	service     *service
+	environment *environment
+
+	declared, wrappedOnly bool
+
+	audited map[*profile][]string // the kinds of command that have been compared with each
+}
+
 // audit compares the profile of one step, flags and all, with what the unit needs.
-func (d *draft) audit(c *command, p *profile) error {
-	if len(p.audited) == 0 {
-		d.warnOfDropped(p)
+func (a *auditor) audit(c *command, p *profile) error {
+	f, m, s, e := a.findings, a.machine, a.service, a.environment
+	if len(a.audited[p]) == 0 {
+		warnOfDropped(f, s, e, p, a.wrappedOnly)
 	}
-	d.warnOfReferences(c, p)
+	warnOfReferences(f, e, c, p)
 	// The rest looks at no more of a command than this.
 	kind := c.key + c.prefix
-	if slices.Contains(p.audited, kind) {
+	if slices.Contains(a.audited[p], kind) {
 		return nil
 	}
-	p.audited = append(p.audited, kind)
-	d.auditCredentials(c, p)
-	d.auditFiles(c, p)
-	d.auditProxy(p)
-	d.auditRecord(c, p)
-	if err := cmp.Or(d.auditNetwork(c, p), d.auditSandbox(c, p), d.auditPaths(c, p)); err != nil {
+	a.audited[p] = append(a.audited[p], kind)
+	auditCredentials(f, s, c, p, a.declared)
+	auditFiles(f, m, p, s.asRoot(c), a.declared)
+	auditProxy(f, m, p)
+	auditRecord(f, m, s, e, c, p)
+	if err := cmp.Or(auditNetwork(f, m, s, c, p), auditSandbox(f, s, e, c, p), auditPaths(f, m, s, c, p)); err != nil {
 		return err
 	}
 	if c.key != "ExecStart" {
 		return nil
 	}
 	const passThem = `put "systemd" in the profile's use, and keep these names out of its deny`
-	promised, key := d.promised()
+	promised, key := s.promised()
 	if names := p.missing(promised...); len(names) > 0 {
 		return cli.Errorf(passThem, "%s needs %s, which profile %s drops", key, strings.Join(names, " and "), p.name)
 	}
-	if names := p.missing("LISTEN_FDS", "LISTEN_PID"); len(names) > 0 && d.activated && d.value("StandardInput") != "socket" {
-		d.doom(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
+	if names := p.missing("LISTEN_FDS", "LISTEN_PID"); len(names) > 0 && s.hasSocket() && s.value("StandardInput") != "socket" {
+		f.doom(passThem, "socket activation needs %s, which profile %s drops", strings.Join(names, " and "), p.name)
 	}
-	d.warnOfInputAndOutput(p)
-	if d.value("Type") == "forking" {
-		return d.auditForking(p)
+	warnOfInputAndOutput(f, s, e, p, a.declared)
+	if s.value("Type") == "forking" {
+		return auditForking(f, p)
 	}
-	return cmp.Or(d.auditBus(p), d.auditSurvivors(p), d.auditDaemons(p))
+	return cmp.Or(auditBus(s, p), auditSurvivors(f, s, p), auditDaemons(&s.section, p))
 }
 
-func (d *draft) warnOfInputAndOutput(p *profile) {
-	output, _, _ := strings.Cut(d.value("StandardOutput"), ":")
-	if output == "" && d.value("StandardInput") == "socket" {
+func warnOfInputAndOutput(f *findings, s *service, e *environment, p *profile, declared bool) {
+	output, _, _ := strings.Cut(s.value("StandardOutput"), ":")
+	if output == "" && s.value("StandardInput") == "socket" {
 		output = "socket"
 	}
 	// The journal gets the line that counts what was redacted, so there the operator learns of it when it happens.
-	toJournal := strings.HasPrefix(d.value("StandardError"), "journal")
+	toJournal := strings.HasPrefix(s.value("StandardError"), "journal")
 	if p.Redact && !toJournal && slices.Contains([]string{"file", "truncate", "append", "socket", "fd"}, output) {
-		d.warn("if that output is data, do without redact; if it is a log, set StandardError=journal",
-			"profile %s redacts what %s writes to its %s, and hermex's warnings go there too", p.name, cli.Printable(d.names[0]), map[bool]string{true: "socket", false: "file"}[output == "socket"])
+		f.warn("if that output is data, do without redact; if it is a log, set StandardError=journal",
+			"profile %s redacts what %s writes to its %s, and hermex's warnings go there too", p.name, s.title(), map[bool]string{true: "socket", false: "file"}[output == "socket"])
 	}
 	var wanted []string
 	for _, rule := range p.Need {
@@ -70,23 +79,23 @@ func (d *draft) warnOfInputAndOutput(p *profile) {
 			wanted = append(wanted, p.Secrets[name].Env)
 		}
 	}
-	given := d.manager().variables()
+	given := e.manager.variables()
 	for _, name := range wanted {
-		_, inUnit := d.variables[name]
-		if _, inManager := given[name]; name != "" && !inUnit && !inManager && d.unread == nil && d.Declared {
-			d.warn("see to its need and to its secrets from env; unless systemd sets that variable, the service does not start", "profile %s takes a variable that %s does not set", p.name, cli.Printable(d.names[0]))
+		_, inUnit := e.values[name]
+		if _, inManager := given[name]; name != "" && !inUnit && !inManager && e.unread == nil && declared {
+			f.warn("see to its need and to its secrets from env; unless systemd sets that variable, the service does not start", "profile %s takes a variable that %s does not set", p.name, s.title())
 		}
 	}
 }
 
 // auditSurvivors is for a service such as sshd, cron or Docker, whose children are the work of others and outlive it.
-func (d *draft) auditSurvivors(p *profile) error {
-	if !d.sparesChildren() {
+func auditSurvivors(f *findings, s *service, p *profile) error {
+	if !s.sparesChildren() {
 		return nil
 	}
-	if p.isShielded() && !d.has("NoNewPrivileges") {
-		d.warn("if they need that, do without the shield, and without paths and network",
-			"the logins, jobs or containers that %s starts are behind the shield of profile %s too, where sudo gains nothing and root cannot mount", cli.Printable(d.names[0]), p.name)
+	if p.isShielded() && !s.has("NoNewPrivileges") {
+		f.warn("if they need that, do without the shield, and without paths and network",
+			"the logins, jobs or containers that %s starts are behind the shield of profile %s too, where sudo gains nothing and root cannot mount", s.title(), p.name)
 	}
 	if p.stays() && p.Leftovers == "" {
 		keep := `set leftovers = "keep" in the profile, unless it has hosts or a scratch home`
@@ -94,100 +103,13 @@ func (d *draft) auditSurvivors(p *profile) error {
 			keep = "do without network, which ends with the service"
 		}
 		return cli.Errorf(keep+`; leftovers = "end" accepts that they are ended`,
-			"KillMode=%s lets the service's children outlive it, and under profile %s hermex would end them", d.value("KillMode"), p.name)
+			"KillMode=%s lets the service's children outlive it, and under profile %s hermex would end them", s.value("KillMode"), p.name)
 	}
 	return nil
 }
 
-// auditOwn audits a command that starts hermex itself, unless its profile depends on a specifier, a variable or a wrapper.
-func (d *draft) auditOwn(c *command) error {
-	words := c.arguments()
-	if words[0].text != "run" {
-		return nil
-	}
-	if end := slices.IndexFunc(words, func(w word) bool { return w.text == "--" }); end >= 0 {
-		words = words[:end]
-	}
-	var args []string
-	for _, w := range words[1:] {
-		text, known := c.literal(w)
-		if !known {
-			return nil
-		}
-		args = append(args, text)
-	}
-	p, err := d.profileOf(args)
-	if err != nil {
-		return cli.Because(err, "%v", c.setting)
-	}
-	if (c.key == "ExecReload" || c.key == "ExecStop") && p.isShielded() && !p.MaySignal && (!p.Uses("service") || p.Uses("sealed")) {
-		d.warn("add --may-signal to it", "%v is behind the shield, so it cannot signal the service", c.setting)
-	}
-	return d.audit(c, p)
-}
-
-func (d *draft) auditCredentials(c *command, p *profile) {
-	if p.viaCredentials {
-		d.loaded = append(d.loaded, cli.LoadableFiles(p.Profile)...)
-	}
-	d.auditOptional(p)
-	// A declared service would hear this at each apply. For a reload or a stop, the journal says it when it happens.
-	if p.optionalCredentials && (len(p.credentials()) > 0 || !d.asRoot(c)) && (!d.Declared || c.key == "ExecCondition") {
-		d.warn("move what needs them to a step that starts the service", "systemd may give %s= no credentials, and that step of %s then runs without the secrets that come from them", c.key, cli.Printable(d.names[0]))
-	}
-	for _, name := range p.credentials() {
-		if p.insistsOn(name) && !slices.ContainsFunc(d.credentials(), func(pattern string) bool {
-			matches, _ := path.Match(pattern, name)
-			return matches || strings.HasPrefix(name, pattern+"_") // a folder's files are loaded as NAME_FILE
-		}) {
-			d.doom("give the service a LoadCredential= of that name", "profile %s reads the credential %s, which %s does not load", p.name, cli.Word(name), cli.Printable(d.names[0]))
-		}
-	}
-	files := slices.Clone(p.EnvFile)
-	for _, source := range p.Secrets {
-		files = append(files, source.File)
-	}
-	if d.switchesUser() && slices.ContainsFunc(files, func(file string) bool { return !cli.FitsLoadCredential(file) }) {
-		d.warn("give it a plainer path", "a file of profile %s has a space or a backslash in its path, so it is no credential, and the service's user has to read it", p.name)
-	}
-}
-
-// auditFiles looks for the files of a profile that are missing, or that the step has to read itself and may not.
-func (d *draft) auditFiles(c *command, p *profile) {
-	if len(d.UnitPath) > 0 || d.Early {
-		return // these units are another system's, as in a Nix build, and so are the files
-	}
-	loadable := cli.LoadableFiles(p.Profile)
-	audit := func(what, file string, whole, optional bool) {
-		if !path.IsAbs(file) || depth([]string{"/dev/fd", "/dev/stdin", "/proc", "/run/credentials"}, file) > 0 {
-			return // it means another file to the service
-		}
-		loaded := whole && p.viaCredentials && slices.Contains(loadable, file)
-		_, err := os.Stat(d.Root.Host(file))
-		switch missing := errors.Is(err, fs.ErrNotExist) && !optional; {
-		case missing && d.Declared && d.Root == "" && loaded: // the check of the profile names it
-		case missing && loaded && d.Root == "":
-			d.warn("create it, or correct its path; until then the service fails with 243/CREDENTIALS", "%s does not exist", what)
-		case missing:
-			d.warn("create it before the service starts, or correct its path", "%s does not exist", what)
-		case !loaded && !d.asRoot(c) && d.Root.closedToOthers(file, 0o004):
-			d.warn("let that user read it, or have systemd load the secret as a credential, from a file of its own",
-				"the service's user has to read %s, and may be unable to", what)
-		}
-	}
-	// A secret's path is not shown, since people put the secret itself there by mistake.
-	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
-		audit("the file of the secret "+cli.Word(name), p.Secrets[name].File, true, p.Secrets[name].Optional)
-		audit("the env_file of the secret "+cli.Word(name), p.Secrets[name].EnvFile, false, p.Secrets[name].Optional)
-	}
-	for _, file := range p.EnvFile {
-		audit("the env file "+cli.Word(file), file, true, false)
-	}
-	audit("the stdin_file of profile "+p.name, p.StdinFile, false, false)
-}
-
 // auditForking refuses what hermex does only while its child lives, since that child exits as soon as the daemon is up.
-func (d *draft) auditForking(p *profile) error {
+func auditForking(f *findings, p *profile) error {
 	const foreground = "start the daemon in the foreground with Type=exec"
 	for _, key := range []struct {
 		name    string
@@ -212,7 +134,7 @@ func (d *draft) auditForking(p *profile) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
 		if p.Secrets[name].AsFile {
-			d.warn("if it reads the file later, "+foreground, "with Type=forking, the file of the secret %s lasts only until the daemon has forked", cli.Word(name))
+			f.warn("if it reads the file later, "+foreground, "with Type=forking, the file of the secret %s lasts only until the daemon has forked", cli.Word(name))
 		}
 	}
 	return nil

@@ -42,7 +42,7 @@ func Exposed(name string, o Options) (names []string) {
 	if err != nil || len(s.earlier) > 0 || !slices.ContainsFunc(s.commands, func(c command) bool { return !c.startsHermex("") }) {
 		return nil
 	}
-	variables, _ := s.readVariables(o.Root)
+	variables := readEnvironment(s, &o).values
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(variables)), func(name string) bool {
 		return variables[name] == "" || !policy.LooksSecret(name, variables[name])
 	})
@@ -58,7 +58,7 @@ func Instead(name string, o Options, required bool, cause *wrapper.Error) string
 	d, err := newDraft(name, o)
 	switch {
 	case required:
-	case err == nil && (d.has("RootDirectory") || d.has("RootImage")): // no step can reach hermex, but the journal has this at each start
+	case err == nil && (d.service.has("RootDirectory") || d.service.has("RootImage")): // no step can reach hermex, but the journal has this at each start
 		return "[Unit]\nDescription=%n runs unwrapped, since hermex cannot reach into its root\n"
 	default:
 		return "[Service]\nExecCondition=" + say("-:+", "unwrapped", "") + "\n"
@@ -68,25 +68,20 @@ func Instead(name string, o Options, required bool, cause *wrapper.Error) string
 	if err != nil {
 		return head + "ExecStopPost=\n"
 	}
-	given, err := d.resolve(o.Flags)
-	for i := range d.commands {
-		c := &d.commands[i]
+	given, err := d.resolver.resolve(o.Flags)
+	for i := range d.service.commands {
+		c := &d.service.commands[i]
 		if !strings.HasPrefix(c.key, "ExecReload") && !strings.HasPrefix(c.key, "ExecStop") {
 			continue
-		}
-		first := i == 0 || d.commands[i-1].key != c.key
-		if first {
-			d.add(c.key, "")
 		}
 		wrapped, failure := "", err
 		if err == nil {
 			wrapped, failure = d.wrap(c, given)
 		}
-		if failure == nil {
-			d.add(c.key, wrapped)
-		} else {
-			d.add(c.key, say(":+", "refuse", "; so its "+c.key+"= is not run"))
+		if failure != nil {
+			wrapped = say(":+", "refuse", "; so its "+c.key+"= is not run")
 		}
+		d.replace(i, wrapped)
 	}
 	if err == nil {
 		d.letHermexRun(given)

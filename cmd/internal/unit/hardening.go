@@ -1,18 +1,24 @@
 package unit
 
 import (
+	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
-// This file reads what a unit's hardening allows, whatever the profile is.
+// A hardening says what a unit's settings allow, whatever the profile is.
+type hardening struct {
+	section
+	user bool // it is a service of a user's manager
+}
 
 // bound returns the places at which a key such as BindPaths mounts something.
-func (s *service) bound(key string) (targets []string) {
-	for _, bind := range s.words(key) {
+func (h *hardening) bound(key string) (targets []string) {
+	for _, bind := range h.words(key) {
 		parts := strings.Split(bind, ":")
 		targets = append(targets, parts[min(1, len(parts)-1)])
 	}
@@ -20,20 +26,20 @@ func (s *service) bound(key string) (targets []string) {
 }
 
 // hides returns the key that takes a file out of the service's sight, or "".
-func (s *service) hides(file string) string {
-	shown := slices.Concat(s.bound("BindPaths"), s.bound("BindReadOnlyPaths"))
-	if depth(s.words("InaccessiblePaths"), file) > 0 {
+func (h *hardening) hides(file string) string {
+	shown := slices.Concat(h.bound("BindPaths"), h.bound("BindReadOnlyPaths"))
+	if depth(h.words("InaccessiblePaths"), file) > 0 {
 		return "InaccessiblePaths"
 	}
-	hidden, temporary := s.words("TemporaryFileSystem"), []string{"/tmp", "/var/tmp"}
+	hidden, temporary := h.words("TemporaryFileSystem"), []string{"/tmp", "/var/tmp"}
 	switch visible := depth(shown, file); {
 	case depth(hidden, file) > visible:
 		return "TemporaryFileSystem"
-	case s.has("ProtectHome") && s.value("ProtectHome") != "read-only" && depth([]string{"/home", "/root", "/run/user"}, file) > visible:
+	case h.has("ProtectHome") && h.value("ProtectHome") != "read-only" && depth([]string{"/home", "/root", "/run/user"}, file) > visible:
 		return "ProtectHome"
-	case s.has("PrivateTmp") && depth(temporary, file) > visible:
+	case h.has("PrivateTmp") && depth(temporary, file) > visible:
 		return "PrivateTmp"
-	case s.has("DynamicUser") && depth(temporary, file) > visible:
+	case h.has("DynamicUser") && depth(temporary, file) > visible:
 		return "DynamicUser"
 	}
 	return ""
@@ -51,53 +57,24 @@ func depth(paths []string, file string) (longest int) {
 }
 
 // switchesUser reports whether the service's programs run as another user than root.
-func (s *service) switchesUser() bool {
-	return !s.user && (s.has("DynamicUser") || s.has("User") && s.value("User") != "root")
+func (h *hardening) switchesUser() bool {
+	return !h.user && (h.has("DynamicUser") || h.has("User") && h.value("User") != "root")
 }
 
 // asRoot is true of every step of a user's service too. The prefix !! has no effect on today's kernels.
-func (s *service) asRoot(c *command) bool {
-	return !s.switchesUser() || c.has("+") || c.has("!") && !c.has("!!")
+func (h *hardening) asRoot(c *command) bool {
+	return !h.switchesUser() || c.has("+") || c.has("!") && !c.has("!!")
 }
 
 // bounds reports whether the unit takes a capability away. Unlike other lists, this one means something when it is empty.
-func (s *service) bounds(capability string) bool {
-	return !s.holds("CapabilityBoundingSet", capability) &&
-		slices.ContainsFunc(s.settings, func(line setting) bool { return line.section == "Service" && line.key == "CapabilityBoundingSet" })
+func (h *hardening) bounds(capability string) bool {
+	return !h.holds("CapabilityBoundingSet", capability) &&
+		slices.ContainsFunc(h.settings, func(line setting) bool { return line.section == "Service" && line.key == "CapabilityBoundingSet" })
 }
 
-// A verdict is what the lines of a list say of an item. A line that starts with ~ takes its items away.
-type verdict int
-
-const (
-	unlisted verdict = iota
-	added
-	removed
-)
-
-func (s *service) lastSays(key string, names ...string) (v verdict) {
-	for _, line := range s.list(key) {
-		items, inverted := strings.CutPrefix(line.value, "~")
-		if slices.ContainsFunc(strings.Fields(items), func(item string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, item) })
-		}) {
-			if v = added; inverted {
-				v = removed
-			}
-		}
-	}
-	return v
-}
-
-// holds reports whether a set, such as one of capabilities, has an item. It starts out full if its first line has a ~.
-func (s *service) holds(key, item string) bool {
-	v := s.lastSays(key, item)
-	return v == added || v == unlisted && len(s.list(key)) > 0 && strings.HasPrefix(s.list(key)[0].value, "~")
-}
-
-func (s *service) allowsNamespace(kind string) bool {
+func (h *hardening) allowsNamespace(kind string) bool {
 	allowed := true
-	for i, line := range s.list("RestrictNamespaces") {
+	for i, line := range h.list("RestrictNamespaces") {
 		items, inverted := strings.CutPrefix(line.value, "~")
 		switch listed := slices.Contains(strings.Fields(items), kind); {
 		case isOff(line.value), isOn(line.value):
@@ -110,20 +87,105 @@ func (s *service) allowsNamespace(kind string) bool {
 }
 
 // closes returns the key that keeps the service from leaving a file in a folder, or "".
-func (s *service) closes(folder string) string {
-	open := depth(slices.Concat(s.writtenFolders(), s.bound("BindPaths")), folder)
-	switch hider := s.hides(folder); {
-	case hider != "" && (hider != "TemporaryFileSystem" || depth(s.words(hider), folder) > open):
+func (h *hardening) closes(folder string) string {
+	open := depth(slices.Concat(h.writtenFolders(), h.bound("BindPaths")), folder)
+	switch hider := h.hides(folder); {
+	case hider != "" && (hider != "TemporaryFileSystem" || depth(h.words(hider), folder) > open):
 		return hider
-	case depth(s.words("ReadOnlyPaths"), folder) > open:
+	case depth(h.words("ReadOnlyPaths"), folder) > open:
 		return "ReadOnlyPaths"
 	case open > 0:
-	case s.has("DynamicUser"):
+	case h.has("DynamicUser"):
 		return "DynamicUser"
-	case s.has("ProtectHome") && depth([]string{"/home", "/root", "/run/user"}, folder) > 0:
+	case h.has("ProtectHome") && depth([]string{"/home", "/root", "/run/user"}, folder) > 0:
 		return "ProtectHome"
-	case s.value("ProtectSystem") == "strict", s.value("ProtectSystem") == "full" && cli.Within("/etc", folder), s.has("ProtectSystem") && cli.Within("/usr", folder):
+	case h.value("ProtectSystem") == "strict", h.value("ProtectSystem") == "full" && cli.Within("/etc", folder), h.has("ProtectSystem") && cli.Within("/usr", folder):
 		return "ProtectSystem"
 	}
 	return ""
+}
+
+func (h *hardening) writtenFolders() (folders []string) {
+	for _, kind := range [][2]string{{"Runtime", "/run"}, {"State", "/var/lib"}, {"Cache", "/var/cache"}, {"Logs", "/var/log"}} {
+		for _, name := range h.words(kind[0] + "Directory") {
+			name, _, _ = strings.Cut(name, ":")
+			folders = append(folders, path.Join(kind[1], name))
+		}
+	}
+	for _, folder := range h.words("ReadWritePaths") {
+		folders = append(folders, path.Clean(strings.TrimLeft(folder, "-+")))
+	}
+	return folders
+}
+
+// closesTemp returns the key that keeps hermex from writing to /tmp, or "".
+func (h *hardening) closesTemp() string {
+	open := depth(slices.Concat(h.words("ReadWritePaths"), h.words("TemporaryFileSystem"), h.bound("BindPaths")), "/tmp")
+	switch {
+	case h.has("PrivateTmp") || h.has("DynamicUser"):
+	case depth(h.words("InaccessiblePaths"), "/tmp") > 0:
+		return "InaccessiblePaths"
+	case depth(h.words("ReadOnlyPaths"), "/tmp") > open:
+		return "ReadOnlyPaths"
+	case h.value("ProtectSystem") == "strict" && open == 0:
+		return "ProtectSystem"
+	}
+	return ""
+}
+
+// proxyIsRoot reports whether a step's proxy can do without a user namespace.
+func (h *hardening) proxyIsRoot(c *command) bool {
+	return !h.user && (c.has("+") || h.asRoot(c) && !slices.ContainsFunc(strings.Fields(networkCapabilities), h.bounds))
+}
+
+func (h *hardening) forbidsMounts() bool {
+	return h.has("SystemCallFilter") && !h.holds("SystemCallFilter", "@mount")
+}
+
+// forbiddenCalls knows only the groups that units are seen to take away. hermex names any other call when it starts.
+func (h *hardening) forbiddenCalls() (items []string) {
+	if h.forbidsMounts() {
+		items = append(items, "@mount", "@sandbox")
+	}
+	for _, call := range [][]string{{"capset", "@privileged"}, {"pipe2", "@ipc"}, {"@network-io"}, {"setns"}, {"unshare"}} {
+		if h.removesCall(call...) {
+			items = append(items, call[0])
+		}
+	}
+	return items
+}
+
+// removesCall takes a call and its groups. @system-service has each one that is asked about.
+func (h *hardening) removesCall(names ...string) bool {
+	return h.lastSays("SystemCallFilter", append(names, "@system-service")...) == removed
+}
+
+func (h *hardening) allowsFamily(family string) bool {
+	return h.value("RestrictAddressFamilies") == "" || h.holds("RestrictAddressFamilies", family)
+}
+
+// deniesBind is for IPv4. A rule is "any", or some of FAMILY:PROTOCOL:PORTS.
+func (h *hardening) deniesBind(protocol string, port int) bool {
+	matches := func(rule string) bool {
+		for part := range strings.SplitSeq(rule, ":") {
+			low, high, isRange := strings.Cut(part, "-")
+			first, _ := strconv.Atoi(low) // a word is no port
+			last, _ := strconv.Atoi(high)
+			if part != "any" && part != "ipv4" && part != protocol && port != first && (!isRange || port < first || port > last) {
+				return false
+			}
+		}
+		return true
+	}
+	return slices.ContainsFunc(h.words("SocketBindDeny"), matches) && !slices.ContainsFunc(h.words("SocketBindAllow"), matches)
+}
+
+func (h *hardening) deniesAddress(address string) bool {
+	covers := func(key string) bool {
+		return slices.ContainsFunc(h.words(key), func(word string) bool {
+			prefix, _ := netip.ParsePrefix(word) // one that is not valid contains nothing
+			return word == "any" || word == address || word == "localhost" && address == "127.0.0.1" || prefix.Contains(netip.MustParseAddr(address))
+		})
+	}
+	return covers("IPAddressDeny") && !covers("IPAddressAllow")
 }

@@ -1,8 +1,6 @@
 package unit
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 )
 
@@ -30,22 +28,10 @@ func readManager(root Root) *manager {
 		more, _ := parse(file, text)
 		settings = append(settings, more...)
 	}
-	for _, line := range assignments(settings, "Manager", "DefaultEnvironment") {
-		words, _ := splitWords(line.value)
-		for _, w := range words {
-			m.defaults = append(m.defaults, w.text)
-		}
-	}
-	m.defaults = slices.Clip(m.defaults)
+	m.defaults = slices.Clip(wordsOf(assignments(settings, "Manager", "DefaultEnvironment")))
 	return m
 }
 
 func (m *manager) variables() map[string]string {
 	return byName(slices.Concat(m.locale, m.defaults, m.live))
-}
-
-// Booted reports whether systemd runs the system.
-func (r Root) Booted() bool {
-	_, err := os.Stat(filepath.FromSlash("/run/systemd/system"))
-	return r == "" && err == nil
 }

@@ -2,7 +2,6 @@ package unit
 
 import (
 	"cmp"
-	"os/user"
 	"path"
 	"slices"
 	"strings"
@@ -11,57 +10,33 @@ import (
 )
 
 // auditPaths looks for what the unit is declared to use, and the profile's rules for paths take away.
-func (d *draft) auditPaths(c *command, p *profile) error {
-	if !cli.HasPaths(p.Profile) || d.user || c.key != "ExecStart" {
+func auditPaths(f *findings, m *machine, s *service, c *command, p *profile) error {
+	if !cli.HasPaths(p.Profile) || s.user || c.key != "ExecStart" {
 		return nil
 	}
-	v := roughView{p.Keys(), d.home(), cmp.Or(p.Dir, strings.TrimPrefix(d.value("WorkingDirectory"), "-"), "/")}
+	v := roughView{p.Keys(), m.home(&s.hardening), cmp.Or(p.Dir, strings.TrimPrefix(s.value("WorkingDirectory"), "-"), "/")}
 	hides := func(file string) bool { key, _ := v.ruleFor(file); return key == "hide" }
 	show := func(file string) string { return `add "` + file + `" to the profile's read_only` }
-	switch promised, key := d.promised(); {
+	switch promised, key := s.promised(); {
 	case strings.HasPrefix(p.Home, "private") && (v.workspace == "/" || v.workspace == "~" || v.workspace == v.home):
 		return cli.Errorf("give the unit a WorkingDirectory= that is neither its home nor above it", "profile %s has a private home, and the service has no workspace", p.name)
-	case (d.value("Type") == "dbus" || d.has("BusName")) && hides("/run/dbus/system_bus_socket"):
+	case s.hasBusName() && hides("/run/dbus/system_bus_socket"):
 		return cli.Errorf(show("/run/dbus"), "the service needs the system bus, which profile %s hides", p.name)
 	case promised != nil && !p.stays() && hides("/run/systemd/notify"):
 		return cli.Errorf(show("/run/systemd/notify"), "%s needs systemd's socket, which profile %s hides", key, p.name)
 	case path.Base(c.program) == "sshd" && hides(v.home+"/.ssh/authorized_keys"):
 		return cli.Errorf("use the profile service, with rules of your own", "profile %s hides ~/.ssh, so sshd would let nobody in by that account's keys", p.name)
 	}
-	folder := "/run/credentials/" + strings.Replace(d.names[0], "@.", "@*.", 1)
-	if slices.ContainsFunc(d.credentials(), func(name string) bool { return !slices.Contains(p.credentials(), name) }) && hides(folder) {
-		d.doom(show(folder), "profile %s hides the credentials that the unit loads", p.name)
+	folder := "/run/credentials/" + strings.Replace(s.names[0], "@.", "@*.", 1)
+	if slices.ContainsFunc(s.credentials(), func(name string) bool { return !slices.Contains(p.credentials(), name) }) && hides(folder) {
+		f.doom(show(folder), "profile %s hides the credentials that the unit loads", p.name)
 	}
-	for _, folder := range d.writtenFolders() {
+	for _, folder := range s.writtenFolders() {
 		if key, exact := v.ruleFor(folder); key != "writable" && !exact {
-			d.doom(`add it to the profile's writable, or to its `+key+` if that is meant`, "the unit lets the service write to %s, and profile %s does not", cli.Printable(folder), p.name)
+			f.doom(`add it to the profile's writable, or to its `+key+` if that is meant`, "the unit lets the service write to %s, and profile %s does not", cli.Printable(folder), p.name)
 		}
 	}
 	return nil
-}
-
-// home is that of the service's user, or "" if it is not known.
-func (d *draft) home() string {
-	if !d.switchesUser() {
-		return "/root"
-	}
-	if account, err := user.Lookup(d.value("User")); err == nil && d.Root == "" && len(d.UnitPath) == 0 && account.HomeDir != "/" {
-		return account.HomeDir
-	}
-	return ""
-}
-
-func (s *service) writtenFolders() (folders []string) {
-	for _, kind := range [][2]string{{"Runtime", "/run"}, {"State", "/var/lib"}, {"Cache", "/var/cache"}, {"Logs", "/var/log"}} {
-		for _, name := range s.words(kind[0] + "Directory") {
-			name, _, _ = strings.Cut(name, ":")
-			folders = append(folders, path.Join(kind[1], name))
-		}
-	}
-	for _, folder := range s.words("ReadWritePaths") {
-		folders = append(folders, path.Clean(strings.TrimLeft(folder, "-+")))
-	}
-	return folders
 }
 
 // A roughView applies rules to names alone. The files may be another system's, or not yet mounted.

@@ -1,16 +1,14 @@
 package unit
 
 import (
-	"cmp"
-	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 	"github.com/hermex-dev/hermex/wrapper/manifest"
+	"github.com/hermex-dev/hermex/wrapper/policy"
 )
 
 // A profile is what some flags of `hermex run` come to.
@@ -27,7 +25,6 @@ type profile struct {
 
 	dropped []string        // the unit's variables that it drops, in order
 	gives   map[string]bool // the variables for which it has a value of its own
-	audited []string        // the kinds of command that have been compared with it
 }
 
 func (p *profile) isShielded() bool {
@@ -53,94 +50,8 @@ func (p *profile) purpose() (does, instead string) {
 	return "protects its paths and the files of its secrets", "use InaccessiblePaths= and ReadOnlyPaths= in place of the profile's paths"
 }
 
-// mostProfiles bounds the work, since each profile is compared with each of the unit's variables.
-const mostProfiles = 256
-
-// profileOf resolves the arguments of a step, once for all steps that have the same flags.
-func (d *draft) profileOf(args []string) (*profile, error) {
-	_, set, err := parseFlags(args)
-	if err != nil {
-		return nil, err
-	}
-	var key string
-	_ = set.ParseAll(args, func(flag *pflag.Flag, word string) error {
-		if flag.Name != "sh" && flag.Name != "execline" && flag.Name != cli.ExecAs { // these belong to the command
-			key += flag.Name + "=" + word + "\x00"
-		}
-		return nil
-	})
-	if known := d.profiles[key]; known != nil {
-		return known, nil
-	}
-	if len(d.profiles) == mostProfiles {
-		return nil, cli.Errorf("let lines share a profile, or split the unit", "the lines start hermex with more than %d different sets of flags", mostProfiles)
-	}
-	p, err := d.resolve(args)
-	if err == nil {
-		p.dropped, p.gives, d.profiles[key] = p.drops(d.variables), p.ownNames(), p
-	}
-	return p, err
-}
-
-// parseFlags reads the arguments of `hermex run` with run's own flags, up to the command.
-func parseFlags(args []string) (*cli.Flags, *pflag.FlagSet, error) {
-	flags := new(cli.Flags)
-	set := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	set.SetInterspersed(false)
-	flags.DefinePolicy(set)
-	flags.AddProcess()
-	cli.AddStep(set)
-	set.String("sh", "", "")
-	set.String("execline", "", "")
-	if set.Parse(args) != nil {
-		return nil, nil, cli.Errorf("`hermex run --help` lists the flags", "hermex run would not take its flags")
-	}
-	return flags, set, nil
-}
-
-func (d *draft) resolve(args []string) (*profile, error) {
-	flags, set, err := parseFlags(args)
-	if err != nil {
-		return nil, err
-	}
-	if flags.Loaded = d.manifests[flags.Manifest]; flags.Loaded == nil {
-		if flags.Loaded, err = d.Root.Manifest(flags); err != nil {
-			return nil, err
-		}
-		d.manifests[flags.Manifest] = flags.Loaded
-	}
-	options, _, err := flags.Options()
-	if err != nil {
-		return nil, err
-	}
-	files := options.Manifest.Files()
-	resolved, err := options.Manifest.Resolve(options.Profiles, options.Keys)
-	if err != nil {
-		return nil, err
-	}
-	resolved.MaySignal = set.Changed(cli.MaySignal)
-	return &profile{
-		Profile: resolved, name: cmp.Or(d.ProfileName, strings.TrimSuffix(resolved.Name, "+systemd")),
-		file: options.Manifest.File, unnamed: len(options.Profiles) == 0, others: options.Manifest.Names(),
-		viaCredentials: set.Changed(cli.ViaCredentials), optionalCredentials: set.Changed(cli.OptionalCredentials),
-		included: files[min(1, len(files)):],
-	}, nil
-}
-
 // files lists what hermex reads of the manifest when the service starts.
 func (p *profile) files() []string { return append([]string{p.file}, p.included...) }
-
-// credentials returns the names and patterns of those that the unit itself asks for.
-func (s *service) credentials() (names []string) {
-	for _, key := range []string{"LoadCredential", "LoadCredentialEncrypted", "SetCredential", "SetCredentialEncrypted", "ImportCredential"} {
-		for _, line := range s.list(key) {
-			name, _, _ := strings.Cut(line.value, ":")
-			names = append(names, name)
-		}
-	}
-	return names
-}
 
 func (p *profile) hasProxy() bool { return cli.HasHosts(p.Profile) || cli.HasNetwork(p.Profile) }
 
@@ -190,3 +101,61 @@ func (p *profile) insistsOn(credential string) bool {
 }
 
 func (p *profile) records() bool { return p.Keys()["record"] != nil }
+
+// credentials returns those that the profile reads by name.
+func (p *profile) credentials() (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(p.Secrets)) {
+		names = append(names, p.Secrets[name].Credential)
+	}
+	return slices.DeleteFunc(append(names, p.StdinCredential), func(name string) bool { return name == "" })
+}
+
+// drops returns those of the variables that a child under the profile would not get, in order.
+func (p *profile) drops(variables map[string]string) (names []string) {
+	var environ []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if _, declared := p.Secrets[name]; !declared {
+			environ = append(environ, name+"="+variables[name])
+		}
+	}
+	for _, d := range policy.Decide(&p.Profile.Profile, policy.Input{Environ: environ}).Decisions {
+		if d.Action == policy.Dropped {
+			names = append(names, d.Name)
+		}
+	}
+	return names
+}
+
+// missing returns those of systemd's own variables that the profile does not pass.
+func (p *profile) missing(names ...string) []string {
+	variables := map[string]string{}
+	for _, name := range names {
+		variables[name] = "1"
+	}
+	return p.drops(variables)
+}
+
+// surprises leaves out the dropped variables that the profile denies, or that its proxy reads.
+func (p *profile) surprises(names []string) []string {
+	var environ []string
+	for _, name := range names {
+		environ = append(environ, name+"=1")
+	}
+	expected := map[string]bool{"SSL_CERT_FILE": cli.HasHosts(p.Profile), "SSL_CERT_DIR": cli.HasHosts(p.Profile)}
+	for _, d := range policy.Decide(&p.Profile.Profile, policy.Input{Environ: environ}).Decisions {
+		expected[d.Name] = expected[d.Name] || d.Cause == policy.Denied
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return expected[name] })
+}
+
+// ownNames returns the variables for which the profile has a value of its own.
+func (p *profile) ownNames() map[string]bool {
+	names := map[string]bool{}
+	for _, d := range policy.Decide(&p.Profile.Profile, policy.Input{}).Decisions {
+		names[d.Name] = d.Action == policy.Set
+	}
+	for name := range p.Secrets {
+		names[name] = true
+	}
+	return names
+}

@@ -1,7 +1,6 @@
 package unit
 
 import (
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -9,38 +8,26 @@ import (
 	"github.com/hermex-dev/hermex/cmd/internal/cli"
 )
 
-// searchPath is where systemd looks for a bare name. That is built into it, and is never the unit's PATH.
-func (o *Options) searchPath() []string {
-	const nixOS = "/run/current-system/systemd/bin"
-	if len(o.SearchPath) > 0 {
-		return o.SearchPath
-	}
-	if _, err := os.Stat(o.Root.Host(nixOS)); err == nil {
-		return []string{nixOS}
-	}
-	return []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
-}
-
 // findProgram returns the file that systemd would execute, with its specifiers.
-func (d *draft) findProgram(c *command) (string, error) {
+func findProgram(f *findings, m *machine, s *section, c *command) (string, error) {
 	name, known := withoutSpecifiers(c.program)
 	switch {
 	case c.has("|"):
 		return "", cli.Errorf("in a drop-in, start the shell by its path, with -c", "%v: the prefix | leaves the choice of the program to the user's shell", c.setting)
 	case strings.HasPrefix(name, "/") || c.startsWithFolder():
-		if known && !c.has("-") && !d.Early && !d.Root.isProgram(name) {
-			d.warn("correct it, unless it appears later", "%v: its program is not on this machine", c.setting)
+		if known && !c.has("-") && !m.early && !m.root.isProgram(name) {
+			f.warn("correct it, unless it appears later", "%v: its program is not on this machine", c.setting)
 		}
 		return c.program, nil
 	case !known:
 		return "", cli.Errorf("give its full path in a drop-in", "%v: a specifier decides which program systemd looks for", c.setting)
 	}
 	var folders []string
-	for _, line := range d.list("ExecSearchPath") {
+	for _, line := range s.list("ExecSearchPath") {
 		folders = append(folders, strings.Split(line.value, ":")...)
 	}
 	if len(folders) == 0 {
-		for _, folder := range d.searchPath() {
+		for _, folder := range m.searchPath() {
 			folders = append(folders, escapeSpecifiers(folder))
 		}
 	}
@@ -49,7 +36,7 @@ func (d *draft) findProgram(c *command) (string, error) {
 		if !known {
 			return "", cli.Errorf("give its full path in a drop-in", "%v: a specifier in ExecSearchPath= decides which program systemd finds", c.setting)
 		}
-		if path.IsAbs(folder) && d.Root.isProgram(path.Join(folder, name)) {
+		if path.IsAbs(folder) && m.root.isProgram(path.Join(folder, name)) {
 			return path.Join(written, c.program), nil
 		}
 	}

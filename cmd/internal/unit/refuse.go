@@ -13,8 +13,8 @@ import (
 // This file finds the units that would work differently, or not at all, with hermex in front of their programs.
 
 // checkLines refuses what a drop-in could not replace faithfully.
-func (s *service) checkLines() error {
-	for _, line := range s.settings {
+func checkLines(settings []setting) error {
+	for _, line := range settings {
 		switch {
 		case line.section != "Service" || !strings.HasPrefix(line.key, "Exec") || line.key == "ExecPaths" || line.key == "ExecSearchPath":
 		case !line.isStep():
@@ -26,8 +26,15 @@ func (s *service) checkLines() error {
 	return nil
 }
 
+func checkKind(s *service, declared bool) error {
+	if declared {
+		return checkNotGenerated(s.settings)
+	}
+	return checkInstances(s)
+}
+
 // checkInstances refuses a template whose drop-in would replace the commands of an instance.
-func (s *service) checkInstances() error {
+func checkInstances(s *service) error {
 	for _, name := range slices.Sorted(slices.Values(s.tree.kin[s.names[0]])) {
 		instance := &service{tree: s.tree}
 		own, file := s.tree.resolve(name)
@@ -44,8 +51,8 @@ func (s *service) checkInstances() error {
 }
 
 // checkNotGenerated is for the generator, which runs beside the others and so cannot read what they write.
-func (s *service) checkNotGenerated() error {
-	for _, line := range s.settings {
+func checkNotGenerated(settings []setting) error {
+	for _, line := range settings {
 		if line.isStep() && isGenerated(line.file) {
 			return cli.Errorf("copy that file to /etc/systemd/system, or use `hermex unit`", "%v is written anew at each reload, too late for hermex's generator", line)
 		}
@@ -64,29 +71,29 @@ const (
 )
 
 // checkRoom refuses a sandbox in which hermex could not start.
-func (d *draft) checkRoom(launcher string, manifests []string) error {
+func checkRoom(f *findings, h *hardening, launcher string, manifests []string) error {
 	for _, key := range []string{"RootDirectory", "RootImage"} {
-		if d.has(key) && d.value(key) != "/" {
+		if h.has(key) && h.value(key) != "/" {
 			return cli.Errorf("install hermex inside that root, and write `hermex run` into the unit's lines", "%s= gives the service a root of its own, where hermex is out of reach", key)
 		}
 	}
 	for _, key := range []string{"TasksMax", "LimitNPROC"} {
-		if softLimit(d.value(key)) < leastTasks {
+		if softLimit(h.value(key)) < leastTasks {
 			return cli.Errorf("raise it to "+strconv.Itoa(leastTasks)+" in a drop-in", "%s= leaves no room for hermex's threads", key)
 		}
 	}
-	if softLimit(d.value("LimitAS")) < leastAddressSpace {
+	if softLimit(h.value("LimitAS")) < leastAddressSpace {
 		return cli.Errorf("bound the memory with MemoryMax= in its place", "LimitAS= leaves no room for hermex, which reserves up to 1 GiB of addresses")
 	}
-	if depth(d.words("NoExecPaths"), launcher) == len(launcher) {
+	if depth(h.words("NoExecPaths"), launcher) == len(launcher) {
 		return cli.Errorf("take it out of there in a drop-in", "NoExecPaths= forbids the service to start %s", cli.Printable(launcher))
 	}
 	for _, file := range append([]string{launcher}, manifests...) {
 		const hint = "keep hermex below /usr and the manifest in /etc/hermex, or add the file to BindReadOnlyPaths="
-		switch key := d.hides(file); key {
+		switch key := h.hides(file); key {
 		case "":
 		case "PrivateTmp", "DynamicUser": // whoever tries hermex from a temporary folder wants to see the drop-in
-			d.doom(hint, "the service cannot start with this drop-in: %s= hides %s from it", key, cli.Printable(file))
+			f.doom(hint, "the service cannot start with this drop-in: %s= hides %s from it", key, cli.Printable(file))
 		default:
 			return cli.Errorf(hint, "%s= hides %s from the service", key, cli.Printable(file))
 		}

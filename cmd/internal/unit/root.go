@@ -86,3 +86,9 @@ func (r Root) Manifest(flags *cli.Flags) (*manifest.Manifest, error) {
 	}
 	return manifest.Loader{Locate: r.Host}.Load(file)
 }
+
+// Booted reports whether systemd runs the system.
+func (r Root) Booted() bool {
+	_, err := os.Stat(filepath.FromSlash("/run/systemd/system"))
+	return r == "" && err == nil
+}

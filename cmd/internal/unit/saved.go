@@ -88,9 +88,9 @@ func (o *Options) recall(t *tree, file string) (old []setting, recorded bool) {
 }
 
 // flagsOf names those of an earlier drop-in. Of their arguments, which may be values, it shows only the profiles.
-func (s *service) flagsOf(file string) string {
+func flagsOf(t *tree, file string) string {
 	var o Options
-	o.recall(s.tree, file)
+	o.recall(t, file)
 	var names []string
 	for i, word := range o.Flags {
 		if strings.HasPrefix(word, "--") && !strings.Contains(word, "=") || i > 0 && o.Flags[i-1] == "--profile" {

@@ -1,7 +1,6 @@
 package unit
 
 import (
-	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -13,14 +12,11 @@ import (
 
 // A service is a unit with its drop-ins, without what hermex has added to it before.
 type service struct {
+	hardening
 	names    []string // its own, and then its aliases
-	user     bool
 	tree     *tree
-	settings []setting
 	commands []command // in the order of steps
 	earlier  []string  // the files that hold a drop-in of hermex
-
-	lists map[string][]setting // the answers of list
 }
 
 const otherTypes = ".automount .device .mount .path .scope .slice .socket .swap .target .timer"
@@ -30,7 +26,7 @@ func load(argument string, o *Options) (*service, error) {
 	if suffix := filepath.Ext(argument); slices.Contains(strings.Fields(otherTypes), suffix) {
 		return nil, cli.Errorf("name the service that it starts", "%s is a %s unit, and only a service can be wrapped", cli.Word(argument), suffix[1:])
 	}
-	s := &service{user: o.User, tree: o.tree}
+	s := &service{hardening: hardening{user: o.User}, tree: o.tree}
 	name := strings.TrimSuffix(filepath.Base(argument), ".service") + ".service"
 	own, file := s.tree.resolve(name)
 	installed, _ := os.Stat(o.Root.Host(file)) // nil is the same as no file
@@ -100,59 +96,8 @@ func (s setting) isFromHermex() bool {
 			(s.key == "LoadCredential" || s.key == "SetCredential") && strings.HasPrefix(s.value, cli.CredentialPrefix))
 }
 
-// assignments returns those of a key since the last empty one, which resets it.
-func assignments(settings []setting, section, key string) (list []setting) {
-	for _, s := range settings {
-		switch {
-		case s.section != section || s.key != key:
-		case s.value == "":
-			list = nil
-		default:
-			list = append(list, s)
-		}
-	}
-	return list
-}
-
-func lastValue(settings []setting, section, key string) (value string) {
-	for _, s := range assignments(settings, section, key) {
-		value = s.value
-	}
-	return value
-}
-
-func (s *service) list(key string) []setting {
-	if _, known := s.lists[key]; !known {
-		s.lists[key] = assignments(s.settings, "Service", key)
-	}
-	return s.lists[key]
-}
-
-func (s *service) value(key string) string { return lastValue(s.settings, "Service", key) }
-
-// words returns the items of all assignments of a key. systemd also keeps those before a quote that is not closed.
-func (s *service) words(key string) (texts []string) {
-	for _, line := range s.list(key) {
-		words, _ := splitWords(line.value)
-		for _, w := range words {
-			texts = append(texts, w.text)
-		}
-	}
-	return texts
-}
-
-func isOff(value string) bool {
-	return slices.Contains([]string{"0", "no", "n", "false", "f", "off"}, strings.ToLower(value))
-}
-
-func isOn(value string) bool {
-	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(value))
-}
-
-// has reports whether a key is set to anything that switches it on.
-func (s *service) has(key string) bool {
-	return !isOff(cmp.Or(s.value(key), "no")) && !slices.Contains([]string{"none", "infinity", "0s"}, s.value(key))
-}
+// title is its name in messages.
+func (s *service) title() string { return cli.Printable(s.names[0]) }
 
 // hasSocket reports whether a socket unit passes its sockets to the service.
 func (s *service) hasSocket() bool {
