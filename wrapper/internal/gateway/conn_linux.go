@@ -72,10 +72,14 @@ func (c *Conn) join(child, other net.Conn, name string, vet func() ([]byte, erro
 	if tcp, ok := other.(*net.TCPConn); ok {
 		_ = tcp.SetLinger(0) // an upload that is cut off must not seem whole
 	}
+	// An answer to a socket that the child has closed would make its kernel drop what it has yet to send.
+	defer context.AfterFunc(c.traffic.ending, func() { _ = child.SetWriteDeadline(time.Now()) })() // it may be closed
 	received := make(chan struct{})
 	go func() {
-		defer close(received)
-		flow(child, other, func(int64) {})
+		err := flow(child, other, func(int64) {})
+		if close(received); errors.Is(err, errWriting) {
+			_, _ = io.Copy(io.Discard, other) // until it is closed: a host may not read on before it has written
+		}
 	}()
 	var start []byte
 	var err error
@@ -94,7 +98,6 @@ func (c *Conn) join(child, other net.Conn, name string, vet func() ([]byte, erro
 
 // send passes on what the child sends. Once that has ended, the kernel gives up on a host that takes nothing for a while.
 func (c *Conn) send(other, child net.Conn, name string) {
-	const stall = 30 * time.Second
 	t := c.traffic
 	giveUpAfter := func(d time.Duration) {
 		if socket, ok := other.(syscall.Conn); ok { // drain has a limit for any other kind
@@ -104,13 +107,31 @@ func (c *Conn) send(other, child net.Conn, name string) {
 		}
 	}
 	stop := context.AfterFunc(t.ending, func() { giveUpAfter(stall) })
-	taken := flow(other, child, func(more int64) { t.writes.Add(1); t.writing.Add(more) })
-	if stop() {
-		return
+	err := flow(other, child, func(more int64) { t.writes.Add(1); t.writing.Add(more) })
+	if !stop() {
+		giveUpAfter(0)
 	}
-	if giveUpAfter(0); !taken {
+	switch {
+	case errors.Is(err, errCut):
+		t.tell.notice("have it read the host's answers, and wait for the last",
+			"the child has broken off a connection to %s, so the last that it sent is lost", name)
+	case (errors.Is(err, errWriting) || err == nil && !t.awaitSent(other)) && t.ending.Err() != nil:
 		t.warnOfLoss(name)
 	}
+}
+
+// unsent returns how much the kernel has not sent, and whether that still waits to go.
+func unsent(conn net.Conn) (bytes uint32, waits bool) {
+	if socket, ok := conn.(syscall.Conn); ok {
+		_ = osfile.Use(socket, func(fd uintptr) error { // a closed one has nothing
+			info, err := unix.GetsockoptTCPInfo(int(fd), unix.IPPROTO_TCP, unix.TCP_INFO)
+			if err == nil && info.Notsent_bytes > 1 { // the end counts as one
+				bytes, waits = info.Notsent_bytes, info.State != unix.BPF_TCP_CLOSE
+			}
+			return err
+		})
+	}
+	return bytes, waits
 }
 
 func reset(conn net.Conn) {
@@ -122,7 +143,7 @@ func reset(conn net.Conn) {
 
 // flow copies one direction, and passes on its end or its reset. If only the writing fails, the other direction
 // goes on, since a server may answer and close before it has read all. busy gets 1 before each write, and -1 after it.
-func flow(to, from net.Conn, busy func(int64)) (taken bool) {
+func flow(to, from net.Conn, busy func(int64)) error {
 	for {
 		waiting := await(from)
 		busy(1)
@@ -130,24 +151,28 @@ func flow(to, from net.Conn, busy func(int64)) (taken bool) {
 		switch busy(-1); {
 		case err == nil:
 		case errors.Is(err, errWriting):
-			return false
+			return err
 		case errors.Is(err, io.EOF):
 			if tcp, ok := to.(*net.TCPConn); ok {
-				_ = tcp.SetLinger(-1) // from here the kernel delivers it all, even after this process
+				_ = tcp.SetLinger(-1) // from here the kernel goes on with it, even after this process
 			}
 			if half, ok := to.(interface{ CloseWrite() error }); !ok || errors.Is(half.CloseWrite(), errors.ErrUnsupported) {
 				to.Close()
 			}
-			return true
+			return nil
 		default:
-			reset(to)
-			return true
+			_, waits := unsent(to)
+			if reset(to); waits {
+				return errCut
+			}
+			return nil
 		}
 	}
 }
 
 var (
 	errWriting = errors.New("the other end takes no more")
+	errCut     = errors.New("a reset has taken data with it")
 	buffers    = sync.Pool{New: func() any { return new([16 << 10]byte) }}
 )
 

@@ -16,7 +16,10 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/osfile"
 )
 
-const mostConnections = 4096
+const (
+	mostConnections = 4096
+	stall           = 30 * time.Second // how long a host may take nothing, once the child has ended
+)
 
 // traffic accepts connections up to a bound, and knows which still have something of the child's to pass on.
 type traffic struct {
@@ -116,6 +119,24 @@ func (t *traffic) drain() {
 		}
 	}
 	t.warnOfLoss("a host")
+}
+
+// awaitSent keeps a connection open until the kernel has sent all. Once it is closed, a word from the host would reset it.
+func (t *traffic) awaitSent(conn net.Conn) (sent bool) {
+	t.writing.Add(1)
+	defer t.writing.Add(-1)
+	var before uint32
+	for pause, moved := time.Millisecond, time.Now(); time.Since(moved) < stall; pause = min(2*pause, 100*time.Millisecond) {
+		left, waits := unsent(conn)
+		if !waits {
+			return left == 0
+		}
+		if left != before || t.ending.Err() == nil {
+			before, moved = left, time.Now()
+		}
+		time.Sleep(pause)
+	}
+	return false
 }
 
 func (t *traffic) warnOfLoss(host string) {
