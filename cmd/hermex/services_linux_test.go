@@ -103,8 +103,23 @@ func TestStatusNamesInstancesThatDoAServicesWorkUnwrapped(t *testing.T) {
 	}
 	m.put("/etc/hermex/manifest.toml", appManifest+"'app@' = 'web'\n")
 	m.must("services", "apply")
-	if o := m.run("services", "status"); o.stderr != "" {
+	if o := m.run("services", "status"); strings.Contains(o.stderr, "not declared") {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestStatusWarnsOfWhatAnEditOfTheUnitCosts(t *testing.T) {
+	m := newImage(t)
+	const warning = "seem to be nobody's"
+	m.put("/etc/hermex/manifest.toml", "profiles.p = { use = ['service'], read_only = ['/etc'] }\nservices.app = 'p'\n")
+	m.put(units+"app.service", "[Service]\nExecStart=app\n")
+	m.must("services", "apply")
+	if o := m.run("services", "status"); strings.Contains(o.stderr, warning) {
+		t.Errorf("as root: %+v", o)
+	}
+	m.put(units+"app.service", "[Service]\nUser=alice\nExecStart=app\n")
+	if o := m.run("services", "status"); o.status != 0 || !strings.Contains(o.stderr, warning) {
+		t.Errorf("as a user: %+v", o)
 	}
 }
 

@@ -21,8 +21,12 @@ func Status(ctx context.Context, s System) (r Report, err error) {
 	if next, err := s.declared(applied, cmp.Or(applied.Launcher, launcher), o); err != nil {
 		r.Errors = append(r.Errors, cli.AsError(err))
 	} else {
-		r.Services = compare(r.Services, applied, next, o)
+		checked := next.check(o)
+		r.Services = compare(r.Services, applied, next, checked)
 		r.warn(next.warnings...)
+		for _, d := range checked { // a unit can change with no apply
+			r.warn(d.warnings...)
+		}
 	}
 	declared := map[string]bool{}
 	for _, line := range r.Services {
@@ -43,7 +47,7 @@ func Status(ctx context.Context, s System) (r Report, err error) {
 }
 
 // compare takes a line for each applied service, in their order.
-func compare(list []Service, applied state, next *declaration, o unit.Options) []Service {
+func compare(list []Service, applied state, next *declaration, checked []dropIn) []Service {
 	at := map[string]int{}
 	for i, e := range applied.Services {
 		at[e.Name] = i
@@ -65,7 +69,7 @@ func compare(list []Service, applied state, next *declaration, o unit.Options) [
 			list[i].waits("it is wrapped, and no longer declared")
 		}
 	}
-	for _, d := range next.check(o) {
+	for _, d := range checked {
 		if line := &list[at[d.Name]]; d.err != nil && line.State != Broken {
 			line.broken(d.err, "")
 		}
