@@ -297,7 +297,7 @@ func TestDoctorAndLearnKnowAPrivateHome(t *testing.T) {
 			s.Errorf("%+v", o)
 		}
 		s.has(`test ! -e ~/.local; hermex doctor -p private --writable '~/notes' --writable '~/.profile' | grep -c '^open .* \(home\|start-up\)' || :`, "2")
-		s.has(`cd; hermex doctor -p private 2>&1 | grep -c -e 'no home can be private' -e 'does not hide' -e closed`, "1")
+		s.has(`cd; hermex doctor -p private 2>&1 | grep -c -e 'no home can be private' -e 'does not hide' -e closed -e --dir`, "1")
 		s.has(`hermex learn -p private --unhide -- cat ~/.config/tool/settings 2>/dev/null`, `read_only = ["~/.config/tool"]`)
 	})
 }

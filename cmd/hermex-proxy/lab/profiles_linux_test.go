@@ -79,6 +79,26 @@ func TestTheUsualSlipsWithAnAgentGetAHint(t *testing.T) {
 	}
 }
 
+func TestAGatewayGetsAKeyOrTheUserIsTold(t *testing.T) {
+	t.Parallel()
+	const key, warning = "GEMINI_API_KEY=AIzaMadeUp0123456789abcdef", "the host of GOOGLE_GEMINI_BASE_URL gets only a worthless stand-in for GEMINI_API_KEY"
+	secure := newSite(t, "GOOGLE_GEMINI_BASE_URL=https://gateway.test/v1", key)
+	for flags, warns := range map[string]bool{"--network gateway.test": true, "--secret-hosts GEMINI_API_KEY=gateway.test": false} {
+		if o := secure.run("-p gemini "+flags, ":"); o.status != 0 || strings.Contains(o.stderr, warning) != warns {
+			t.Errorf("%s: %+v", flags, o)
+		}
+	}
+	h := newHost(t, "gateway").serve(80, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Key")) })
+	const ask = `curl -s -H "X-Key: $GEMINI_API_KEY" $GOOGLE_GEMINI_BASE_URL`
+	address, flags := "GOOGLE_GEMINI_BASE_URL=http://"+h.name, "-p gemini --network "+h.name
+	if o := newSite(t, address, key).run(flags+" --allow GEMINI_API_KEY", ask); !strings.Contains(o.stderr, warning) || !strings.Contains(o.stderr, "--allow GATEWAY_TOKEN") {
+		t.Errorf("without TLS: %+v", o)
+	}
+	if o := newSite(t, address, "GATEWAY_TOKEN=own").run(flags+" --allow GATEWAY_TOKEN", "GEMINI_API_KEY=$GATEWAY_TOKEN; "+ask); o.stdout != "own" || strings.Contains(o.stderr, "stand-in") {
+		t.Errorf("with a token of its own: %+v", o)
+	}
+}
+
 func TestARecordHasEachHostOnce(t *testing.T) {
 	t.Parallel()
 	s, h := newSite(t), newHost(t, "listed").serve(80, welcome).serve(443, welcome)

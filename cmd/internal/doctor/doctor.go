@@ -85,7 +85,8 @@ func Examine(ctx context.Context, w cli.Opened) (*Report, error) {
 		x.Homes = append(x.Homes, name+"="+os.Getenv(name))
 	}
 	if err != nil && strings.HasPrefix(profile.Home, "private") && cli.Within(x.Workspace, os.Getenv("HOME")) {
-		return nil, err // no launch works from here, so there are no real paths to compare
+		// No launch works from here, so there are no real paths to compare.
+		return nil, cli.Errorf("run it in a project's folder", "%s", cli.AsError(err).Message)
 	}
 	found, err := conduct(ctx, x)
 	if err != nil {

@@ -78,15 +78,8 @@ func networkNeeds(in Input) (*standin.Network, hold.NetworkNeeds) {
 	needs.Live = len(in.Way.Streams) > 0 && (isService || in.Way.Journal)
 	agent := profile.AgentOf(p)
 	needs.Agent, needs.Unasked = agent.Name, agent.Unasked
-	for _, rule := range p.Allow {
-		if agent.Name == "" || !strings.HasSuffix(rule.Pattern, "_BASE_URL") {
-			continue
-		}
-		if address := environ.Get(in.Environ, rule.Pattern); strings.HasPrefix(address, "http:") {
-			needs.Gateway = "; " + rule.Pattern + " has no TLS, so it gets no real key, and needs a token of its own that you pass with --allow"
-		} else if address != "" {
-			needs.Gateway = "; but the host of " + rule.Pattern + " needs the key too, so give that one as --secret-hosts KEY_VARIABLE=HOST"
-		}
+	for _, g := range gatewaysOf(in) {
+		needs.Gateway = "; but " + g.fix()
 	}
 	if rereader := profile.NewRereader(in.Manifest, p, in.Environ); rereader != nil {
 		needs.Reread = rereader.Network

@@ -23,7 +23,7 @@ var hostsFlag = Flag{
 }
 
 func readHosts(value any) ([]string, error) {
-	list, err := readFilledList(value, checkHost, "leave it out, if the child may hold the real value")
+	list, err := readFilledList(value, checkHost, "leave it out, if the child may hold the real value and no earlier profile gives the secret hosts")
 	for i, host := range list {
 		list[i] = strings.ToLower(host)
 	}
