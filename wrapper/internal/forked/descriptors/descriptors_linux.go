@@ -4,8 +4,6 @@ import (
 	"syscall"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/filter"
 	"github.com/hermex-dev/hermex/wrapper/internal/forked/raw"
 )
@@ -38,21 +36,27 @@ func tableSize() (size int, known bool) {
 // Lockable is [Leaking] for a caller that only looks for locks. It may leave out those that were opened
 // with O_PATH, which can hold none. poll takes them for closed, and tries all the others in one call.
 func Lockable() (fds []int) {
-	var table [quickerToTry]unix.PollFd
+	const closed = 0x20 // POLLNVAL
+	var table [quickerToTry]struct {
+		fd        int32
+		_, answer int16
+	}
 	size, known := tableSize()
 	if !known || size > len(table) {
 		return Leaking()
 	}
 	asked := table[3:size]
 	for i := range asked {
-		asked[i].Fd = int32(3 + i)
+		asked[i].fd = int32(3 + i)
 	}
-	if _, err := unix.Poll(asked, 0); err != nil { // as for more than the limit of descriptors
+	var now syscall.Timespec
+	_, _, errno := syscall.RawSyscall6(syscall.SYS_PPOLL, uintptr(unsafe.Pointer(&asked[0])), uintptr(len(asked)), uintptr(unsafe.Pointer(&now)), 0, 0, 0)
+	if errno != 0 { // as for more than the limit of descriptors
 		return Leaking()
 	}
-	for _, answer := range asked {
-		if answer.Revents&unix.POLLNVAL == 0 && Inheritable(int(answer.Fd)) {
-			fds = append(fds, int(answer.Fd))
+	for _, one := range asked {
+		if one.answer&closed == 0 && Inheritable(int(one.fd)) {
+			fds = append(fds, int(one.fd))
 		}
 	}
 	return fds
