@@ -111,6 +111,9 @@ func (d describer) paths() string {
 	var sentences []string
 	if own != nil {
 		sentences = append(sentences, "Your own, writable and kept between calls: "+some(own, 90)+". The user's other files are not there, and toolchains are read-only.")
+		if slices.Contains(own, "/tmp") {
+			sentences = append(sentences, "/tmp is lost when this server ends.")
+		}
 	}
 	for _, kind := range []struct {
 		state, lead string

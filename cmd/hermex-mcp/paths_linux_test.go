@@ -141,7 +141,7 @@ func TestASessionUnderPrivate(t *testing.T) {
 		if out := s.toTheEnd(s.job(`cat /tmp/a /var/tmp/b ~/c`)); out.Stdout != "a\nb\nc\n" || out.Warning != "" {
 			t.Errorf("%+v", out)
 		}
-		if text := s.description(); !strings.Contains(text, "Your own, writable and kept between calls: ") || len(text) > 2048 {
+		if text := s.description(); !strings.Contains(text, "Your own, writable and kept between calls: ") || !strings.Contains(text, "/tmp is lost") || len(text) > 2048 {
 			t.Error(text)
 		}
 	})

@@ -235,11 +235,12 @@ func TestNothingSeemsToBeWrittenBesideTheProject(t *testing.T) {
 func TestAResultInTheOwnTmpIsNotLostInSilence(t *testing.T) {
 	eachSite(t, func(s *site) {
 		const gone = "hermex: warning: what the child has left in its own temporary folders is gone: "
-		s.sh(`echo 'cd /tmp; echo x | tee report.pdf "/var/tmp/a b.csv" a.lock .a.swp tmpa.py cwd-1234; touch empty.txt; mkdir cache; echo x >cache/a.js' >job`)
+		s.sh(`echo 'cd /tmp; mkdir -p node-compile-cache out/a run-1 idle/a; touch empty.txt idle/a/b; ln -s out link
+			echo x | tee report.pdf "/var/tmp/a b" a.lock .a.swp tmpa.py scratch.1234 a.j3MePS node-compile-cache/a out/a/b run-1/a' >job`)
 		for script, want := range map[string]string{
-			`sh job`:                             "'/var/tmp/a b.csv', /tmp/report.pdf",
-			`cp job /tmp/out`:                    "/tmp/out",
-			`mkdir /tmp/site; cp job /tmp/site/`: "/tmp/site",
+			`sh job`:              "'/var/tmp/a b', /tmp/out, /tmp/report.pdf, /tmp/run-1",
+			`cp job /tmp/tmp.txt`: "/tmp/tmp.txt",
+			`mkdir site; cp job site; mv site /var/tmp/`: "/var/tmp/site",
 		} {
 			if o := s.under("-p private", script); o.status != 0 || !strings.HasPrefix(o.stderr, gone+want+"\n") {
 				s.Errorf("%s: %+v", script, o)

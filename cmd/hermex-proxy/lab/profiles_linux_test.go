@@ -88,6 +88,9 @@ func TestAGatewayGetsAKeyOrTheUserIsTold(t *testing.T) {
 			t.Errorf("%s: %+v", flags, o)
 		}
 	}
+	if o := newSite(t, "OPENAI_API_KEY=sk-madeUp0123456789").hermex("run", "-p", "codex", "--network", "gateway.test", "true", "-c", `openai_base_url="https://gateway.test"`); !strings.Contains(o.stderr, "the host of openai_base_url gets only") {
+		t.Errorf("in a setting of Codex: %+v", o)
+	}
 	h := newHost(t, "gateway").serve(80, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Key")) })
 	const ask = `curl -s -H "X-Key: $GEMINI_API_KEY" $GOOGLE_GEMINI_BASE_URL`
 	address, flags := "GOOGLE_GEMINI_BASE_URL=http://"+h.name, "-p gemini --network "+h.name

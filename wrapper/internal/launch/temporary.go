@@ -5,10 +5,12 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
+	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // A temporary is a child's own /tmp or /var/tmp. It is held open, so that it can be listed when the child has ended.
@@ -25,15 +27,15 @@ func holdTemporary(childRoot string, folders []string) (held []temporary) {
 	}
 	for _, folder := range folders {
 		if root, err := os.OpenRoot(childRoot + folder); err == nil {
-			held = append(held, temporary{folder, root, namesIn(root, ".")})
+			held = append(held, temporary{folder, root, namesIn(root)})
 		}
 	}
 	return held
 }
 
-func namesIn(root *os.Root, folder string) (names []string) {
+func namesIn(root *os.Root) (names []string) {
 	const most = 10_000
-	if f, err := root.Open(folder + "/."); err == nil {
+	if f, err := root.Open("."); err == nil {
 		names, _ = f.Readdirnames(most) // an empty folder gives an error
 		f.Close()
 	}
@@ -45,13 +47,8 @@ func closeTemporary(held []temporary, args []string) (warnings fault.Warnings) {
 	const mostNamed = 5
 	var lost []string
 	for _, t := range held {
-		named := paths.NamesBelow(args, t.path)
-		for _, name := range namesIn(t.root, ".") {
-			info, err := t.root.Lstat(name)
-			if err != nil || slices.Contains(t.before, name) || !named[name] && !looksLikeResult(info) {
-				continue
-			}
-			if info.Mode().IsRegular() && info.Size() > 0 || info.IsDir() && len(namesIn(t.root, name)) > 0 {
+		for _, name := range namesIn(t.root) {
+			if !slices.Contains(t.before, name) && (!isLitter(name) || paths.Mentions(args, name)) && hasContent(t.root, name) {
 				lost = append(lost, fault.ShellWord(path.Join(t.path, name)))
 			}
 		}
@@ -63,8 +60,30 @@ func closeTemporary(held []temporary, args []string) (warnings fault.Warnings) {
 	return warnings
 }
 
-// looksLikeResult passes over what tools leave for themselves: folders, sockets, locks and files with made-up names.
-func looksLikeResult(info fs.FileInfo) bool {
-	name := info.Name()
-	return info.Mode().IsRegular() && name[0] != '.' && !strings.HasPrefix(name, "tmp") && !slices.Contains([]string{"", ".lock", ".pid", ".tmp"}, path.Ext(name))
+// hasContent reports whether a name is a file that is not empty, or a folder with one.
+func hasContent(root *os.Root, name string) (found bool) {
+	if info, err := root.Lstat(name); err != nil || !info.IsDir() {
+		return err == nil && info.Mode().IsRegular() && info.Size() > 0
+	}
+	_ = fs.WalkDir(root.FS(), name, func(file string, entry fs.DirEntry, err error) error { // it passes on no error
+		if found = err != nil || !entry.IsDir() && hasContent(root, file); found {
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found
+}
+
+// isLitter recognises what tools leave for themselves. In doubt a name is a result: a needless warning is better than a silent loss.
+func isLitter(name string) bool {
+	const patterns = `.* tmp* *.lock *.pid *.tmp *-cache *-cache-* hsperfdata_* pytest-of-* go-build* pip-* yarn--* jest_* claude* codex* gemini* opencode*`
+	if slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return wildcard.Match(pattern, name) }) {
+		return true
+	}
+	// A made-up name ends in a pid or a uid, which is shorter than a date, or in what mktemp has chosen.
+	last := name[strings.LastIndexAny(name, "-._")+1:]
+	if number, err := strconv.Atoi(last); err == nil {
+		return last != name && (number == 0 || number > 99) && len(last) < 8
+	}
+	return last != name && len(last) >= 6 && last[1:] != strings.ToLower(last[1:]) && last != strings.ToUpper(last)
 }

@@ -146,7 +146,7 @@ func obstaclesOfGit(s *stateMap, t *workTree, warnings *fault.Warnings) {
 		}
 	}
 	if slices.Sort(protected); Mentions(s.Args, "clean") && protected != nil {
-		warnings.Add("if git was to remove it, do that outside hermex", "git cannot remove what is protected: %s", enumerate(protected))
+		warnings.Add("if git was to remove it, do that outside hermex", "one cause may be that git cannot remove what is protected: %s", enumerate(protected))
 	}
 	if slices.Sort(readOnly); t.obstacle == t.top {
 		readOnly = []string{t.top}
@@ -154,7 +154,7 @@ func obstaclesOfGit(s *stateMap, t *workTree, warnings *fault.Warnings) {
 	const hint = "if git has stopped at such a path, see with `git status` what it has changed or removed first; " +
 		"undo that, and repeat the command outside hermex or with --writable for the path as it is named here"
 	if readOnly != nil && Mentions(s.Args, "reset", "restore", "checkout", "stash", "cherry-pick", "revert", "am", "apply", "rm", "mv", "--continue", "--abort", "--no-verify") {
-		warnings.Add(hint, "git cannot change what is protected: %s", fault.List(readOnly, 10))
+		warnings.Add(hint, "one cause may be that git cannot change what is protected: %s", fault.List(readOnly, 10))
 	}
 	if Mentions(s.Args, "submodule", "--recurse-submodules") && s.stateAt(join(t.common, "config")) == ReadOnly {
 		warnings.Add("run it outside hermex", "`git submodule` writes to git's configuration even if it has nothing to do, and that is read-only")

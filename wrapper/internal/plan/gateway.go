@@ -13,7 +13,7 @@ import (
 	"github.com/hermex-dev/hermex/wrapper/internal/standin"
 )
 
-// A gateway is where a variable sends a whole agent in place of its vendor's host. No message names that host, which is a value.
+// A gateway is where a variable or a setting sends a whole agent in place of its vendor's host. No message names that host, which is a value.
 type gateway struct {
 	variable string
 	target   hosts.Target
@@ -24,13 +24,21 @@ func gatewaysOf(in Input) (list []gateway) {
 	if profile.AgentOf(in.Profile).Name == "" {
 		return nil
 	}
-	for _, rule := range in.Profile.Allow {
-		if !strings.HasSuffix(rule.Pattern, "_BASE_URL") {
-			continue
-		}
-		if u, err := url.Parse(environ.Get(in.Environ, rule.Pattern)); err == nil && u.Host != "" {
+	add := func(variable, address string) {
+		if u, err := url.Parse(strings.Trim(address, `"'`)); err == nil && u.Host != "" {
 			target, _ := hosts.ParseTarget(net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), standin.DefaultPort(u.Scheme)))) // a bad one matches nothing
-			list = append(list, gateway{rule.Pattern, target, u.Scheme == "http"})
+			list = append(list, gateway{variable, target, u.Scheme == "http"})
+		}
+	}
+	for _, rule := range in.Profile.Allow {
+		if strings.HasSuffix(rule.Pattern, "_BASE_URL") {
+			add(rule.Pattern, environ.Get(in.Environ, rule.Pattern))
+		}
+	}
+	const ofCodex = "openai_base_url"
+	for _, arg := range in.Argv {
+		if _, address, found := strings.Cut(arg, ofCodex+"="); found {
+			add(ofCodex, address)
 		}
 	}
 	return list
