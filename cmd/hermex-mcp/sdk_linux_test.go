@@ -109,6 +109,7 @@ func TestTheTypeScriptSDKGetsOutputAtTheTimeOut(t *testing.T) {
 }
 
 func TestTwoRealServersWorkAfterAdopt(t *testing.T) {
+	testkit.Slow(t)
 	t.Parallel()
 	// The file server is given the whole home, so that only hermex stands between it and the other's token.
 	config := strings.ReplaceAll(`{"mcpServers": {

@@ -93,6 +93,7 @@ func TestNpmUnderPrivate(t *testing.T) {
 }
 
 func TestPnpmUnderPrivate(t *testing.T) {
+	testkit.Slow(t)
 	withTools(t, "node pnpm tar", func(s *site) {
 		pnpm := realFile("pnpm")
 		top, program, packaged := strings.Cut(pnpm, "/node_modules/pnpm/")

@@ -3,12 +3,15 @@ package testkit
 import (
 	"archive/zip"
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 )
 
@@ -36,13 +39,18 @@ func EachRelease(t *testing.T, since int, test func(*testing.T, Release)) {
 // building keeps two tests from building the same program.
 var building sync.Mutex
 
-// Build returns the release's program of that name. It builds it below dir, unless an earlier call has.
+// Build returns the release's program of that name, below dir. A release never changes, so the user's cache keeps a copy.
 func (r Release) Build(t *testing.T, dir, name string) string {
 	t.Helper()
 	building.Lock()
 	defer building.Unlock()
 	program := filepath.Join(dir, r.Commit, name)
 	if _, err := os.Stat(program); err == nil {
+		return program
+	}
+	cache, noCache := os.UserCacheDir()
+	kept := filepath.Join(cache, "hermex", "releases", r.Commit+"-"+runtime.Version()+"-"+runtime.GOARCH, name)
+	if noCache == nil && copyProgram(kept, program) == nil {
 		return program
 	}
 	var archive, complaint bytes.Buffer
@@ -64,5 +72,23 @@ func (r Release) Build(t *testing.T, dir, name string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if noCache == nil {
+		_ = copyProgram(program, kept) // or else the next run builds it again
+	}
 	return program
+}
+
+// copyProgram leaves no half of one, since the tests of another package may be looking for it.
+func copyProgram(from, to string) error {
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	syscall.ForkLock.RLock() // a fork in another test must not hold the file open for writing when it is executed
+	defer syscall.ForkLock.RUnlock()
+	draft := fmt.Sprint(to, ".", os.Getpid())
+	if err := errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), os.WriteFile(draft, data, 0o755)); err != nil {
+		return err
+	}
+	return os.Rename(draft, to)
 }

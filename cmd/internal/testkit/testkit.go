@@ -34,6 +34,13 @@ func Lacks(t interface {
 	t.Skip("this machine lacks " + what)
 }
 
+// Slow leaves a test to CI, since a tool of its takes seconds of the processor to start.
+func Slow(t interface{ Skip(args ...any) }) {
+	if !InCI() {
+		t.Skip("its tools are slow to start, so it runs only if CI is set")
+	}
+}
+
 // Thorough reports whether a long test is to run at its full size, which it does once in CI.
 func Thorough() bool { return InCI() && !Racing() }
 
