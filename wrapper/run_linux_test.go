@@ -89,6 +89,7 @@ func TestBadRequestsStartNothing(t *testing.T) {
 }
 
 func TestTheWholeTreeEnds(t *testing.T) {
+	t.Parallel()
 	need(t, "setsid")
 	t.Run("when the child exits", func(t *testing.T) {
 		result := run(t, open(t, keys{"kill_after": "100ms"}), wrapper.Request{Sh: escapees})

@@ -250,6 +250,7 @@ func TestStartWithAnotherRunner(t *testing.T) {
 
 // The leftovers take long enough for a supervisor to look at them several times, and so to end one wrongly.
 func TestLeftoversFinishOrAreNamed(t *testing.T) {
+	t.Parallel()
 	need(t, "setsid")
 	w := open(t, keys{"kill_after": time.Minute})
 	if result := run(t, w, wrapper.Request{Sh: "(sleep 0.2; echo late) &"}); string(result.Stdout) != "late\n" || result.Ended != nil {

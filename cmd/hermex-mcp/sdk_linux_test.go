@@ -61,6 +61,7 @@ var installPackages = sync.OnceValues(func() (string, error) {
 
 func needPackages(t *testing.T) string {
 	t.Helper()
+	testkit.Slow(t)
 	testkit.Need(t, "node")
 	testkit.Need(t, "npm")
 	prefix, err := installPackages()
@@ -109,7 +110,6 @@ func TestTheTypeScriptSDKGetsOutputAtTheTimeOut(t *testing.T) {
 }
 
 func TestTwoRealServersWorkAfterAdopt(t *testing.T) {
-	testkit.Slow(t)
 	t.Parallel()
 	// The file server is given the whole home, so that only hermex stands between it and the other's token.
 	config := strings.ReplaceAll(`{"mcpServers": {

@@ -59,8 +59,8 @@ func TestBinary(t *testing.T) {
 	for _, driver := range drivers {
 		for _, tc := range cases {
 			t.Run(driver.name+"/"+tc.name, func(t *testing.T) {
-				if driver.name == "alone" && tc.name != "forgot" && !testkit.Thorough() {
-					t.Skip("alone it analyses every dependency each time, so this runs only if CI is set, and without the race detector")
+				if driver.name == "alone" && (!testkit.InCI() || tc.name != "forgot" && testkit.Racing()) {
+					t.Skip("alone it analyses every dependency each time, so this runs only if CI is set, and just once with the race detector")
 				}
 				cmd := exec.CommandContext(t.Context(), driver.command[0], slices.Concat(driver.command[1:], tc.args)...)
 				out, err := cmd.CombinedOutput()

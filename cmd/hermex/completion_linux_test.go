@@ -8,7 +8,6 @@ import (
 )
 
 func TestShellsCompleteTheManifestsProfiles(t *testing.T) {
-	t.Parallel()
 	dir := t.TempDir()
 	line := "hermex run -m " + write(t, dir+"/m.toml", "[profiles.backup-nightly]", 0o644) + " -p back"
 

@@ -139,7 +139,6 @@ func (s scenario) result(t *testing.T, prefix string) string {
 
 // TestScriptsBehaveAsWithoutHermex also fails for a listed difference that is none.
 func TestScriptsBehaveAsWithoutHermex(t *testing.T) {
-	t.Parallel()
 	needLandlock(t)
 	for _, tool := range []string{"bash", "make", "flock", "gzip", "diff", "timeout"} {
 		testkit.Need(t, tool)
@@ -149,7 +148,7 @@ func TestScriptsBehaveAsWithoutHermex(t *testing.T) {
 		t.Fatal(err)
 	}
 	ways := prefixes(t)
-	var group sync.WaitGroup // not subtests, of which only a few run at a time: most of this waits
+	var group sync.WaitGroup // not t.Parallel, which runs two at a time: most of this waits
 	for _, s := range scenarios {
 		var other []string
 		for heading, listed := range s.differs {

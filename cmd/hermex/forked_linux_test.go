@@ -23,8 +23,8 @@ func TestForkedCodeNeedsNoRuntime(t *testing.T) {
 		t.Run(mode, func(t *testing.T) {
 			hermex := bin + "/hermex" // which under -race has the race detector
 			if flags != nil {
-				if testkit.Racing() {
-					t.Skip("the run without the race detector covers this")
+				if !testkit.Thorough() {
+					t.Skip("another build is slow, so this runs only if CI is set, and without the race detector")
 				}
 				hermex = t.TempDir() + "/hermex"
 				if err := testkit.Go(slices.Concat([]string{"build", "-o", hermex}, flags, []string{"."})...); err != nil {

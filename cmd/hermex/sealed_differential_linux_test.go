@@ -49,7 +49,10 @@ func twoCopies(s *site, history string) (plain, behind site, sequences int, rand
 	s.sh(`git config --global protocol.file.allow always; ` + history)
 	plain, behind = *s, *s
 	plain.work, behind.work = s.work+"/plain", s.work+"/sealed"
-	sequences = cmp.Or(*gitSequences, map[bool]int{false: 4, true: 20}[testkit.Thorough()])
+	sequences = cmp.Or(*gitSequences, map[bool]int{false: 2, true: 4}[testkit.InCI()])
+	if *gitSequences == 0 && testkit.Thorough() {
+		sequences = 20
+	}
 	return plain, behind, sequences, rand.New(rand.NewPCG(*gitSeed, uint64(s.Name()[len(s.Name())-1])))
 }
 

@@ -125,7 +125,6 @@ func TestTheTreeDiesWithHermex(t *testing.T) {
 }
 
 func TestHermexStopsAndGoesOnWithItsChild(t *testing.T) {
-	t.Parallel()
 	start := func(timeout string) (*exec.Cmd, int) {
 		cmd, out := startInSession(t, "run", "--timeout", timeout, "--sh", "echo pid $$; kill -STOP $$; exit 3")
 		return cmd, out.pid(t)
@@ -181,7 +180,6 @@ func idle(pid int) bool {
 }
 
 func TestOnATerminal(t *testing.T) {
-	t.Parallel()
 	t.Run("Ctrl-C, Ctrl-Z, fg and resizing", func(t *testing.T) {
 		term := newTerminal(t)
 		pid, _ := strconv.Atoi(term.press(t, "hermex run --timeout 1m child signals\n", `pid (\d+)\n`))

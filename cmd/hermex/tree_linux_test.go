@@ -16,10 +16,9 @@ import (
 )
 
 func TestAnArchiveBehindProcessSubstitutionIsWhole(t *testing.T) {
-	t.Parallel()
 	testkit.Need(t, "bash")
 	dir := t.TempDir()
-	for i := range 20 {
+	for i := range map[bool]int{false: 6, true: 20}[testkit.InCI()] {
 		flags := [][]string{{"--timeout", "1m"}, {"--home", "scratch"}}[i%2]
 		cmd := command("hermex", slices.Concat([]string{"run", "-C", dir}, flags, []string{"bash", "-c", "seq 200000 | tee >(gzip >o.gz) >/dev/null"})...)
 		if err := cmd.Run(); err != nil { // with no pipe, whose end would wait for gzip

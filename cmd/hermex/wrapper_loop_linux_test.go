@@ -30,7 +30,6 @@ func wantLoop(t *testing.T, o outcome, wrapper, program string) {
 }
 
 func TestALoopThroughAShimEnds(t *testing.T) {
-	t.Parallel()
 	needUnlimitedLocks(t)
 	eachKind(t, func(t *testing.T, k wrapperKind) {
 		for _, how := range []string{"exec", "command"} {
@@ -49,7 +48,6 @@ func TestALoopThroughAShimEnds(t *testing.T) {
 }
 
 func TestALoopThroughAnotherProgramEnds(t *testing.T) {
-	t.Parallel()
 	needUnlimitedLocks(t)
 	nice := testkit.Need(t, "nice")
 	for _, k := range nativeKinds() {
@@ -74,7 +72,6 @@ func TestALoopThroughAnotherProgramEnds(t *testing.T) {
 
 // Each has itself first on its path, so each takes the other for the program.
 func TestALoopBetweenTwoWrappersEnds(t *testing.T) {
-	t.Parallel()
 	needUnlimitedLocks(t)
 	for _, first := range nativeKinds() {
 		for _, second := range nativeKinds() {
@@ -92,7 +89,6 @@ func TestALoopBetweenTwoWrappersEnds(t *testing.T) {
 }
 
 func TestAWrappedProgramMayStartItself(t *testing.T) {
-	t.Parallel()
 	testkit.Need(t, "make")
 	for _, k := range nativeKinds() {
 		t.Run(k.name, func(t *testing.T) {
