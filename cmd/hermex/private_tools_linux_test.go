@@ -12,6 +12,7 @@ import (
 
 // withTools runs a test as an ordinary user alone. Its toolchains are hard links to the machine's, which root could write to.
 func withTools(t *testing.T, tools string, test func(s *site)) {
+	testkit.Slow(t)
 	for tool := range strings.FieldsSeq("git " + tools) {
 		testkit.Need(t, tool)
 	}
@@ -93,7 +94,6 @@ func TestNpmUnderPrivate(t *testing.T) {
 }
 
 func TestPnpmUnderPrivate(t *testing.T) {
-	testkit.Slow(t)
 	withTools(t, "node pnpm tar", func(s *site) {
 		pnpm := realFile("pnpm")
 		top, program, packaged := strings.Cut(pnpm, "/node_modules/pnpm/")

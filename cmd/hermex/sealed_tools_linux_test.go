@@ -65,6 +65,7 @@ func TestRootLeavesNoCacheInAUsersHome(t *testing.T) {
 }
 
 func TestUvxUnderSealed(t *testing.T) {
+	testkit.Slow(t)
 	if testkit.Find("uvx") == "" {
 		t.Skip("uvx is not installed; .ci/packages takes it from conda-forge where micromamba is")
 	}

@@ -52,6 +52,7 @@ func (s *site) onceUnlessThorough() {
 }
 
 func TestNpmUnderSealed(t *testing.T) {
+	testkit.Slow(t)
 	work(t, "npm node tar", func(s *site) {
 		s.onceUnlessThorough()
 		archive := s.sh(`mkdir package; cd package; echo '{"name":"tiny","version":"1.0.0"}' >package.json; echo 'module.exports = "imported"' >index.js
@@ -133,6 +134,7 @@ func TestPythonUnderSealed(t *testing.T) {
 }
 
 func TestCargoAndMakeUnderSealed(t *testing.T) {
+	testkit.Slow(t)
 	testkit.Need(t, "rustc")
 	sysroot, err := exec.Command(testkit.Find("rustc"), "--print", "sysroot").Output() // rustup needs the real home to tell
 	if err != nil {

@@ -32,6 +32,7 @@ func clientSite(t *testing.T, tools ...string) *site {
 }
 
 func skipSlowClient(t *testing.T) {
+	testkit.Slow(t)
 	if testkit.Racing() {
 		t.Skip("git and curl take the same ways through the proxy")
 	}
@@ -183,7 +184,6 @@ func TestNodeFetches(t *testing.T) {
 }
 
 func TestPipInstalls(t *testing.T) {
-	testkit.Slow(t)
 	skipSlowClient(t)
 	const python, wheel = "/usr/bin/python3", "tiny-1.0-py3-none-any.whl" // a version manager's shim needs the real home
 	s := clientSite(t, python)
@@ -235,7 +235,6 @@ class Client {
 }`
 
 func TestTheJVM(t *testing.T) {
-	testkit.Slow(t)
 	skipSlowClient(t)
 	s := clientSite(t, "java", "javac")
 	h := newHost(t, "api").serve(443, welcome).serveTCP(9092, func(conn *net.TCPConn) { fmt.Fprintln(conn, "greeting") })
