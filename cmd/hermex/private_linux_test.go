@@ -237,7 +237,9 @@ func TestAResultInTheOwnTmpIsNotLostInSilence(t *testing.T) {
 		const gone = "hermex: warning: what the child has left in its own temporary folders is gone: "
 		s.sh(`echo 'cd /tmp; mkdir -p node-compile-cache out/a run-1 idle/a; touch empty.txt idle/a/b; ln -s out link
 			echo x | tee report.pdf "/var/tmp/a b" a.lock .a.swp tmpa.py scratch.1234 a.j3MePS node-compile-cache/a out/a/b run-1/a' >job`)
+		s.sh(`echo 'cd /tmp; echo x | tee codex-review.md claude-plan.txt pip-freeze.txt report-2026 claude-ab12-cwd' >names`)
 		for script, want := range map[string]string{
+			`sh names`:            "/tmp/claude-plan.txt, /tmp/codex-review.md, /tmp/pip-freeze.txt, /tmp/report-2026",
 			`sh job`:              "'/var/tmp/a b', /tmp/out, /tmp/report.pdf, /tmp/run-1",
 			`cp job /tmp/tmp.txt`: "/tmp/tmp.txt",
 			`mkdir site; cp job site; mv site /var/tmp/`: "/var/tmp/site",

@@ -76,14 +76,17 @@ func hasContent(root *os.Root, name string) (found bool) {
 
 // isLitter recognises what tools leave for themselves. In doubt a name is a result: a needless warning is better than a silent loss.
 func isLitter(name string) bool {
-	const patterns = `.* tmp* *.lock *.pid *.tmp *-cache *-cache-* hsperfdata_* pytest-of-* go-build* pip-* yarn--* jest_* claude* codex* gemini* opencode*`
+	patterns := ".* tmp* *.lock *.pid *.tmp v8-compile-cache-*"
+	if path.Ext(name) == "" { // codex-review.md is a result
+		patterns += " *-cache hsperfdata_* pytest-of-* go-build* pip-* yarn--* jest_* claude* codex* gemini* opencode*"
+	}
 	if slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return wildcard.Match(pattern, name) }) {
 		return true
 	}
-	// A made-up name ends in a pid or a uid, which is shorter than a date, or in what mktemp has chosen.
+	// A made-up name ends in a pid or a uid, which is no year or date, or in what mktemp has chosen.
 	last := name[strings.LastIndexAny(name, "-._")+1:]
 	if number, err := strconv.Atoi(last); err == nil {
-		return last != name && (number == 0 || number > 99) && len(last) < 8
+		return last != name && (number == 0 || number > 99) && number/100 != 20 && len(last) < 8
 	}
 	return last != name && len(last) >= 6 && last[1:] != strings.ToLower(last[1:]) && last != strings.ToUpper(last)
 }
