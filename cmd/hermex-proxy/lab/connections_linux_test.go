@@ -191,24 +191,26 @@ func TestAHostThatTalksBackGetsAllOrTheUserIsTold(t *testing.T) {
 	t.Parallel()
 	const size = 1 << 20
 	s, got := newSite(t), make(chan int64, 1)
-	chatty := func(wait func()) func(*net.TCPConn) {
-		return func(conn *net.TCPConn) {
-			wait()
-			var total int64
-			for n := int64(1); n > 0; time.Sleep(20 * time.Millisecond) {
-				fmt.Fprintln(conn, "progress")
-				n, _ = io.CopyN(io.Discard, conn, 32<<10)
-				total += n
-			}
-			got <- total
-		}
-	}
-	h := newHost(t, "chatty").serveTCP(1, chatty(func() {
-		for _, err := os.Stat(s.project + "/sent"); err != nil && t.Context().Err() == nil; _, err = os.Stat(s.project + "/sent") {
+	awaitFile := func(name string) {
+		for _, err := os.Stat(s.project + name); err != nil && t.Context().Err() == nil; _, err = os.Stat(s.project + name) {
 			time.Sleep(10 * time.Millisecond)
 		}
 		time.Sleep(time.Second)
-	})).serveTCP(2, func(conn *net.TCPConn) { fmt.Fprint(conn, "ab"); <-t.Context().Done() })
+	}
+	h := newHost(t, "chatty").serveTCP(1, func(conn *net.TCPConn) {
+		awaitFile("/sent")
+		var total int64
+		for n := int64(1); n > 0; time.Sleep(20 * time.Millisecond) {
+			fmt.Fprintln(conn, "progress")
+			n, _ = io.CopyN(io.Discard, conn, 32<<10)
+			total += n
+		}
+		got <- total
+	}).serveTCP(2, func(conn *net.TCPConn) {
+		awaitFile("/written") // what the child's own kernel has not begun to send, hermex cannot know of
+		fmt.Fprint(conn, "ab")
+		<-t.Context().Done()
+	})
 	send := func(script string, port int) outcome {
 		return outcomeOf(s.command("hermex", "run", "--network", h.at(port), "bash", "-c", fmt.Sprintf("exec 3<>/dev/tcp/%s/%d; head -c %d /dev/zero >&3; %s", h.name, port, size, script)))
 	}
@@ -216,7 +218,7 @@ func TestAHostThatTalksBackGetsAllOrTheUserIsTold(t *testing.T) {
 		t.Errorf("%d bytes have arrived: %+v", arrived, o)
 	}
 	// To close with an answer unread is to reset.
-	if o := send("read -N1 -u3", 2); !strings.Contains(o.stderr, "broken off a connection to "+h.at(2)) {
+	if o := send(": >written; read -N1 -u3", 2); !strings.Contains(o.stderr, "broken off a connection to "+h.at(2)) {
 		t.Errorf("%+v", o)
 	}
 }
