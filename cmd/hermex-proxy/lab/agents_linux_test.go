@@ -202,6 +202,9 @@ func (w terminal) press(keys ...string) {
 // work has the agent do the task and quit. It returns all that the terminal has shown.
 func (w terminal) work(a agent, setUp []question) string {
 	w.t.Helper()
+	if len(setUp) > 0 { // on a busy machine, Codex looks ready for a while before it asks
+		w.await(setUp[0].text, nil)
+	}
 	w.await(a.ready, append(setUp, a.approvals...))
 	w.press("Do the task", "Enter")
 	w.await(done, a.approvals)
