@@ -132,11 +132,11 @@ func (a agent) try(t *testing.T, folder string, api *vendor) {
 	}
 	screen = s.terminal("hermex run -p " + a.name + " --read-only ~/" + a.instructions + " " + a.name)
 	said = screen.work(a, nil)
-	if check("the second launch", true); strings.Contains(said, "a home of its own") || strings.Contains(said, "left running") || strings.Contains(said, "paths") {
+	if check("the second launch", true); strings.Contains(said, "a home of its own") || strings.Contains(said, "left running") || strings.Contains(said, "paths") || strings.Contains(said, "is gone") {
 		t.Errorf("the second launch said:\n%s", said)
 	}
 	o := s.hermex(append(append([]string{"run", "-p", a.name, "--timeout", "3m", a.name}, a.headless...), "Do the task")...)
-	if check("headless", false); o.status != 0 || !strings.Contains(o.stdout, done) {
+	if check("headless", false); o.status != 0 || !strings.Contains(o.stdout, done) || strings.Contains(o.stderr, "is gone") {
 		t.Errorf("headless: %+v", o)
 	}
 

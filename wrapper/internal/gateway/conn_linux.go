@@ -113,7 +113,7 @@ func (c *Conn) send(other, child net.Conn, taken int, name string) {
 	}
 	switch {
 	case errors.Is(err, errCut):
-		t.tell.notice("have it read the host's answers, and wait for the last",
+		t.tell.notice("have it read all that the other end sends, and then close",
 			"the child has broken off a connection to %s, so the last that it sent may be lost", name)
 	case (errors.Is(err, errWriting) || err == nil && !t.awaitSent(other)) && t.ending.Err() != nil:
 		t.warnOfLoss(name)

@@ -140,5 +140,5 @@ func (t *traffic) awaitSent(conn net.Conn) (sent bool) {
 }
 
 func (t *traffic) warnOfLoss(host string) {
-	t.tell.notice("have it wait for the host's answer", "%s took nothing more after the child had ended, so the last that the child sent may be lost", host)
+	t.tell.notice("have it wait until the other end has all", "%s took nothing more after the child had ended, so the last that the child sent may be lost", host)
 }

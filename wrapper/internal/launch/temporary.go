@@ -5,12 +5,10 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
 	"github.com/hermex-dev/hermex/wrapper/internal/paths"
-	"github.com/hermex-dev/hermex/wrapper/internal/wildcard"
 )
 
 // A temporary is a child's own /tmp or /var/tmp. It is held open, so that it can be listed when the child has ended.
@@ -74,19 +72,13 @@ func hasContent(root *os.Root, name string) (found bool) {
 	return found
 }
 
-// isLitter recognises what tools leave for themselves. In doubt a name is a result: a needless warning is better than a silent loss.
+// isLitter knows the names that tools leave for themselves. It guesses at no other: a needless warning is better than a silent loss.
 func isLitter(name string) bool {
-	patterns := ".* tmp* *.lock *.pid *.tmp v8-compile-cache-*"
-	if path.Ext(name) == "" { // codex-review.md is a result
-		patterns += " *-cache hsperfdata_* pytest-of-* go-build* pip-* yarn--* jest_* claude* codex* gemini* opencode*"
-	}
-	if slices.ContainsFunc(strings.Fields(patterns), func(pattern string) bool { return wildcard.Match(pattern, name) }) {
-		return true
-	}
-	// A made-up name ends in a pid or a uid, which is no year or date, or in what mktemp has chosen.
-	last := name[strings.LastIndexAny(name, "-._")+1:]
-	if number, err := strconv.Atoi(last); err == nil {
-		return last != name && (number == 0 || number > 99) && number/100 != 20 && len(last) < 8
-	}
-	return last != name && len(last) >= 6 && last[1:] != strings.ToLower(last[1:]) && last != strings.ToUpper(last)
+	patterns := strings.Fields(`.* *.lock *.pid *.tmp *-cache v8-compile-cache-* hsperfdata_* pytest-of-* go-build[0-9]* yarn--* jest_?? jest_???
+		claude-[0-9]* claude-????-cwd`)
+	patterns = append(patterns, "tmp."+strings.Repeat("[0-9A-Za-z]", 10), "tmp[0-9a-z]"+strings.Repeat("[0-9a-z_]", 7)) // mktemp, Python
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(pattern, name) // the patterns are valid
+		return matches
+	})
 }
