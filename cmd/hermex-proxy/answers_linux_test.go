@@ -14,10 +14,13 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hermex-dev/hermex/cmd/internal/testkit"
 )
 
 func spellings(value string) string {
@@ -104,6 +107,39 @@ func TestAnAnswerThatBreaksOffIsNotTakenForWhole(t *testing.T) {
 	}
 	if body, err := io.ReadAll(res.Body); err == nil || string(body) != "start\n" {
 		t.Errorf("got %q, %v", body, err)
+	}
+}
+
+// In each case the client succeeds, so only a warning can tell.
+func TestACutThatTheClientCannotSeeIsNamed(t *testing.T) {
+	t.Parallel()
+	testkit.Need(t, "curl")
+	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		if strings.Contains(r.URL.Path, "chunked") {
+			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nstart\n\r\n")
+		} else {
+			fmt.Fprint(conn, "HTTP/1.0 200 OK\r\n\r\nstart\n")
+		}
+		if strings.Contains(r.URL.Path, "whole") {
+			fmt.Fprint(conn, "0\r\n\r\n")
+		}
+		if strings.Contains(r.URL.Path, "unclosed") {
+			conn.(*tls.Conn).NetConn().Close()
+		}
+	})
+	for _, c := range []struct{ version, path, warning string }{
+		{"--http1.1", "/closed", ""},
+		{"--http1.1", "/unclosed", "may be cut short"},
+		{"--http1.1", "/chunked-whole-unclosed", ""},
+		{"--http1.0", "/closed", ""},
+		{"--http1.0", "/chunked", "was cut short"},
+	} {
+		o := newSite(t).hermex(slices.Concat([]string{"run"}, bound(s.host), []string{"curl", "-sS", c.version, s.URL + c.path})...)
+		if o.status != 0 || o.stdout != "start\n" || !strings.Contains(o.stderr, c.warning) || (o.stderr == "") != (c.warning == "") {
+			t.Errorf("%+v: %+v", c, o)
+		}
 	}
 }
 

@@ -236,15 +236,15 @@ func TestAResultInTheOwnTmpIsNotLostInSilence(t *testing.T) {
 	eachSite(t, func(s *site) {
 		const gone = "hermex: warning: what the child has left in its own temporary folders is gone: "
 		s.sh(`echo 'cd /tmp; mkdir -p node-compile-cache out/a run-1 idle/a; touch empty.txt idle/a/b; ln -s out link
-			echo x | tee report.pdf "/var/tmp/a b" a.lock .a.swp $(mktemp) tmpk2_x9abc node-compile-cache/a out/a/b run-1/a' >job`)
+			echo x | tee report.pdf "/var/tmp/a b" a.lock .a.swp $(mktemp) node-compile-cache/a out/a/b run-1/a' >job`)
 		s.sh(`echo 'cd /tmp; echo x | tee codex-review.md claude-plan.txt pip-freeze.txt report-2026 claude-ab12-cwd' >names`)
-		s.sh(`echo 'cd /tmp; echo x | tee a.7z.000 app-1.0 backup-v2Beta tmp_results x.1234' >numbers`)
-		s.sh(`echo 'cd /tmp; for d in codex-out go-build-results pip-wheels tmp; do mkdir $d; echo x >$d/a; done' >folders`)
+		s.sh(`echo 'cd /tmp; echo x | tee a.7z.000 app-1.0 backup-v2Beta tmp20261231 x.1234' >numbers`)
+		s.sh(`echo 'cd /tmp; for d in claude-20261231 codex-out go-build-results jest_out pip-wheels; do mkdir $d; echo x >$d/a; done' >folders`)
 		for script, want := range map[string]string{
 			`sh names`:          "/tmp/claude-plan.txt, /tmp/codex-review.md, /tmp/pip-freeze.txt, /tmp/report-2026",
 			`sh job`:            "'/var/tmp/a b', /tmp/out, /tmp/report.pdf, /tmp/run-1",
-			`sh numbers`:        "/tmp/a.7z.000, /tmp/app-1.0, /tmp/backup-v2Beta, /tmp/tmp_results, /tmp/x.1234",
-			`sh folders`:        "/tmp/codex-out, /tmp/go-build-results, /tmp/pip-wheels, /tmp/tmp",
+			`sh numbers`:        "/tmp/a.7z.000, /tmp/app-1.0, /tmp/backup-v2Beta, /tmp/tmp20261231, /tmp/x.1234",
+			`sh folders`:        "/tmp/claude-20261231, /tmp/codex-out, /tmp/go-build-results, /tmp/jest_out, /tmp/pip-wheels",
 			`cp job /tmp/a.tmp`: "/tmp/a.tmp",
 			`mkdir site; cp job site; mv site /var/tmp/`: "/var/tmp/site",
 		} {

@@ -82,6 +82,8 @@ func (p *proxy) forward(a *answer, r *http.Request, e *event, transport http.Rou
 			h.Set("Connection", "close") // what is left of it must not pass for the next request
 		}
 	}
+	var server net.Conn
+	r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { server = got.Conn }}))
 	(&httputil.ReverseProxy{
 		Transport: transport, BufferPool: buffers, ErrorLog: quiet,
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -91,6 +93,7 @@ func (p *proxy) forward(a *answer, r *http.Request, e *event, transport http.Rou
 			rewrite(r)
 		},
 		ModifyResponse: func(res *http.Response) error {
+			watchEnd(res, r, server, e.Host, func(why *problem) { p.warn(*e, why) })
 			if err := inspect(res); err != nil {
 				return err
 			}

@@ -45,7 +45,7 @@ func (p *proxy) intercept(child net.Conn, s *site) {
 	conn := tls.Server(siteConn{child, s}, &tls.Config{
 		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.authority.certify(s.Host) },
 		// HTTP/1.1 is the faster on loopback, so HTTP/2 is for a client that has nothing else, such as gRPC's.
-		NextProtos: []string{"http/1.1", "h2"}, SessionTicketsDisabled: true,
+		NextProtos: []string{"http/1.1", "h2", "http/1.0"}, SessionTicketsDisabled: true,
 	})
 	err := conn.Handshake()
 	if err == nil {

@@ -160,7 +160,7 @@ func (u *upstream) connect(ctx context.Context, via *url.URL) (net.Conn, error) 
 func (u *upstream) verify(ctx context.Context, conn net.Conn, host, label string, protocols []string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	secured := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: u.roots(), NextProtos: protocols})
+	secured := tls.Client(&endingConn{Conn: conn}, &tls.Config{ServerName: host, RootCAs: u.roots(), NextProtos: protocols})
 	err := secured.HandshakeContext(ctx)
 	if err == nil {
 		return secured, nil

@@ -91,6 +91,15 @@ func TestAGatewayGetsAKeyOrTheUserIsTold(t *testing.T) {
 	if o := newSite(t, "OPENAI_API_KEY=sk-madeUp0123456789").hermex("run", "-p", "codex", "--network", "gateway.test", "true", "-c", `openai_base_url="https://gateway.test"`); !strings.Contains(o.stderr, "the host of openai_base_url gets only") {
 		t.Errorf("in a setting of Codex: %+v", o)
 	}
+	codex := newSite(t, "OPENAI_API_KEY=sk-madeUp0123456789", "CODEX_API_KEY=sk-madeUp9876543210", "FROM="+token)
+	for flags, hint := range map[string]string{
+		"--secret-hosts OPENAI_API_KEY=gateway.test": "--secret-hosts CODEX_API_KEY=HOST\n",
+		"--secret-hosts OPENAI_API_KEY=gateway.test --secret-hosts CODEX_API_KEY=gateway.test --secret K=env:FROM --secret-hosts K=forge.test": "",
+	} {
+		if o := codex.run("-p codex "+flags, ": -c openai_base_url=https://gateway.test hi"); !strings.Contains(o.stderr, hint) || strings.Contains(o.stderr, "stand-in") != (hint != "") {
+			t.Errorf("in a script, with two keys and %s: %+v", flags, o)
+		}
+	}
 	h := newHost(t, "gateway").serve(80, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("X-Key")) })
 	const ask = `curl -s -H "X-Key: $GEMINI_API_KEY" $GOOGLE_GEMINI_BASE_URL`
 	address, flags := "GOOGLE_GEMINI_BASE_URL=http://"+h.name, "-p gemini --network "+h.name

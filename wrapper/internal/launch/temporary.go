@@ -5,6 +5,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/fault"
@@ -74,9 +75,9 @@ func hasContent(root *os.Root, name string) (found bool) {
 
 // isLitter knows the names that tools leave for themselves. It guesses at no other: a needless warning is better than a silent loss.
 func isLitter(name string) bool {
-	patterns := strings.Fields(`.* *.lock *.pid *.tmp *-cache v8-compile-cache-* hsperfdata_* pytest-of-* go-build[0-9]* yarn--* jest_?? jest_???
-		claude-[0-9]* claude-????-cwd`)
-	patterns = append(patterns, "tmp."+strings.Repeat("[0-9A-Za-z]", 10), "tmp[0-9a-z]"+strings.Repeat("[0-9a-z_]", 7)) // mktemp, Python
+	patterns := strings.Fields(`.* *.lock *.pid *.tmp *-cache v8-compile-cache-* hsperfdata_* pytest-of-* yarn--[0-9]* claude-????-cwd`)
+	uid := int64(os.Getuid())
+	patterns = append(patterns, "claude-"+strconv.FormatInt(uid, 10), "jest_"+strconv.FormatInt(uid, 36), "tmp."+strings.Repeat("[0-9A-Za-z]", 10)) // mktemp's
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		matches, _ := path.Match(pattern, name) // the patterns are valid
 		return matches

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/hermex-dev/hermex/wrapper/internal/environ"
@@ -36,8 +37,8 @@ func gatewaysOf(in Input) (list []gateway) {
 		}
 	}
 	const ofCodex = "openai_base_url"
-	for _, arg := range in.Argv {
-		if _, address, found := strings.Cut(arg, ofCodex+"="); found {
+	for _, word := range slices.Concat(in.Argv, in.ScriptArgs, strings.Fields(in.Sh), strings.Fields(in.Execline)) {
+		if _, address, found := strings.Cut(word, ofCodex+"="); found {
 			add(ofCodex, address)
 		}
 	}
@@ -45,26 +46,37 @@ func gatewaysOf(in Input) (list []gateway) {
 }
 
 // fix says how the gateway gets a key that works.
-func (g gateway) fix() string {
+func (g gateway) fix(p *profile.Profile) string {
+	key := append(g.lacks(p), "KEY_VARIABLE")[0]
 	if g.plain {
-		return g.variable + " has no TLS, so it gets no real key; give it a token of its own, as in --allow GATEWAY_TOKEN --sh 'KEY_VARIABLE=$GATEWAY_TOKEN exec AGENT'"
+		return g.variable + " has no TLS, so it gets no real key; give it a token of its own, as in --allow GATEWAY_TOKEN --sh '" + key + "=$GATEWAY_TOKEN exec AGENT'"
 	}
-	return "the host of " + g.variable + " needs the key too, so give that one as --secret-hosts KEY_VARIABLE=HOST"
+	return "the host of " + g.variable + " needs the key too, so name it in --secret-hosts " + key + "=HOST"
 }
 
-// warnOfGateways is for one that the agent can reach, and to which the proxy gives none of its keys.
+// warnOfGateways is for one that the agent can reach, and to which the proxy does not give its key.
 func warnOfGateways(in Input, warnings *fault.Warnings) {
-	p := in.Profile
 	for _, g := range gatewaysOf(in) {
-		var standIns, served []string
-		for _, name := range profile.SecretNames(p) {
-			if list := p.Secrets[name].Hosts; list != nil {
-				standIns, served = append(standIns, name), append(served, list...)
-			}
-		}
-		reached := hosts.Parse(profile.Network(p), hosts.HTTPS, hosts.HTTP).Match(g.target) != hosts.Unlisted
-		if standIns != nil && reached && (g.plain || hosts.Parse(served, hosts.HTTPS).Match(g.target) == hosts.Unlisted) {
-			warnings.Add(g.fix(), "the host of %s gets only a worthless stand-in for %s", g.variable, strings.Join(standIns, " and "))
+		reached := hosts.Parse(profile.Network(in.Profile), hosts.HTTPS, hosts.HTTP).Match(g.target) != hosts.Unlisted
+		if keys := g.lacks(in.Profile); len(keys) > 0 && reached {
+			warnings.Add(g.fix(in.Profile), "the host of %s gets only a worthless stand-in for %s", g.variable, strings.Join(keys, " and "))
 		}
 	}
+}
+
+// lacks names the secrets of which the gateway gets only the stand-in. Once it gets one key, only that vendor's others count,
+// since the agent may send any of those.
+func (g gateway) lacks(p *profile.Profile) (keys []string) {
+	agent, vendors := profile.AgentOf(p), []string(nil)
+	for _, name := range profile.SecretNames(p) {
+		if list := p.Secrets[name].Hosts; !g.plain && hosts.Parse(list, hosts.HTTPS).Match(g.target) != hosts.Unlisted {
+			vendors = append(vendors, agent.VendorOf(name))
+		} else if list != nil {
+			keys = append(keys, name)
+		}
+	}
+	return slices.DeleteFunc(keys, func(name string) bool {
+		vendor := agent.VendorOf(name)
+		return vendors != nil && (vendor == "" || !slices.Contains(vendors, vendor))
+	})
 }

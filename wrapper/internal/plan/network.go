@@ -79,7 +79,7 @@ func networkNeeds(in Input) (*standin.Network, hold.NetworkNeeds) {
 	agent := profile.AgentOf(p)
 	needs.Agent, needs.Unasked = agent.Name, agent.Unasked
 	for _, g := range gatewaysOf(in) {
-		needs.Gateway = "; but " + g.fix()
+		needs.Gateway = "; but " + g.fix(p)
 	}
 	if rereader := profile.NewRereader(in.Manifest, p, in.Environ); rereader != nil {
 		needs.Reread = rereader.Network

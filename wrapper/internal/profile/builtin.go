@@ -50,6 +50,14 @@ func AgentOf(p *Profile) Agent {
 	return Agent{}
 }
 
+// VendorOf returns the first host that the agent's own profile gives a key, or "" for another secret.
+func (a Agent) VendorOf(key string) string {
+	if secrets, _ := builtin(a.Name).values["secrets"].(sources); len(secrets[key].Hosts) > 0 {
+		return secrets[key].Hosts[0]
+	}
+	return ""
+}
+
 func agentNamed(name string) Agent {
 	text := string(builtinText(name))
 	noted := func(label string) []string {
