@@ -117,9 +117,15 @@ func TestACutThatTheClientCannotSeeIsNamed(t *testing.T) {
 	s := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		conn, _, _ := http.NewResponseController(w).Hijack()
 		defer conn.Close()
-		if strings.Contains(r.URL.Path, "chunked") {
+		switch {
+		case r.URL.Path == "/packed":
+			fmt.Fprint(conn, "HTTP/1.0 200 OK\r\nContent-Type: text/plain\r\nContent-Encoding: gzip\r\n\r\n")
+			packed := gzip.NewWriter(conn)
+			fmt.Fprint(packed, "start\n")
+			packed.Flush()
+		case strings.Contains(r.URL.Path, "chunked"):
 			fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nstart\n\r\n")
-		} else {
+		default:
 			fmt.Fprint(conn, "HTTP/1.0 200 OK\r\n\r\nstart\n")
 		}
 		if strings.Contains(r.URL.Path, "whole") {
@@ -135,6 +141,7 @@ func TestACutThatTheClientCannotSeeIsNamed(t *testing.T) {
 		{"--http1.1", "/chunked-whole-unclosed", ""},
 		{"--http1.0", "/closed", ""},
 		{"--http1.0", "/chunked", "was cut short"},
+		{"--http1.0", "/packed", "was cut short"},
 	} {
 		o := newSite(t).hermex(slices.Concat([]string{"run"}, bound(s.host), []string{"curl", "-sS", c.version, s.URL + c.path})...)
 		if o.status != 0 || o.stdout != "start\n" || !strings.Contains(o.stderr, c.warning) || (o.stderr == "") != (c.warning == "") {

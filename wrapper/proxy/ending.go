@@ -32,15 +32,14 @@ func endedUnclosed(server net.Conn) bool {
 }
 
 // watchEnd warns of an answer that may be cut, where the child cannot see that as it would without the proxy.
-// The answer is to request r, and comes over the connection to server.
-func watchEnd(res *http.Response, r *http.Request, server net.Conn, host string, warn func(*problem)) {
+// The answer is to request r, and unsure reports whether nothing has marked its end.
+func watchEnd(res *http.Response, r *http.Request, unsure func() bool, host string, warn func(*problem)) {
 	if res.ContentLength >= 0 || res.Body == http.NoBody || res.StatusCode == http.StatusSwitchingProtocols {
 		return
 	}
-	endsWithConn := res.ProtoMajor == 1 && len(res.TransferEncoding) == 0
 	res.Body = &endingBody{res.Body, func(err error) {
 		switch {
-		case err == io.EOF && endsWithConn && endedUnclosed(server):
+		case err == io.EOF && unsure():
 			warn(newProblem("check that it is whole, and have the server send Content-Length",
 				"an answer of %s may be cut short, since it has no length and ended without the close of its TLS", host))
 		case err != io.EOF && !r.ProtoAtLeast(1, 1) && r.Context().Err() == nil:

@@ -93,10 +93,11 @@ func (p *proxy) forward(a *answer, r *http.Request, e *event, transport http.Rou
 			rewrite(r)
 		},
 		ModifyResponse: func(res *http.Response) error {
-			watchEnd(res, r, server, e.Host, func(why *problem) { p.warn(*e, why) })
+			endsWithConn := res.ProtoMajor == 1 && res.ContentLength < 0 && len(res.TransferEncoding) == 0 // inspect may drop the length
 			if err := inspect(res); err != nil {
 				return err
 			}
+			watchEnd(res, r, func() bool { return endsWithConn && endedUnclosed(server) }, e.Host, func(why *problem) { p.warn(*e, why) })
 			closeIfUnread(res.Header)
 			a.left, e.Status = res.ContentLength, res.StatusCode
 			p.log(*e)
