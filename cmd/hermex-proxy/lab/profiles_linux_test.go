@@ -111,6 +111,32 @@ func TestAGatewayGetsAKeyOrTheUserIsTold(t *testing.T) {
 	}
 }
 
+func TestTheHintForAGatewayNamesItsVendorsKeys(t *testing.T) {
+	t.Parallel()
+	const address, anthropic, openai = "https://gateway.test", "in --secret-hosts ANTHROPIC_API_KEY=HOST\n", "in --secret-hosts OPENAI_API_KEY=HOST\n"
+	const both = "in --secret-hosts CODEX_API_KEY=HOST --secret-hosts OPENAI_API_KEY=HOST\n"
+	s := newSite(t, "ANTHROPIC_API_KEY=sk-ant-madeUp0123456789", "OPENAI_API_KEY=sk-madeUp0123456789", "CODEX_API_KEY=sk-madeUp9876543210", "FROM="+token)
+	s.prepare("echo ANTHROPIC_BASE_URL=" + address + " >settings")
+	for _, c := range []struct{ flags, script, hint string }{
+		{"-p opencode --set OPENAI_BASE_URL=" + address, ":", openai},
+		{"-p opencode --set OPENAI_BASE_URL=" + address + " --secret-hosts ANTHROPIC_API_KEY=gateway.test", ":", openai},
+		{"-p opencode --set OPENAI_BASE_URL=" + address + " --secret-hosts OPENAI_API_KEY=gateway.test", ":", ""},
+		{"-p opencode --set OPENAI_BASE_URL=" + address + " --secret K=env:FROM --secret-hosts K=gateway.test", ":", ""},
+		{"-p claude --set OPENAI_BASE_URL=" + address, ":", ""},
+		{"-p claude --env-file settings", ":", anthropic},
+		{"-p claude", "export ANTHROPIC_BASE_URL=" + address + "; :", anthropic},
+		{"-p claude --network gateway.test:8443", "ANTHROPIC_BASE_URL=" + address + ":8443 true", "ANTHROPIC_API_KEY=HOST:PORT\n"},
+		{"-p claude", "ANTHROPIC_BASE_URL=http://gateway.test true", "unset ANTHROPIC_API_KEY,"},
+		{"-p claude --set ANTHROPIC_BASE_URL=https://unlisted.test", "curl -s $ANTHROPIC_BASE_URL", anthropic},
+		{"-p codex", "(: -c openai_base_url=" + address + ")", both},
+		{"-p codex", `: -c "openai_base_url=\"` + address + `\""`, both},
+	} {
+		if o := s.run(c.flags+" --network gateway.test", c.script); !strings.Contains(o.stderr, c.hint) || strings.Contains(o.stderr, "stand-in") && c.hint == "" {
+			t.Errorf("%+v: %+v", c, o)
+		}
+	}
+}
+
 func TestARecordHasEachHostOnce(t *testing.T) {
 	t.Parallel()
 	s, h := newSite(t), newHost(t, "listed").serve(80, welcome).serve(443, welcome)

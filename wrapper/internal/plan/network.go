@@ -77,10 +77,7 @@ func networkNeeds(in Input) (*standin.Network, hold.NetworkNeeds) {
 	isService := environ.Get(in.Environ, "SYSTEMD_EXEC_PID") == strconv.Itoa(os.Getpid())
 	needs.Live = len(in.Way.Streams) > 0 && (isService || in.Way.Journal)
 	agent := profile.AgentOf(p)
-	needs.Agent, needs.Unasked = agent.Name, agent.Unasked
-	for _, g := range gatewaysOf(in) {
-		needs.Gateway = "; but " + g.fix(p)
-	}
+	needs.Agent, needs.Unasked, needs.Gateway = agent.Name, agent.Unasked, unlistedGateways(in)
 	if rereader := profile.NewRereader(in.Manifest, p, in.Environ); rereader != nil {
 		needs.Reread = rereader.Network
 	}

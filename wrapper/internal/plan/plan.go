@@ -115,7 +115,7 @@ func checkHere(in Input, values source.Values, spec *child.Spec, files files, pr
 		_, err = standin.Upstreams(proxySettings(in.Set, values))
 	}
 	if profile.HasHosts(in.Profile) {
-		warnOfGateways(in, warnings)
+		warnOfGateways(in, spec.Env, warnings)
 	}
 	if profile.HasHosts(in.Profile) && mainPID(in) != 0 {
 		warnings.Add("use them in ExecStart or ExecStartPre", "this step shares the main process's network, so it cannot reach the hosts of its secrets")
